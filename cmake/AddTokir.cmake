@@ -1,0 +1,68 @@
+# What every target of ours uses: include paths and warnings, but no LLVM.
+add_library(TokirHeaders INTERFACE)
+target_include_directories(TokirHeaders INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(TokirHeaders SYSTEM INTERFACE
+  ${TOKIR_DLPACK_INCLUDE_DIR})
+add_compile_options(-Wall -Wextra -Wno-unused-parameter)
+
+# Generated code counts as a system header, so that it is not linted.
+add_library(TokirMLIR INTERFACE)
+target_include_directories(TokirMLIR SYSTEM INTERFACE
+  ${PROJECT_BINARY_DIR}/include ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
+target_link_libraries(TokirMLIR INTERFACE TokirHeaders MLIR LLVM)
+if(NOT LLVM_ENABLE_RTTI)
+  target_compile_options(TokirMLIR INTERFACE -fno-rtti)
+endif()
+
+# Parsing MLIR's headers is most of the build, so it is done once. Executables
+# are compiled with -fPIE and cannot share the result: keep them thin.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
+add_library(TokirPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
+target_link_libraries(TokirPrecompiled PRIVATE TokirMLIR)
+target_precompile_headers(TokirPrecompiled PRIVATE
+  <mlir/Dialect/Affine/IR/AffineOps.h>
+  <mlir/Dialect/Arith/IR/Arith.h>
+  <mlir/Dialect/Bufferization/IR/Bufferization.h>
+  <mlir/Dialect/Func/IR/FuncOps.h>
+  <mlir/Dialect/GPU/IR/GPUDialect.h>
+  <mlir/Dialect/LLVMIR/LLVMDialect.h>
+  <mlir/Dialect/Linalg/IR/Linalg.h>
+  <mlir/Dialect/Math/IR/Math.h>
+  <mlir/Dialect/MemRef/IR/MemRef.h>
+  <mlir/Dialect/SCF/IR/SCF.h>
+  <mlir/Dialect/Shard/IR/ShardOps.h>
+  <mlir/Dialect/Tensor/IR/Tensor.h>
+  <mlir/Dialect/Vector/IR/VectorOps.h>
+  <mlir/Pass/Pass.h>
+  <mlir/Pass/PassManager.h>
+  <mlir/Transforms/DialectConversion.h>
+  <mlir/Transforms/GreedyPatternRewriteDriver.h>)
+
+# Everything that TableGen generates.
+add_custom_target(TokirGenerated)
+
+# add_tokir_tablegen(<file.td> <output> <generator flags> [<output> <flags>...])
+function(add_tokir_tablegen source)
+  set(LLVM_TARGET_DEFINITIONS ${source})
+  while(ARGN)
+    list(POP_FRONT ARGN output flags)
+    separate_arguments(flags)
+    tablegen(MLIR ${output} ${flags}
+      EXTRA_INCLUDES ${PROJECT_SOURCE_DIR}/include ${MLIR_INCLUDE_DIRS})
+  endwhile()
+  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/include
+    ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+  string(MAKE_C_IDENTIFIER ${name} name)
+  add_custom_target(${name} DEPENDS ${TABLEGEN_OUTPUT})
+  add_dependencies(TokirGenerated ${name})
+endfunction()
+
+# add_tokir_library(<name> <sources>... [LINK <our libraries>...])
+# A library of the compiler, built on MLIR.
+function(add_tokir_library name)
+  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PUBLIC ${ARG_LINK} TokirMLIR)
+  target_precompile_headers(${name} REUSE_FROM TokirPrecompiled)
+  add_dependencies(${name} TokirGenerated)
+endfunction()

@@ -1,0 +1,51 @@
+# MLIR and DLPack are required. CUDA and MPI each switch on a part of the build.
+
+find_package(MLIR REQUIRED CONFIG)
+if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+  message(FATAL_ERROR "tokir needs MLIR 22, but ${MLIR_DIR} holds "
+    "${LLVM_PACKAGE_VERSION}. On Debian, install libmlir-22-dev and pass "
+    "-DMLIR_DIR=/usr/lib/llvm-22/lib/cmake/mlir.")
+endif()
+list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
+include(TableGen)
+include(AddLLVM)
+include(AddMLIR)
+
+find_package(Threads REQUIRED)
+
+find_path(TOKIR_DLPACK_INCLUDE_DIR dlpack/dlpack.h)
+if(NOT TOKIR_DLPACK_INCLUDE_DIR)
+  message(FATAL_ERROR "tokir needs dlpack/dlpack.h. On Debian, install "
+    "libdlpack-dev; elsewhere, set TOKIR_DLPACK_INCLUDE_DIR.")
+endif()
+
+# Not FindCUDAToolkit: NVIDIA's wheels hold all that we need, but no toolkit
+# that it would accept.
+option(TOKIR_ENABLE_CUDA "Use CUDA's headers and tools where found" ON)
+if(TOKIR_ENABLE_CUDA)
+  find_program(TOKIR_PTXAS ptxas NO_CACHE)
+  cmake_path(GET TOKIR_PTXAS PARENT_PATH ptxas_dir)
+  find_path(TOKIR_CUDA_ROOT include/cuda.h
+    HINTS ENV CUDA_HOME ENV CUDA_PATH ${ptxas_dir}/..
+    PATHS /usr/local/cuda
+    NO_CMAKE_SYSTEM_PATH NO_SYSTEM_ENVIRONMENT_PATH
+    DOC "The folder with CUDA's bin/ptxas, include/cuda.h and nvvm/libdevice")
+endif()
+if(TOKIR_ENABLE_CUDA AND TOKIR_CUDA_ROOT)
+  set(TOKIR_HAS_CUDA ON)
+  message(STATUS "Using CUDA from ${TOKIR_CUDA_ROOT}")
+else()
+  set(TOKIR_HAS_CUDA OFF)
+  message(STATUS "No CUDA: building without the CUDA device and the simulator")
+endif()
+
+option(TOKIR_ENABLE_MPI "Build the MPI communicator where MPI is found" ON)
+if(TOKIR_ENABLE_MPI)
+  find_package(MPI COMPONENTS C)
+endif()
+if(TOKIR_ENABLE_MPI AND MPI_C_FOUND)
+  set(TOKIR_HAS_MPI ON)
+else()
+  set(TOKIR_HAS_MPI OFF)
+  message(STATUS "No MPI: ranks can run as threads only")
+endif()
