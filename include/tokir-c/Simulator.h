@@ -1,0 +1,65 @@
+//===- Simulator.h - A stand-in for the CUDA driver ---------------*- C -*-===//
+//
+// libTokirSimulator.so is loaded in place of libcuda.so.1, and interprets PTX
+// on the CPU. It exports the functions below, and these of the driver's, under
+// the names that cuda.h maps them to (cuMemAlloc_v2 and so on):
+//
+//   cuInit cuDriverGetVersion cuGetErrorName cuGetErrorString
+//   cuDeviceGet cuDeviceGetCount cuDeviceGetName cuDeviceGetAttribute
+//   cuDeviceTotalMem cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease
+//   cuCtxPushCurrent cuCtxPopCurrent cuCtxSetCurrent cuCtxGetCurrent
+//   cuCtxGetDevice cuCtxSynchronize
+//   cuStreamCreate cuStreamDestroy cuStreamSynchronize cuStreamQuery
+//   cuModuleLoadData cuModuleLoadDataEx cuModuleUnload cuModuleGetFunction
+//   cuFuncSetAttribute cuLaunchKernel
+//   cuMemAlloc cuMemFree cuMemAllocAsync cuMemFreeAsync
+//   cuMemAllocHost cuMemHostAlloc cuMemFreeHost
+//   cuMemcpyHtoD cuMemcpyDtoH cuMemcpyDtoD cuMemcpy2D, and their Async forms
+//   cuMemsetD8 cuMemsetD16 cuMemsetD32, and their Async forms
+//
+// There is one device, of compute capability 9.0, which runs PTX for any chip
+// and refuses a cubin with CUDA_ERROR_NO_BINARY_FOR_GPU. Work runs at once on
+// the calling thread, so a kernel's fault is the result of its cuLaunchKernel,
+// and leaves the context usable. Any number of threads may call at once.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TOKIR_C_SIMULATOR_H
+#define TOKIR_C_SIMULATOR_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TOKIR_SIM_EXPORT __attribute__((visibility("default")))
+
+/// What one launch did. A memset is a kernel named "memset", and a copy within
+/// the device one named "memcpy"; they execute no instructions.
+typedef struct {
+  const char *name;
+  /// Global memory traffic: 32 for each sector that each warp's access touches.
+  int64_t readBytes;
+  int64_t writtenBytes;
+  /// PTX instructions, each counted once for all the lanes that run it
+  /// together.
+  int64_t warpInstructions;
+} TokirSimKernelCounts;
+
+/// Calls `visit` on each kernel that this thread has run since it last took
+/// them, oldest first, and forgets them. `counts` lasts until `visit` returns.
+/// `visit` may be null.
+TOKIR_SIM_EXPORT void tokirSimTakeKernelCounts(
+    void (*visit)(const TokirSimKernelCounts *counts, void *userData),
+    void *userData);
+
+/// Says why this thread's last failed driver call failed; empty if none has.
+/// The text lasts until the thread's next failure.
+TOKIR_SIM_EXPORT const char *tokirSimGetLastFault(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // TOKIR_C_SIMULATOR_H
