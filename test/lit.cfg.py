@@ -1,0 +1,70 @@
+"""The lit configuration. Run lit on the build's copy of this folder.
+
+--param bin_dir=DIR   tests the tools in DIR, and the libraries in DIR/../lib
+--param python=FILE   runs the Python tests with another interpreter
+"""
+
+import os
+import subprocess
+from pathlib import Path
+
+import lit.formats
+
+if not hasattr(config, "build_dir"):
+    lit_config.fatal("run lit on the build folder, as in `lit build/test/Dialect`")
+
+source_dir = Path(config.source_dir)
+build_bin_dir = Path(config.build_dir, "bin")
+bin_dir = Path(lit_config.params.get("bin_dir", build_bin_dir)).absolute()
+python = lit_config.params.get("python", config.python)
+
+config.name = "tokir"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".test", ".py", ".ptx", ".cu"]
+config.excludes = ["Inputs", "utils", "lit.cfg.py", "lit.site.cfg.py"]
+config.test_source_root = str(source_dir / "test")
+config.test_exec_root = os.path.join(config.build_dir, "test")
+
+search_path = [bin_dir, build_bin_dir, config.llvm_tools_dir, os.environ["PATH"]]
+config.environment.update(
+    PATH=os.pathsep.join(map(str, search_path)),
+    PYTHONPATH=str(source_dir / "test" / "utils"),
+    PYTHONPYCACHEPREFIX=os.path.join(config.build_dir, "pycache"),
+    OPENBLAS_NUM_THREADS="1",
+)
+config.substitutions += [
+    ("%python", python),
+    ("%cc", config.c_compiler),
+    ("%tokir_source_dir", str(source_dir)),
+    ("%tokir_lib_dir", str(bin_dir.parent / "lib")),
+]
+
+imports = [python, "-c", "import ml_dtypes, numpy, safetensors"]
+if subprocess.run(imports, capture_output=True, check=False).returncode:
+    lit_config.warning(
+        f"{python} lacks packages from requirements.txt, so the Python tests will fail"
+    )
+
+if config.cuda_root:
+    config.available_features.add("cuda")
+    config.substitutions.append(("%cuda_root", config.cuda_root))
+    nvcc = Path(config.cuda_root, "bin", "nvcc")
+    if nvcc.exists():
+        config.available_features.add("nvcc")
+        config.substitutions.append(("%nvcc", str(nvcc)))
+
+if os.path.exists(config.mpiexec):
+    config.available_features.add("mpi")
+    config.substitutions.append(("%mpirun", config.mpiexec))
+    # Lets Open MPI run as root, and with more ranks than cores. Other launchers
+    # ignore these variables, whereas they would refuse the matching flags.
+    config.environment.update(
+        OMPI_ALLOW_RUN_AS_ROOT="1",
+        OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
+        OMPI_MCA_rmaps_base_oversubscribe="1",
+        PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe",
+        OMPI_MCA_mpi_yield_when_idle="1",
+        # Probing for network fabrics would take longer than most tests.
+        OMPI_MCA_pml="ob1",
+        OMPI_MCA_btl="self,vader",
+    )
