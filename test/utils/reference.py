@@ -1,0 +1,274 @@
+"""What each op means, in plain NumPy. It shares nothing with the compiler.
+
+Functions take an op's operands and attributes under their own names. Bad ids and
+indices contribute zeros, as they do in a program built with --no-checks.
+"""
+
+from dataclasses import dataclass
+
+import ml_dtypes
+import numpy as np
+
+
+def round_to(values, dtype):
+    """Rounds as the ops do: to f32, in which they compute, and then to `dtype`."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.asarray(values).astype(np.float32).astype(dtype)
+
+
+def best_first(values):
+    """The positions along the last axis in order: NaN first, ties by position."""
+    with np.errstate(invalid="ignore"):
+        values = values.astype(np.float64)
+    is_nan = np.isnan(values)
+    return np.lexsort((np.where(is_nan, 0.0, -values), ~is_nan), axis=-1)
+
+
+# Embedding
+
+
+def embedding(table, ids, shard_offset=0, *, pad_id=None, vocab_size=None):
+    vocab_size = len(table) if vocab_size is None else vocab_size
+    result = np.zeros(ids.shape + table.shape[1:], table.dtype)
+    for position, token in np.ndenumerate(ids.astype(object)):
+        row = token - shard_offset
+        if token != pad_id and 0 <= token < vocab_size and 0 <= row < len(table):
+            result[position] = table[row]
+    return result
+
+
+def codebook_terms(
+    table, ids, shard_offset=0, *, pad_id=-1, codebook_offsets=None, vocab_size=None
+):
+    """The [..., C, H] terms that `codebook_sum` adds up, in f64."""
+    rows = ids.astype(object) + np.array(codebook_offsets or 0, object)
+    rows[(ids.astype(np.int64) == pad_id) | (ids < 0)] = -1
+    terms = embedding(table, rows, shard_offset, vocab_size=vocab_size)
+    return terms.astype(np.float64)
+
+
+def codebook_sum(table, ids, shard_offset=0, **attributes):
+    terms = codebook_terms(table, ids, shard_offset, **attributes)
+    with np.errstate(invalid="ignore"):
+        return round_to(terms.sum(axis=-2), table.dtype)
+
+
+# Vocabulary masks and selection
+
+
+def _select(keep, logits, fill):
+    if np.isfinite(fill):
+        largest = float(ml_dtypes.finfo(logits.dtype).max)
+        fill = min(max(fill, -largest), largest)
+    return np.where(keep, logits, round_to(fill, logits.dtype))
+
+
+def vocab_mask(logits, shard_offset=0, *, vocab_size, fill=-np.inf):
+    columns = shard_offset + np.arange(logits.shape[-1])
+    return _select(columns < vocab_size, logits, fill)
+
+
+def token_mask(logits, bits, shard_offset=0, *, fill=-np.inf):
+    keep = np.zeros(logits.shape, bool)
+    for local in range(logits.shape[-1]):
+        word, bit = divmod(shard_offset + local, 32)
+        if word < bits.shape[-1]:
+            keep[..., local] = (bits[..., word] >> bit) & 1
+    return _select(keep, logits, fill)
+
+
+def topk(x, shard_offset=0, *, k, vocab_size=None):
+    """Where a shard runs out of candidates, the index is -1 and the value -inf."""
+    if vocab_size is not None:
+        x = x[..., : max(0, vocab_size - shard_offset)]
+    best = best_first(x)[..., :k]
+    values = np.full((*x.shape[:-1], k), -np.inf, x.dtype)
+    indices = np.full(values.shape, -1, np.int32)
+    values[..., : best.shape[-1]] = np.take_along_axis(x, best, axis=-1)
+    indices[..., : best.shape[-1]] = best + shard_offset
+    return values, indices
+
+
+# Expert routing
+
+SCORE_ERROR = 1e-5
+
+
+def _softmax(logits):
+    exponentials = np.exp(logits - logits.max())
+    return exponentials / exponentials.sum()
+
+
+_SCORINGS = {
+    "sigmoid": lambda logits: 1 / (1 + np.exp(-logits)),
+    "softmax": _softmax,
+    "sqrt_softplus": lambda logits: np.sqrt(np.logaddexp(0, logits)),
+}
+
+
+@dataclass
+class Router:
+    """The attributes of `grouped_topk`, and what it does with one token."""
+
+    top_k: int
+    n_group: int = 1
+    topk_group: int = 1
+    scoring: str = "sigmoid"
+    group_score: str = "top2_sum"
+    renormalize: bool = True
+    scale: float = 1.0
+    score_type: type = np.float32
+
+    def _round(self, values):
+        return round_to(values, self.score_type).astype(np.float64)
+
+    def _rate(self, logits, bias, error=0.0):
+        """The scores, ranks and group scores, were every score off by `error`."""
+        experts = len(logits)
+        is_grouped = self.n_group > 0 < self.topk_group and experts % self.n_group == 0
+        with np.errstate(all="ignore"):
+            exact = _SCORINGS[self.scoring](logits.astype(np.float64))
+            scores = self._round(exact * (1 + error))
+            ranks = self._round(scores + (0 if bias is None else self._round(bias)))
+            groups = ranks.reshape(self.n_group if is_grouped else 1, -1)
+            best = best_first(groups)[:, : 1 if self.group_score == "max" else 2]
+            group_scores = np.take_along_axis(groups, best, axis=-1).sum(axis=-1)
+        return scores, ranks, self._round(group_scores)
+
+    def _choose(self, ranks, group_scores):
+        """The kept groups, and all their experts, best first."""
+        kept = best_first(group_scores)[: max(self.topk_group, 1)]
+        order = best_first(ranks)
+        return kept, order[np.isin(order // (len(ranks) // len(group_scores)), kept)]
+
+    def route(self, logits, bias):
+        scores, ranks, group_scores = self._rate(logits, bias)
+        ids = self._choose(ranks, group_scores)[1][: self.top_k]
+        weights = scores[ids]
+        with np.errstate(invalid="ignore"):
+            if self.renormalize and self.top_k > 1:
+                weights = weights / (weights.sum() + 1e-20)
+            return weights * self.scale, ids
+
+    def is_decided(self, logits, bias):
+        """Whether scores within SCORE_ERROR can give no other answer than `route`."""
+        low, middle, high = (
+            self._rate(logits, bias, error) for error in (-SCORE_ERROR, 0, SCORE_ERROR)
+        )
+        kept, order = self._choose(*middle[1:])
+        ids = order[: self.top_k]
+        if self.score_type != np.float32 and np.any(low[0][ids] < high[0][ids]):
+            return False
+
+        def could_swap(stage, inputs, winner, losers):
+            worst, best = low[stage][winner], high[stage][losers]
+            overtakes = (best > worst) | ((best == worst) & (losers < winner))
+            return np.any(overtakes & np.any(inputs[losers] != inputs[winner], axis=1))
+
+        biases = np.zeros(len(logits)) if bias is None else bias
+        experts = np.stack([logits.astype(float), biases.astype(float)], axis=1)
+        groups = experts.reshape(len(middle[2]), -1)
+        dropped = np.setdiff1d(np.arange(len(groups)), kept)
+        return not (
+            any(could_swap(2, groups, group, dropped) for group in kept)
+            or any(could_swap(1, experts, e, order[i + 1 :]) for i, e in enumerate(ids))
+        )
+
+
+def grouped_topk(logits, bias=None, *, weight_type=np.float32, **attributes):
+    router = Router(**attributes)
+    weights = np.zeros((*logits.shape[:-1], router.top_k))
+    ids = np.zeros(weights.shape, np.int32)
+    for token in np.ndindex(logits.shape[:-1]):
+        weights[token], ids[token] = router.route(logits[token], bias)
+    return round_to(weights, weight_type), ids
+
+
+# Variable-length batches
+
+
+def _kept_positions(is_real, align, min_length):
+    real, padding = np.flatnonzero(is_real), np.flatnonzero(~is_real)
+    slots = min(len(is_real), max(min_length, -(-len(real) // align) * align))
+    return sorted([*real, *padding[: slots - len(real)]])
+
+
+def unpad_plan(mask, *, capacity=None, align=1, min_length=0, segments=1):
+    """`capacity` is the static size of the indices.
+
+    Without one, each segment has as many entries as the fullest needs.
+    """
+    is_real = mask != 0
+    batch, width = mask.shape
+    rows = [
+        [b * width + s for s in _kept_positions(is_real[b], align, min_length)]
+        for b in range(batch)
+    ]
+    run = batch // segments
+    runs = [rows[segment * run :][:run] for segment in range(segments)]
+    if capacity is None:
+        entries = max(sum(map(len, run_rows)) for run_rows in runs)
+    else:
+        entries = capacity // segments
+
+    indices, cu_seqlens = [], []
+    for run_rows in runs:
+        kept = [position for row in run_rows for position in row]
+        indices += (kept + [-1] * entries)[:entries]
+        totals = np.cumsum([0, *map(len, run_rows)])
+        cu_seqlens += list(np.minimum(totals, entries))
+    results = indices, cu_seqlens, is_real.sum(axis=1), max(map(len, rows), default=0)
+    return tuple(np.array(result, np.int32) for result in results)
+
+
+def _slots(indices, batch, width, segments):
+    """Yields (slot, b, s) for each index that lies within its segment."""
+    entries, positions = len(indices) // segments, batch // segments * width
+    for slot, index in enumerate(indices.tolist()):
+        if 0 <= index - slot // entries * positions < positions:
+            yield slot, *divmod(index, width)
+
+
+def unpad(x, indices, *, fill=0, segments=1):
+    result = np.zeros(indices.shape + x.shape[2:], x.dtype)
+    result[indices == -1] = fill
+    for slot, b, s in _slots(indices, *x.shape[:2], segments):
+        result[slot] = x[b, s]
+    return result
+
+
+def pad(packed, indices, batch, width, *, segments=1):
+    result = np.zeros((batch, width, *packed.shape[1:]), packed.dtype)
+    for slot, b, s in _slots(indices, batch, width, segments):
+        result[b, s] = packed[slot]
+    return result
+
+
+def key_bias(mask, indices, *, dtype=np.float32, fill=-10000.0, segments=1):
+    is_real = unpad(mask != 0, indices, segments=segments)
+    return _select(is_real, np.zeros(len(indices), dtype), fill)
+
+
+def pair_bias(
+    mask,
+    indices,
+    cu_seqlens,
+    *,
+    heads,
+    capacity=None,
+    dtype=np.float32,
+    fill=-10000.0,
+    segments=1,
+):
+    """`capacity` is the static size of the result, shared evenly by the segments."""
+    is_real = unpad(mask != 0, indices, segments=segments)
+    runs = []
+    for slots, totals in zip(
+        np.split(is_real, segments), np.split(cu_seqlens, segments), strict=True
+    ):
+        sequences = [slots[totals[b] : totals[b + 1]] for b in range(len(totals) - 1)]
+        blocks = [np.tile(np.outer(real, real).ravel(), heads) for real in sequences]
+        runs.append(np.concatenate([np.zeros(0, bool), *blocks]))
+    entries = max(map(len, runs)) if capacity is None else capacity // segments
+    keep = np.concatenate([np.pad(run, (0, entries))[:entries] for run in runs])
+    return _select(keep, np.zeros(len(keep), dtype), fill)
