@@ -1,0 +1,3 @@
+add_subdirectory(Dialect/Tok/IR)
+add_subdirectory(Pipelines)
+add_subdirectory(Support)

@@ -1,0 +1,72 @@
+//===- RoutingOps.td - Expert routing ----------------------*- tablegen -*-===//
+
+#ifndef TOKIR_DIALECT_TOK_IR_ROUTINGOPS_TD
+#define TOKIR_DIALECT_TOK_IR_ROUTINGOPS_TD
+
+include "tokir/Dialect/Tok/IR/TokOpBase.td"
+
+def Tok_GroupedTopKOp : Tok_Op<"grouped_topk", [Tok_ReifiesShapes]> {
+  let summary = "Routes each token to the best experts of its best groups";
+  let description = [{
+    The experts form `n_group` groups of neighbours. For each token:
+
+    1. `score = scoring(logits)` and `rank = score + bias`.
+    2. A group is judged by the sum of its two best ranks, or by its best one
+       under `max` or if it has only one.
+    3. The experts outside the `topk_group` best groups are excluded.
+    4. `ids` are the `top_k` best of the rest by rank, best first. They are
+       distinct and in range whatever the input.
+    5. `weights` are their scores, without the bias. If `renormalize` is set and
+       `top_k > 1` they are divided by their sum plus 1e-20. Last, they are
+       multiplied by `scale`.
+
+    There is no grouping if `n_group` or `topk_group` is not positive, or if
+    `n_group` does not divide the experts, which draws a warning. A `score_type`
+    of f16 or bf16 rounds the score, the bias, the rank and the group's score to
+    that type, as routers that work in 16 bits do. Scores down to 1e-30 have a
+    relative error below 1e-5. The bias and the weights are f32 or of the logits'
+    type.
+
+    ```mlir
+    func.func @route(%logits: tensor<?x256xbf16>, %bias: tensor<256xf32>)
+        -> (tensor<?x8xf32>, tensor<?x8xi32>) {
+      %weights, %ids = tok.grouped_topk %logits, %bias
+          {top_k = 8, n_group = 8, topk_group = 4, scale = 2.5}
+          : (tensor<?x256xbf16>, tensor<256xf32>)
+          -> (tensor<?x8xf32>, tensor<?x8xi32>)
+      return %weights, %ids : tensor<?x8xf32>, tensor<?x8xi32>
+    }
+    ```
+  }];
+  let arguments = (ins
+    Tok_TensorFromRank<1, Tok_Floats>:$logits,
+    Optional<Tok_TensorOfRank<1, Tok_Floats>>:$bias,
+    Tok_PositiveAttr:$top_k,
+    DefaultValuedOptionalAttr<Tok_IntAttr, "1">:$n_group,
+    DefaultValuedOptionalAttr<Tok_IntAttr, "1">:$topk_group,
+    DefaultValuedOptionalAttr<Tok_ScoringAttr,
+                              "::mlir::tok::Scoring::Sigmoid">:$scoring,
+    DefaultValuedOptionalAttr<Tok_GroupScoreAttr,
+                              "::mlir::tok::GroupScore::Top2Sum">:$group_score,
+    DefaultValuedOptionalAttr<BoolAttr, "true">:$renormalize,
+    DefaultValuedOptionalAttr<Tok_FloatAttr, "1.0">:$scale,
+    OptionalAttr<TypeAttrOf<AnyTypeOf<Tok_Floats>>>:$score_type);
+  let results = (outs
+    Tok_Tensor<Tok_Floats>:$weights,
+    Tok_Tensor<[I32]>:$ids);
+  let hasFolder = 1;
+
+  let extraClassDeclaration = [{
+    int64_t getNumExperts() { return getLogits().getType().getShape().back(); }
+
+    /// The groups that the attributes come to: one, if none would be dropped.
+    struct Grouping {
+      int64_t count;
+      int64_t size;
+      int64_t kept;
+    };
+    Grouping getGrouping();
+  }];
+}
+
+#endif // TOKIR_DIALECT_TOK_IR_ROUTINGOPS_TD

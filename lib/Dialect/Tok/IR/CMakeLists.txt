@@ -1,0 +1,10 @@
+add_tokir_library(TokirDialect
+  EmbeddingOps.cpp
+  OpSupport.cpp
+  PackingOps.cpp
+  RoutingOps.cpp
+  ShapeConstraints.cpp
+  TokAttrs.cpp
+  TokDialect.cpp
+  VocabOps.cpp
+  LINK TokirSupport)

@@ -1,0 +1,47 @@
+//===- OpSupport.h - What the ops' verifiers and folders share --*- C++ -*-===//
+
+#ifndef TOKIR_LIB_DIALECT_TOK_IR_OPSUPPORT_H
+#define TOKIR_LIB_DIALECT_TOK_IR_OPSUPPORT_H
+
+#include "tokir/Dialect/Tok/IR/Tok.h"
+
+#include <limits>
+
+namespace mlir::tok {
+
+constexpr int64_t kMaxI32 = std::numeric_limits<int32_t>::max();
+
+/// Checks that each result has `rank`, then the op's shape constraints.
+LogicalResult verifyResultRankAndShapes(Operation *op, int64_t rank);
+LogicalResult verifyShapeConstraints(Operation *op);
+
+/// Requires of the whole form that its `extent` entries hold the vocabulary,
+/// and of a shard that its operands are not negative.
+void addVocabConstraints(ShapeConstraints &constraints, VocabOpInterface op,
+                         AffineExpr extent, StringRef entries);
+
+/// Appends `sizes` as the shape of `result`, static just where its type is.
+void reifyShape(OpBuilder &builder, Value result, ArrayRef<OpFoldResult> sizes,
+                ReifiedRankedShapedTypeDims &shapes);
+
+/// Rounds `value` to a float type. A finite value stays finite.
+FloatAttr getClampedFloatAttr(Type type, double value);
+
+/// Whether `attr` is a constant tensor that holds nothing but `value`.
+bool isSplatOf(Attribute attr, int64_t value);
+
+/// A constant of `type` that is `element` throughout, if there can be one.
+OpFoldResult foldToSplat(RankedTensorType type, TypedAttr element);
+
+/// Drops a `vocab_size` that is the default, and says whether it did.
+template <typename OpT>
+bool dropDefaultVocabSize(OpT op, int64_t extent) {
+  if (op.getShardOffset() || op.getVocabSize() != extent)
+    return false;
+  op.removeVocabSizeAttr();
+  return true;
+}
+
+} // namespace mlir::tok
+
+#endif // TOKIR_LIB_DIALECT_TOK_IR_OPSUPPORT_H

@@ -1,0 +1,77 @@
+//===- RoutingOps.cpp - Expert routing ------------------------------------===//
+
+#include "OpSupport.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+GroupedTopKOp::Grouping GroupedTopKOp::getGrouping() {
+  int64_t experts = getNumExperts(), count = getNGroup(), kept = getTopkGroup();
+  if (kept <= 0 || kept >= count || experts % count != 0)
+    return {1, experts, 1};
+  return {count, experts / count, kept};
+}
+
+LogicalResult GroupedTopKOp::verify() {
+  if (getNumExperts() < 1 || getNumExperts() > kMaxI32)
+    return emitOpError(
+        "expects a static, positive number of experts that fits in i32");
+
+  Type logitType = getElementTypeOrSelf(getLogits());
+  auto verifyPrecision = [&](Value value, StringRef name) -> LogicalResult {
+    Type type = value ? getElementTypeOrSelf(value) : logitType;
+    if (type.isF32() || type == logitType)
+      return success();
+    return emitOpError("expects the ")
+           << name << " to be f32 or of the logits' type, but got " << type;
+  };
+  if (failed(verifyPrecision(getBias(), "bias")) ||
+      failed(verifyPrecision(getWeights(), "weights")))
+    return failure();
+
+  // Not emitWarning on the op: attaching it as a note would verify it again.
+  if (getNGroup() > 0 && getNumExperts() % getNGroup() != 0)
+    mlir::emitWarning(getLoc())
+        << "'n_group' = " << getNGroup() << " does not divide the "
+        << getNumExperts() << " experts, so they are not grouped";
+  return verifyResultRankAndShapes(*this, getLogits().getType().getRank());
+}
+
+void GroupedTopKOp::addShapeConstraints(ShapeConstraints &c) {
+  if (getBias())
+    c.requireEqual(c.dim(getBias(), 0), c.size(getNumExperts()),
+                   "one bias for each expert");
+  Grouping groups = getGrouping();
+  c.requireAtMost(c.size(getTopK()), c.size(groups.kept * groups.size),
+                  "'top_k' to be at most the number of experts that remain");
+  for (Value result : getResults()) {
+    c.requireSameLeadingDims(result, getLogits(),
+                             getLogits().getType().getRank() - 1,
+                             "the results to match the logits");
+    c.requireEqual(c.dim(result, -1), c.size(getTopK()),
+                   "the results to have 'top_k' columns");
+  }
+}
+
+LogicalResult
+GroupedTopKOp::reifyResultShapes(OpBuilder &builder,
+                                 ReifiedRankedShapedTypeDims &shapes) {
+  SmallVector<OpFoldResult> sizes =
+      tensor::getMixedSizes(builder, getLoc(), getLogits());
+  sizes.back() = builder.getIndexAttr(getTopK());
+  for (Value result : getResults())
+    reifyShape(builder, result, sizes, shapes);
+  return success();
+}
+
+LogicalResult GroupedTopKOp::fold(FoldAdaptor adaptor,
+                                  SmallVectorImpl<OpFoldResult> &) {
+  if (!adaptor.getBias() || !matchPattern(adaptor.getBias(), m_AnyZeroFloat()))
+    return failure();
+  getBiasMutable().clear();
+  return success();
+}

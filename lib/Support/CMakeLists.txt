@@ -1,0 +1,3 @@
+add_tokir_library(TokirSupport
+  Emitter.cpp
+  Expr.cpp)
