@@ -1,0 +1,155 @@
+//===- Device.cpp - Where programs run ------------------------------------===//
+//
+// What all devices share: the memory pool, and copies of strided tensors.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Device.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace tokir::runtime {
+
+/// Rounds up by at most an eighth, so that calls of similar sizes share blocks.
+static int64_t roundToSizeClass(int64_t bytes) {
+  int64_t step = 256;
+  while (step <= bytes / 16)
+    step *= 2;
+  return bytes > INT64_MAX - step ? bytes : divideCeil(bytes, step) * step;
+}
+
+char *Device::allocateOrThrow(int64_t bytes) {
+  if (char *block = allocateBlock(bytes))
+    return block;
+  releasePool();
+  if (char *block = allocateBlock(bytes))
+    return block;
+  throw Error(TokirErrorOutOfMemory, "out of ", isHost() ? "host" : "device",
+              " memory: could not allocate ", bytes, " bytes");
+}
+
+Buffer Device::allocateUnpooled(int64_t bytes) {
+  return {allocateOrThrow(std::max<int64_t>(bytes, 1)),
+          [self = shared_from_this()](char *block) { self->freeBlock(block); }};
+}
+
+Buffer Device::allocate(int64_t bytes, Stream stream) {
+  if (checksAccesses())
+    return allocateUnpooled(bytes);
+
+  auto key = std::pair(isHost() ? nullptr : stream,
+                       roundToSizeClass(std::max<int64_t>(bytes, 1)));
+  std::unique_lock lock(poolMutex);
+  char *block = nullptr;
+  if (auto idle = pool.find(key); idle != pool.end()) {
+    block = idle->second;
+    pool.erase(idle);
+    idleBytes -= key.second;
+  } else {
+    // Sizes that keep changing must not make the pool grow for ever.
+    constexpr int64_t harmlessBytes = 64 << 20;
+    bool isBloated = idleBytes > 4 * peakUsedBytes + harmlessBytes;
+    lock.unlock();
+    if (isBloated)
+      releasePool();
+    block = allocateOrThrow(key.second);
+    lock.lock();
+  }
+  usedBytes += key.second;
+  peakUsedBytes = std::max(peakUsedBytes, usedBytes);
+  lock.unlock();
+
+  return {block, [self = shared_from_this(), key](char *block) {
+            std::lock_guard lock(self->poolMutex);
+            self->usedBytes -= key.second;
+            if (attempt([&] { self->pool.emplace(key, block); }))
+              self->freeBlock(block);
+            else
+              self->idleBytes += key.second;
+          }};
+}
+
+Tensor Device::allocateTensor(TokirElementType type, Shape shape,
+                              Stream stream) {
+  Buffer buffer = allocate(countBytes(shape, getElementBytes(type)), stream);
+  return Tensor::packed(std::move(buffer), type, std::move(shape));
+}
+
+void Device::releasePool() {
+  std::lock_guard lock(poolMutex);
+  for (auto &[key, block] : pool)
+    freeBlock(block);
+  pool.clear();
+  idleBytes = 0;
+}
+
+void Device::copy(const Tensor &to, const Tensor &from, Stream stream) {
+  if (from.getBytes() == 0)
+    return;
+  // The inner dimensions that are contiguous on both sides make up a row.
+  int64_t width = getElementBytes(from.type);
+  int64_t numOuter = from.getRank();
+  for (; numOuter > 0; --numOuter) {
+    int64_t dim = numOuter - 1;
+    if (from.shape[dim] != 1 &&
+        (from.strides[dim] != width || to.strides[dim] != width))
+      break;
+    width *= from.shape[dim];
+  }
+  if (numOuter == 0)
+    return copyRows({to.data, width, from.data, width, width, 1}, stream);
+
+  std::function<void(int64_t, char *, const char *)> copyFrom =
+      [&](int64_t dim, char *target, const char *source) {
+        if (dim == numOuter - 1)
+          return copyRows({target, to.strides[dim], source, from.strides[dim],
+                           width, from.shape[dim]},
+                          stream);
+        for (int64_t i = 0; i < from.shape[dim]; ++i)
+          copyFrom(dim + 1, target + i * to.strides[dim],
+                   source + i * from.strides[dim]);
+      };
+  copyFrom(0, to.data, from.data);
+}
+
+Tensor Device::clone(const Tensor &tensor, Stream stream) {
+  Tensor result = allocateTensor(tensor.type, tensor.shape, stream);
+  copy(result, tensor, stream);
+  return result;
+}
+
+Tensor Device::pack(const Tensor &tensor, Stream stream) {
+  return tensor.isPackedAndAligned() ? tensor : clone(tensor, stream);
+}
+
+Tensor Device::uploadTensor(const Tensor &host, Stream stream) {
+  Tensor packed = host;
+  if (!host.isPacked()) {
+    packed = allocateHostTensor(host.type, host.shape);
+    getHost().copy(packed, host, nullptr);
+  }
+  Tensor result = allocateTensor(host.type, host.shape, stream);
+  upload(result.data, packed.data, packed.getBytes(), stream);
+  return result;
+}
+
+Tensor Device::downloadTensor(const Tensor &tensor, Stream stream) {
+  Tensor packed = pack(tensor, stream);
+  Tensor result = allocateHostTensor(tensor.type, tensor.shape);
+  download(result.data, packed.data, packed.getBytes(), stream);
+  return result;
+}
+
+Device &getHost() {
+  static std::shared_ptr<Device> host = openCpuDevice(/*numThreads=*/1);
+  return *host;
+}
+
+Tensor allocateHostTensor(TokirElementType type, Shape shape) {
+  Buffer buffer =
+      getHost().allocateUnpooled(countBytes(shape, getElementBytes(type)));
+  return Tensor::packed(std::move(buffer), type, std::move(shape));
+}
+
+} // namespace tokir::runtime

@@ -1,0 +1,121 @@
+//===- Device.h - Where programs run ----------------------------*- C++ -*-===//
+//
+// What the rest of the runtime needs from the CPU and from a GPU. Work is
+// queued on a stream; the CPU ignores the stream and does the work at once.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TOKIR_LIB_RUNTIME_DEVICE_H
+#define TOKIR_LIB_RUNTIME_DEVICE_H
+
+#include "Stats.h"
+#include "Tensor.h"
+
+#include <map>
+#include <mutex>
+
+namespace tokir::runtime {
+
+using Stream = void *;
+
+/// A program's kernels, loaded on a device.
+class Kernels {
+public:
+  virtual ~Kernels() = default;
+  /// As `tokirRtLaunch`, for a grid that is not empty.
+  virtual void launch(int64_t kernel, const int64_t *dims, void **parameters,
+                      Stream stream) = 0;
+};
+
+/// `height` rows of `width` bytes. A pitch is the distance between two rows.
+struct RowCopy {
+  char *to;
+  int64_t toPitch;
+  const char *from;
+  int64_t fromPitch;
+  int64_t width;
+  int64_t height;
+};
+
+class Device : public std::enable_shared_from_this<Device> {
+public:
+  virtual ~Device() = default;
+
+  virtual DLDevice getDLDevice() const = 0;
+  bool isHost() const { return getDLDevice().device_type == kDLCPU; }
+
+  /// Returns memory from the pool, for work on `stream`. When it is released it
+  /// goes to later work on the same stream, so nobody has to wait.
+  Buffer allocate(int64_t bytes, Stream stream);
+  Tensor allocateTensor(TokirElementType type, Shape shape, Stream stream);
+  /// Returns memory that any stream may use, and that bypasses the pool.
+  Buffer allocateUnpooled(int64_t bytes);
+  void releasePool();
+
+  /// Copies between two tensors of one shape on this device.
+  void copy(const Tensor &to, const Tensor &from, Stream stream);
+  /// Returns `tensor` itself if compiled code can use it, or else a copy.
+  Tensor pack(const Tensor &tensor, Stream stream);
+  Tensor clone(const Tensor &tensor, Stream stream);
+
+  /// Returns once `host` may be reused, unless it is page-locked.
+  virtual void upload(void *device, const void *host, int64_t bytes,
+                      Stream stream) = 0;
+  /// Waits for `stream`.
+  virtual void download(void *host, const void *device, int64_t bytes,
+                        Stream stream) = 0;
+  /// These two copy even on the CPU.
+  Tensor uploadTensor(const Tensor &host, Stream stream);
+  Tensor downloadTensor(const Tensor &tensor, Stream stream);
+
+  virtual void synchronize(Stream stream) {}
+  /// Returns a stream that nobody else uses while the caller holds it.
+  virtual std::shared_ptr<void> borrowStream() { return nullptr; }
+
+  /// Returns null if the program has no kernels.
+  virtual std::unique_ptr<Kernels> loadKernels(const TokirProgramInfo &info) {
+    return nullptr;
+  }
+  /// Moves the counts of this thread's kernels to `stats`, which may be null.
+  virtual void takeKernelCounts(Stats *stats) {}
+
+  using Task = void (*)(int64_t begin, int64_t end, void *closure);
+  virtual void parallelFor(Task task, void *closure, int64_t count) {
+    task(0, count, closure);
+  }
+
+protected:
+  /// Returns null if there is no memory.
+  virtual char *allocateBlock(int64_t bytes) = 0;
+  virtual void freeBlock(char *block) noexcept = 0;
+  virtual void copyRows(const RowCopy &rows, Stream stream) = 0;
+  /// Whether the device finds stray accesses, which slack or stale contents in
+  /// a block would hide.
+  virtual bool checksAccesses() const { return false; }
+
+private:
+  /// Makes room by emptying the pool before it gives up.
+  char *allocateOrThrow(int64_t bytes);
+
+  std::mutex poolMutex;
+  /// The idle blocks, by stream and size. A subclass releases them when it
+  /// dies.
+  std::multimap<std::pair<Stream, int64_t>, char *> pool;
+  int64_t idleBytes = 0;
+  int64_t usedBytes = 0;
+  int64_t peakUsedBytes = 0;
+};
+
+/// With no threads given, uses every core of the affinity mask.
+std::shared_ptr<Device> openCpuDevice(int64_t numThreads);
+std::shared_ptr<Device> openCudaDevice(int64_t index, bool simulated);
+
+/// A single-threaded CPU device for the runtime's own host tensors.
+Device &getHost();
+
+/// Returns an uninitialised host tensor that bypasses the pool.
+Tensor allocateHostTensor(TokirElementType type, Shape shape);
+
+} // namespace tokir::runtime
+
+#endif // TOKIR_LIB_RUNTIME_DEVICE_H

@@ -1,0 +1,112 @@
+//===- MpiTransport.cpp - Ranks as MPI processes --------------------------===//
+//
+// A module of its own, so that the runtime loads where MPI is not installed. It
+// uses only sends and receives of bytes: MPI's reductions lack f16 and bf16,
+// and do not promise an order.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transport.h"
+
+#include <algorithm>
+#include <memory>
+#include <mpi.h>
+#include <stdexcept>
+
+using namespace tokir::runtime;
+
+static void check(int status) {
+  if (status == MPI_SUCCESS)
+    return;
+  char text[MPI_MAX_ERROR_STRING];
+  int length = 0;
+  MPI_Error_string(status, text, &length);
+  throw std::runtime_error("MPI failed: " + std::string(text, length));
+}
+
+static bool isFinalized() {
+  int finalized = 0;
+  MPI_Finalized(&finalized);
+  return finalized;
+}
+
+/// MPI counts are `int`s, so a long message goes in pieces, which keep their
+/// order.
+template <typename Post>
+static void forEachPiece(int64_t bytes, Post post) {
+  constexpr int64_t pieceBytes = 1 << 30;
+  for (int64_t offset = 0; offset < bytes; offset += pieceBytes)
+    check(post(offset, static_cast<int>(std::min(pieceBytes, bytes - offset))));
+}
+
+namespace {
+class MpiTransport : public Transport {
+public:
+  explicit MpiTransport(const MPI_Comm *parent) {
+    if (isFinalized())
+      throw std::runtime_error("MPI has already been finalised");
+    int initialized = 0, threadLevel = 0;
+    check(MPI_Initialized(&initialized));
+    ownsMpi = !initialized;
+    if (ownsMpi)
+      check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED,
+                            &threadLevel));
+    // A duplicate keeps our messages apart from the application's.
+    check(MPI_Comm_dup(parent ? *parent : MPI_COMM_WORLD, &comm));
+    check(MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN));
+    check(MPI_Comm_rank(comm, &rank));
+    check(MPI_Comm_size(comm, &numRanks));
+  }
+
+  ~MpiTransport() override {
+    // Finalising waits for the other ranks, which a broken transport may never
+    // reach. The launcher ends them when this process exits without it.
+    if (isBroken || isFinalized())
+      return;
+    MPI_Comm_free(&comm);
+    if (ownsMpi)
+      MPI_Finalize();
+  }
+
+  int64_t getRank() const override { return rank; }
+  int64_t getNumRanks() const override { return numRanks; }
+
+  void exchange(const std::vector<Transfer> &transfers) override {
+    if (isBroken)
+      throw std::runtime_error("MPI failed earlier");
+    isBroken = true;
+    requests.clear();
+    for (const Transfer &transfer : transfers) {
+      int peer = static_cast<int>(transfer.peer);
+      forEachPiece(transfer.receiveBytes, [&](int64_t offset, int bytes) {
+        return MPI_Irecv(transfer.receive + offset, bytes, MPI_BYTE, peer,
+                         /*tag=*/0, comm, &requests.emplace_back());
+      });
+      forEachPiece(transfer.sendBytes, [&](int64_t offset, int bytes) {
+        return MPI_Isend(transfer.send + offset, bytes, MPI_BYTE, peer,
+                         /*tag=*/0, comm, &requests.emplace_back());
+      });
+    }
+    check(MPI_Waitall(static_cast<int>(requests.size()), requests.data(),
+                      MPI_STATUSES_IGNORE));
+    isBroken = false;
+  }
+
+private:
+  MPI_Comm comm = MPI_COMM_NULL;
+  int rank = 0;
+  int numRanks = 0;
+  bool ownsMpi = false;
+  bool isBroken = false;
+  std::vector<MPI_Request> requests;
+};
+} // namespace
+
+Transport *tokirCreateMpiTransport(const void *mpiComm, std::string *failure) {
+  try {
+    return new MpiTransport(static_cast<const MPI_Comm *>(mpiComm));
+  } catch (const std::exception &error) {
+    *failure = error.what();
+    return nullptr;
+  }
+}

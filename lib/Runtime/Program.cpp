@@ -1,0 +1,123 @@
+//===- Program.cpp - A compiled program -----------------------------------===//
+//
+// Loads programs, and refuses what is not one.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Program.h"
+
+#include <cstring>
+#include <dlfcn.h>
+#include <elf.h>
+#include <filesystem>
+#include <fstream>
+
+using namespace tokir::runtime;
+
+static void checkVersion(const TokirProgramInfo &info) {
+  if (info.abiVersion != TOKIR_ABI_VERSION)
+    throw Error(TokirErrorInvalidProgram, "the program has interface version ",
+                info.abiVersion, ", but this runtime runs version ",
+                TOKIR_ABI_VERSION, ": recompile it");
+}
+
+Program::Program(const TokirProgramInfo *info, SharedLibrary library)
+    : info(info), library(std::move(library)) {
+  if (!info)
+    throw Error(TokirErrorInvalidValue, "the program is null");
+  checkVersion(*info);
+}
+
+/// The loader maps segments without looking at the file's size, so a file that
+/// was cut short would kill the process.
+static void checkIsWholeSharedObject(const std::string &path) {
+  std::error_code failure;
+  uint64_t fileBytes = std::filesystem::file_size(path, failure);
+  if (failure)
+    throw Error(TokirErrorInvalidProgram, "cannot read '", path,
+                "': ", failure.message());
+  std::ifstream file(path, std::ios::binary);
+  if (!file)
+    throw Error(TokirErrorInvalidProgram, "cannot read '", path,
+                "': ", std::generic_category().message(errno));
+  auto read = [&](auto &record) {
+    return file.read(reinterpret_cast<char *>(&record), sizeof(record)).good();
+  };
+  Elf64_Ehdr header = {};
+  if (!read(header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+    throw Error(TokirErrorInvalidProgram, "'", path,
+                "' is not a tokir program: it is not a shared object");
+  file.seekg(static_cast<std::streamoff>(header.e_phoff));
+  for (int i = 0; i < header.e_phnum; ++i) {
+    Elf64_Phdr segment = {};
+    if (!read(segment) || segment.p_offset > fileBytes ||
+        segment.p_filesz > fileBytes - segment.p_offset)
+      throw Error(TokirErrorInvalidProgram, "'", path, "' is truncated");
+  }
+}
+
+Program Program::load(const std::string &path) {
+  checkIsWholeSharedObject(path);
+  // Programs look for the runtime's functions in the global scope, where a host
+  // such as Python has not put them.
+  SharedLibrary self(getRuntimePath(), RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+
+  // Given a bare name, the loader would search the system's folders.
+  std::string fullPath = std::filesystem::absolute(path);
+  SharedLibrary library(fullPath, RTLD_NOW | RTLD_LOCAL);
+  if (!library) {
+    // A program of another version may need functions that this one lacks.
+    if (SharedLibrary lazy{fullPath, RTLD_LAZY | RTLD_LOCAL})
+      if (auto *info = lazy.lookUp<TokirProgramInfo *>(TOKIR_PROGRAM_SYMBOL))
+        checkVersion(*info);
+    throw Error(TokirErrorInvalidProgram, "cannot load '", path,
+                "': ", library.getFailure());
+  }
+  auto *info = library.lookUp<TokirProgramInfo *>(TOKIR_PROGRAM_SYMBOL);
+  if (!info)
+    throw Error(TokirErrorInvalidProgram, "'", path,
+                "' is not a tokir program: it does not export ",
+                TOKIR_PROGRAM_SYMBOL);
+  return Program(info, std::move(library));
+}
+
+const TokirEntryInfo &Program::findEntry(const char *name) const {
+  if (info->numEntries == 0)
+    throw Error(TokirErrorInvalidProgram, "the program has no public function");
+  if (!name && info->numEntries == 1)
+    return info->entries[0];
+  std::string names;
+  for (int64_t i = 0; i < info->numEntries; ++i) {
+    if (std::strcmp(info->entries[i].name, name ? name : "main") == 0)
+      return info->entries[i];
+    names.append(i ? ", " : "").append(info->entries[i].name);
+  }
+  if (name)
+    throw Error(TokirErrorInvalidValue, "the program has no entry '", name,
+                "'; it has: ", names);
+  throw Error(TokirErrorInvalidValue,
+              "the program has several entries, so name one of: ", names);
+}
+
+void Program::checkOwns(const TokirEntryInfo *entry) const {
+  for (int64_t i = 0; i < info->numEntries; ++i)
+    if (entry == &info->entries[i])
+      return;
+  throw Error(TokirErrorInvalidValue,
+              "the entry does not belong to the executable's program");
+}
+
+std::string Program::getMessage(int64_t message) const {
+  if (message < 0 || message >= info->numMessages)
+    throw Error(TokirErrorInternal, "the program has no message ", message);
+  return info->messages[message];
+}
+
+MaybeError Program::describe(const TokirBadDataRecord &record) const {
+  if (record.count == 0)
+    return std::nullopt;
+  std::string message = getMessage(record.message);
+  if (size_t hole = message.rfind("{}"); hole != std::string::npos)
+    message.replace(hole, 2, std::to_string(record.value));
+  return Error(TokirErrorBadData, message);
+}
