@@ -6,9 +6,8 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
-
-import lit.formats
 
 if not hasattr(config, "build_dir"):
     lit_config.fatal("run lit on the build folder, as in `lit build/test/Dialect`")
@@ -18,8 +17,12 @@ build_bin_dir = Path(config.build_dir, "bin")
 bin_dir = Path(lit_config.params.get("bin_dir", build_bin_dir)).absolute()
 python = lit_config.params.get("python", config.python)
 
+utils_dir = str(source_dir / "test" / "utils")
+sys.path.insert(0, utils_dir)
+from lit_format import ShTestPerTarget  # noqa: E402
+
 config.name = "tokir"
-config.test_format = lit.formats.ShTest()
+config.test_format = ShTestPerTarget()
 config.suffixes = [".mlir", ".test", ".py", ".ptx", ".cu"]
 config.excludes = ["Inputs", "utils", "lit.cfg.py", "lit.site.cfg.py"]
 config.test_source_root = str(source_dir / "test")
@@ -28,7 +31,7 @@ config.test_exec_root = os.path.join(config.build_dir, "test")
 search_path = [bin_dir, build_bin_dir, config.llvm_tools_dir, os.environ["PATH"]]
 config.environment.update(
     PATH=os.pathsep.join(map(str, search_path)),
-    PYTHONPATH=str(source_dir / "test" / "utils"),
+    PYTHONPATH=utils_dir,
     PYTHONPYCACHEPREFIX=os.path.join(config.build_dir, "pycache"),
     OPENBLAS_NUM_THREADS="1",
 )
@@ -56,6 +59,7 @@ if config.cuda_root:
 if os.path.exists(config.mpiexec):
     config.available_features.add("mpi")
     config.substitutions.append(("%mpirun", config.mpiexec))
+    config.environment["PATH"] += os.pathsep + os.path.dirname(config.mpiexec)
     # Lets Open MPI run as root, and with more ranks than cores. Other launchers
     # ignore these variables, whereas they would refuse the matching flags.
     config.environment.update(

@@ -5,6 +5,7 @@ indices contribute zeros, as they do in a program built with --no-checks.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import ml_dtypes
 import numpy as np
@@ -68,11 +69,11 @@ def vocab_mask(logits, shard_offset=0, *, vocab_size, fill=-np.inf):
     return _select(columns < vocab_size, logits, fill)
 
 
-def token_mask(logits, bits, shard_offset=0, *, fill=-np.inf):
+def token_mask(logits, bits, shard_offset=0, *, vocab_size=np.inf, fill=-np.inf):
     keep = np.zeros(logits.shape, bool)
     for local in range(logits.shape[-1]):
         word, bit = divmod(shard_offset + local, 32)
-        if word < bits.shape[-1]:
+        if word < bits.shape[-1] and shard_offset + local < vocab_size:
             keep[..., local] = (bits[..., word] >> bit) & 1
     return _select(keep, logits, fill)
 
@@ -193,7 +194,9 @@ def _kept_positions(is_real, align, min_length):
     return sorted([*real, *padding[: slots - len(real)]])
 
 
-def unpad_plan(mask, *, capacity=None, align=1, min_length=0, segments=1):
+def unpad_plan(
+    mask, shard_offset=0, *, capacity=None, align=1, min_length=0, segments=1
+):
     """`capacity` is the static size of the indices.
 
     Without one, each segment has as many entries as the fullest needs.
@@ -201,8 +204,8 @@ def unpad_plan(mask, *, capacity=None, align=1, min_length=0, segments=1):
     is_real = mask != 0
     batch, width = mask.shape
     rows = [
-        [b * width + s for s in _kept_positions(is_real[b], align, min_length)]
-        for b in range(batch)
+        [b * width + s for s in _kept_positions(row, align, min_length)]
+        for b, row in enumerate(is_real, shard_offset)
     ]
     run = batch // segments
     runs = [rows[segment * run :][:run] for segment in range(segments)]
@@ -221,31 +224,35 @@ def unpad_plan(mask, *, capacity=None, align=1, min_length=0, segments=1):
     return tuple(np.array(result, np.int32) for result in results)
 
 
-def _slots(indices, batch, width, segments):
+def _slots(indices, batch, width, shard_offset, segments):
     """Yields (slot, b, s) for each index that lies within its segment."""
     entries, positions = len(indices) // segments, batch // segments * width
     for slot, index in enumerate(indices.tolist()):
-        if 0 <= index - slot // entries * positions < positions:
-            yield slot, *divmod(index, width)
+        local = index - shard_offset * width
+        if 0 <= local - slot // entries * positions < positions:
+            yield slot, *divmod(local, width)
 
 
-def unpad(x, indices, *, fill=0, segments=1):
+def unpad(x, indices, shard_offset=0, *, fill=0, segments=1):
     result = np.zeros(indices.shape + x.shape[2:], x.dtype)
     result[indices == -1] = fill
-    for slot, b, s in _slots(indices, *x.shape[:2], segments):
+    for slot, b, s in _slots(indices, *x.shape[:2], shard_offset, segments):
         result[slot] = x[b, s]
     return result
 
 
-def pad(packed, indices, batch, width, *, segments=1):
+def pad(packed, indices, shard_offset=0, *, batch, width, segments=1):
     result = np.zeros((batch, width, *packed.shape[1:]), packed.dtype)
-    for slot, b, s in _slots(indices, batch, width, segments):
-        result[b, s] = packed[slot]
+    for slot, b, s in _slots(indices, batch, width, shard_offset, segments):
+        if np.count_nonzero(indices == indices[slot]) == 1:
+            result[b, s] = packed[slot]
     return result
 
 
-def key_bias(mask, indices, *, dtype=np.float32, fill=-10000.0, segments=1):
-    is_real = unpad(mask != 0, indices, segments=segments)
+def key_bias(
+    mask, indices, shard_offset=0, *, dtype=np.float32, fill=-10000.0, segments=1
+):
+    is_real = unpad(mask != 0, indices, shard_offset, segments=segments)
     return _select(is_real, np.zeros(len(indices), dtype), fill)
 
 
@@ -253,6 +260,7 @@ def pair_bias(
     mask,
     indices,
     cu_seqlens,
+    shard_offset=0,
     *,
     heads,
     capacity=None,
@@ -261,12 +269,13 @@ def pair_bias(
     segments=1,
 ):
     """`capacity` is the static size of the result, shared evenly by the segments."""
-    is_real = unpad(mask != 0, indices, segments=segments)
+    is_real = unpad(mask != 0, indices, shard_offset, segments=segments)
     runs = []
     for slots, totals in zip(
         np.split(is_real, segments), np.split(cu_seqlens, segments), strict=True
     ):
-        sequences = [slots[totals[b] : totals[b + 1]] for b in range(len(totals) - 1)]
+        bounds = pairwise(totals)
+        sequences = [slots[a:b] for a, b in bounds if 0 <= a <= b <= len(slots)]
         blocks = [np.tile(np.outer(real, real).ravel(), heads) for real in sequences]
         runs.append(np.concatenate([np.zeros(0, bool), *blocks]))
     entries = max(map(len, runs)) if capacity is None else capacity // segments

@@ -1,0 +1,73 @@
+# TARGETS: cpu sm_80 linalg
+# RUN: %python %s %target
+"""What the verifier cannot know of dynamic sizes, the program checks as it runs."""
+
+import numpy as np
+
+import harness
+from harness import f32, i32
+from suite import main, prepare, test
+
+SOURCE = """\
+func.func @main(%logits: tensor<?x?xf32>, %bits: tensor<?x?xi32>,
+                %table: tensor<?x4xf32>, %offset: index, %bias: tensor<?xf32>,
+                %packed: tensor<?xf32>, %indices: tensor<?xi32>,
+                %rows: index, %length: index, %first_row: index)
+    -> (tensor<?x3xi32>, tensor<?x4xf32>, tensor<?x1xi32>, tensor<?x?xf32>) {
+  %masked = tok.token_mask %logits, %bits
+      : (tensor<?x?xf32>, tensor<?x?xi32>) -> tensor<?x?xf32>
+  %best:2 = tok.topk %masked {k = 3}
+      : (tensor<?x?xf32>) -> (tensor<?x3xf32>, tensor<?x3xi32>)
+  %padded_table = tok.vocab_mask %table, %offset {vocab_size = 3}
+      : (tensor<?x4xf32>, index) -> tensor<?x4xf32>
+  %found = tok.embedding %padded_table, %indices {vocab_size = 6}
+      : (tensor<?x4xf32>, tensor<?xi32>) -> tensor<?x4xf32>
+  %route:2 = tok.grouped_topk %table, %bias {top_k = 1}
+      : (tensor<?x4xf32>, tensor<?xf32>) -> (tensor<?x1xf32>, tensor<?x1xi32>)
+  %padded = tok.pad %packed, %indices, %rows, %length, %first_row {segments = 2}
+      : (tensor<?xf32>, tensor<?xi32>, index, index, index) -> tensor<?x?xf32>
+  return %best#1, %found, %route#1, %padded
+      : tensor<?x3xi32>, tensor<?x4xf32>, tensor<?x1xi32>, tensor<?x?xf32>
+}
+"""
+
+GOOD = {
+    "logits": np.zeros((2, 3), f32),
+    "bits": np.zeros((2, 1), i32),
+    "table": np.zeros((6, 4), f32),
+    "offset": 0,
+    "bias": np.zeros(4, f32),
+    "packed": np.ones(2, f32),
+    "indices": np.array([0, 3], i32),
+    "rows": 2,
+    "length": 2,
+    "first_row": 0,
+}
+
+FAULTS = [
+    ("token_mask", "the bits to match the logits", {"bits": np.zeros((1, 1), i32)}),
+    ("topk", "'k' to be at most", {"logits": np.zeros((2, 2), f32)}),
+    ("vocab_mask", "index operands that are not negative", {"offset": -4}),
+    ("embedding", "'vocab_size' to be at most", {"table": np.zeros((3, 4), f32)}),
+    ("grouped_topk", "one bias for each expert", {"bias": np.zeros(3, f32)}),
+    ("pad", "one packed slot for each index", {"packed": np.ones(1, f32)}),
+    ("pad", "'segments' to divide the rows", {"rows": 3}),
+    ("pad", "sizes that are not negative", {"length": -1}),
+    ("pad", "positions that fit in i32", {"rows": 2**32, "length": 2**32}),
+    ("pad", "a shard offset that is not negative", {"first_row": -1}),
+]
+
+
+@test
+def reports_name_the_op_and_the_rule(target):
+    run = prepare(target, SOURCE)
+    padded = run(GOOD.values(), results=4).outputs[3]
+    harness.assert_equal(padded, np.eye(2, dtype=f32))
+    for op, rule, fault in FAULTS:
+        print(f"{op}: {rule}")
+        message = harness.error_of(run, (GOOD | fault).values(), results=4)
+        pattern = rf"program\.mlir:\d+:\d+: .*'tok\.{op}' op expects {rule}"
+        harness.assert_matches(message, pattern)
+
+
+main()

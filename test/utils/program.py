@@ -1,0 +1,259 @@
+"""Writes a program op by op, while the reference works out what it must return.
+
+    table = p.argument(p.random((8, 4), bf16), "vocab hidden")
+    p.returns(p.embedding(table, p.argument([3, 5], dtype=i32), pad_id=5))
+
+The names of an argument's dimensions say how a target splits it.
+"""
+
+import zlib
+from dataclasses import dataclass, replace
+
+import ml_dtypes
+import numpy as np
+
+import reference
+from harness import assert_equal, element_type, f32, f64, i1, i64, tensor_type
+
+# The kinds of dimension that are never dynamic.
+_STATIC = {"experts", "codebooks"}
+
+
+@dataclass
+class Value:
+    name: str
+    # None stands for a dynamic size. An `index` has no shape.
+    shape: tuple | None
+    array: np.ndarray
+    # How far a right answer may lie from `array`.
+    tolerance: np.ndarray | float = 0.0
+
+    @property
+    def dtype(self):
+        return self.array.dtype
+
+    @property
+    def type(self):
+        return "index" if self.shape is None else tensor_type(self.shape, self.dtype)
+
+
+def _number(value, dtype):
+    """A literal with its type. Floats are in hexadecimal, which can spell them all."""
+    number = np.array(value).astype(dtype)
+    if number.dtype.kind in "biu":
+        return f"{int(number)} : {element_type(dtype)}"
+    return f"0x{int(number.view(f'u{number.itemsize}')):X} : {element_type(dtype)}"
+
+
+def _attribute(name, value):
+    match value:
+        case np.generic():
+            return _number(value, value.dtype)
+        case bool():
+            return str(value).lower()
+        case float():
+            return _number(value, f64)
+        case list():
+            return f"array<i64: {', '.join(map(str, value))}>"
+        case str():
+            return f"#tok.{name}<{value}>"
+        case type():
+            return element_type(value)
+    return str(value)
+
+
+def _epsilon(dtype):
+    return float(ml_dtypes.finfo(dtype).eps)
+
+
+class Program:
+    """Part of a function. Programs with different prefixes can share one."""
+
+    def __init__(self, target, name, prefix):
+        self.target, self.name, self.prefix = target, name, prefix
+        self.rng = np.random.default_rng(zlib.crc32(name.encode()))
+        self.parameters, self.inputs, self.body, self.results = [], [], [], []
+        self.is_split = False
+        self._values = 0
+
+    # Data
+
+    def random(self, shape, dtype):
+        if dtype == i1:
+            return self.rng.random(shape) < 0.5
+        if np.issubdtype(dtype, np.integer):
+            limits = np.iinfo(dtype)
+            return self.rng.integers(limits.min, limits.max, shape, dtype, True)
+        return self.rng.standard_normal(shape).astype(dtype)
+
+    def awkward(self, shape, dtype):
+        """Floats of every class, with many ties."""
+        limits = ml_dtypes.finfo(dtype)
+        sizes = [np.nan, np.inf, 0, 1, limits.max, limits.smallest_subnormal]
+        sizes = np.array([float(size) for size in sizes])
+        return self.rng.choice([*sizes, *-sizes], shape).astype(dtype)
+
+    # Arguments and results
+
+    def _value(self, shape, array):
+        self._values += 1
+        return Value(f"%{self.prefix}{self._values}", shape, np.asarray(array))
+
+    def _parameter(self, value, attributes=()):
+        suffix = f" {{{', '.join(attributes)}}}" if attributes else ""
+        self.parameters.append(f"{value.name}: {value.type}{suffix}")
+        self.inputs.append(value.array)
+        return value
+
+    def argument(self, array, dimensions="...", dtype=None, donate=False):
+        """`...` stands for leading dimensions, of which the first is the batch."""
+        array = np.asarray(array, dtype)
+        kinds = dimensions.split()
+        if kinds[0] == "...":
+            kinds[:1] = (["batch"] + ["_"] * array.ndim)[: array.ndim - len(kinds) + 1]
+        shape = tuple(
+            None if self.target.dynamic and kind not in _STATIC else size
+            for kind, size in zip(kinds, array.shape, strict=True)
+        )
+        sharding = self.target.sharding(kinds)
+        self.is_split |= bool(sharding)
+        attributes = [sharding] * bool(sharding) + ["tok.donate"] * donate
+        return self._parameter(self._value(shape, array), attributes)
+
+    def index(self, number):
+        value = self._value(None, i64(number))
+        if self.target.dynamic:
+            return self._parameter(value)
+        self.body.append(f"{value.name} = arith.constant {number} : index")
+        return value
+
+    def shard(self, start, vocab_size):
+        """The keywords that make an op over a vocabulary shard-local."""
+        size = self.index(vocab_size) if self.target.dynamic else vocab_size
+        return {"vocab_size": size, "shard_offset": self.index(start)}
+
+    def returns(self, *values):
+        self.results += values
+
+    def expect(self, value, answer):
+        """Returns `value`, whose answer is known without the reference."""
+        answer = np.array(answer).astype(value.dtype)
+        assert_equal(value.array, answer, value.tolerance, f"{self.name}'s reference")
+        self.returns(replace(value, array=answer))
+
+    # Ops
+
+    def _op(self, name, operands, attributes, *shapes, **implied):
+        """Emits an op. Only the reference sees `implied`, which the types say.
+
+        An attribute that is a Value becomes an operand, before the shard's offset.
+        """
+        attributes = dict(attributes)
+        last = [attributes.pop("shard_offset")] if "shard_offset" in attributes else []
+        arrays = [value.array for value in operands] + [int(v.array) for v in last]
+        for key, value in list(attributes.items()):
+            if isinstance(value, Value):
+                operands = [*operands, attributes.pop(key)]
+                implied[key] = int(value.array)
+        operands = [*operands, *last]
+
+        answers = getattr(reference, name)(*arrays, **attributes, **implied)
+        answers = answers if len(shapes) > 1 else [answers]
+        results = [self._value(*pair) for pair in zip(shapes, answers, strict=True)]
+        pairs = [f"{key} = {_attribute(key, attributes[key])}" for key in attributes]
+        self.body.append(
+            f"{names(results)} = tok.{name} {names(operands)} {{{', '.join(pairs)}}}"
+            f" : ({types(operands)}) -> ({types(results)})"
+        )
+        return results if len(shapes) > 1 else results[0]
+
+    def embedding(self, table, ids, **attributes):
+        shape = ids.shape + table.shape[1:]
+        return self._op("embedding", [table, ids], attributes, shape)
+
+    def codebook_sum(self, table, ids, **attributes):
+        shape = ids.shape[:-1] + table.shape[1:]
+        total = self._op("codebook_sum", [table, ids], attributes, shape)
+        numbers = {
+            key: int(value.array) if isinstance(value, Value) else value
+            for key, value in attributes.items()
+        }
+        terms = reference.codebook_terms(table.array, ids.array, **numbers)
+        size, epsilon = abs(terms).sum(axis=-2), _epsilon(table.dtype)
+        total.tolerance = epsilon * abs(total.array.astype(f64))
+        total.tolerance += terms.shape[-2] * _epsilon(f32) * size
+        # Partial sums travel in the result's type.
+        if "vocab" in self.target.axes:
+            ranks = int(self.target.grid.split("x")[self.target.axes["vocab"]])
+            total.tolerance += ranks * epsilon * size
+        return total
+
+    def vocab_mask(self, logits, **attributes):
+        return self._op("vocab_mask", [logits], attributes, logits.shape)
+
+    def token_mask(self, logits, bits, **attributes):
+        return self._op("token_mask", [logits, bits], attributes, logits.shape)
+
+    def topk(self, x, **attributes):
+        shape = (*x.shape[:-1], attributes["k"])
+        return self._op("topk", [x], attributes, shape, shape)
+
+    def grouped_topk(self, logits, bias=None, weight_type=f32, **attributes):
+        operands = [logits] if bias is None else [logits, bias]
+        shapes = [(*logits.shape[:-1], attributes["top_k"])] * 2
+        weights, ids = self._op(
+            "grouped_topk", operands, attributes, *shapes, weight_type=weight_type
+        )
+        # A score's error counts again in the sum that renormalizes it.
+        relative = 2 * reference.SCORE_ERROR + _epsilon(weight_type)
+        floor = max(1e-30, float(ml_dtypes.finfo(weight_type).smallest_subnormal))
+        weights.tolerance = relative * abs(weights.array.astype(f64)) + floor
+        return weights, ids
+
+    def unpad_plan(self, mask, capacity=None, **attributes):
+        batch = mask.shape[0]
+        totals = None if batch is None else batch + attributes.get("segments", 1)
+        shapes = (capacity,), (totals,), (batch,), ()
+        return self._op("unpad_plan", [mask], attributes, *shapes, capacity=capacity)
+
+    def unpad(self, x, indices, **attributes):
+        return self._op("unpad", [x, indices], attributes, indices.shape + x.shape[2:])
+
+    def pad(self, packed, indices, batch, width, **attributes):
+        sizes = {"batch": batch, "width": width}
+        if self.target.dynamic:
+            attributes |= {key: self.index(size) for key, size in sizes.items()}
+            batch = width = None
+        shape = (batch, width, *packed.shape[1:])
+        return self._op("pad", [packed, indices], attributes, shape, **sizes)
+
+    def key_bias(self, mask, indices, dtype=f32, **attributes):
+        operands = [mask, indices]
+        return self._op("key_bias", operands, attributes, indices.shape, dtype=dtype)
+
+    def pair_bias(self, mask, indices, totals, dtype=f32, capacity=None, **attributes):
+        operands = [mask, indices, totals]
+        options = {"dtype": dtype, "capacity": capacity}
+        return self._op("pair_bias", operands, attributes, (capacity,), **options)
+
+
+def names(values):
+    return ", ".join(value.name for value in values)
+
+
+def types(values):
+    return ", ".join(value.type for value in values)
+
+
+def function_of(programs):
+    """The text of one function that does what all the programs do."""
+    results = [value for program in programs for value in program.results]
+    parameters = [text for program in programs for text in program.parameters]
+    grid = programs[0].target.grid
+    lines = [f"shard.grid @grid(shape = {grid})"] if grid else []
+    lines.append("func.func @main(" + ",\n    ".join(parameters) + ")")
+    lines.append(f"    -> ({types(results)}) {{")
+    for program in programs:
+        lines += [f"  {line}" for line in [f"// {program.name}", *program.body]]
+    lines += [f"  return {names(results)} : {types(results)}", "}\n"]
+    return "\n".join(lines)
