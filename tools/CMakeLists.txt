@@ -1,1 +1,4 @@
 add_subdirectory(tokir-opt)
+if(TARGET TokirPipelines)
+  add_subdirectory(tokir-run)
+endif()

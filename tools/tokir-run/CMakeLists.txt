@@ -1,0 +1,11 @@
+add_executable(tokir-run
+  Array.cpp
+  Files.cpp
+  Npy.cpp
+  Report.cpp
+  Safetensors.cpp
+  tokir-run.cpp)
+target_link_libraries(tokir-run PRIVATE TokirPipelines TokirRuntime)
+if(TOKIR_HAS_CUDA AND TARGET TokirSimulator)
+  add_dependencies(tokir-run TokirSimulator)
+endif()

@@ -1,0 +1,244 @@
+//===- tokir-run.cpp - Runs a program on files ----------------------------===//
+//
+// Compiles or loads a program, and runs one of its entries on whole tensors.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Files.h"
+#include "Report.h"
+#include "tokir/Pipelines/Compiler.h"
+
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/WithColor.h"
+
+#include <cstdlib>
+
+using namespace llvm;
+using namespace tokir::run;
+
+namespace {
+struct Options {
+  cl::OptionCategory running{"Running"};
+  cl::opt<std::string> program{cl::Positional, cl::Required, cl::cat(running),
+                               cl::desc("<source or compiled program>")};
+  cl::opt<std::string> entry{
+      "entry", cl::cat(running), cl::value_desc("name"),
+      cl::desc("The function to run (default: the only one, or main)")};
+  cl::opt<std::string> device{"device", cl::cat(running), cl::init("cpu"),
+                              cl::value_desc("cpu|cuda|sim"),
+                              cl::desc("Where to run (default: cpu)")};
+  cl::list<std::string> inputs{
+      "input", cl::cat(running), cl::value_desc("file"),
+      cl::desc("The next argument: x.npy or x.safetensors:name")};
+  cl::list<std::string> outputs{
+      "output", cl::cat(running), cl::value_desc("file"),
+      cl::desc("Where the next result goes (default: print a summary)")};
+  cl::opt<std::string> stats{"stats", cl::cat(running), cl::value_desc("file"),
+                             cl::desc("Write rank 0's counts as JSON")};
+  cl::opt<unsigned> threads{
+      "threads", cl::cat(running), cl::value_desc("n"),
+      cl::desc("Threads for a CPU kernel (default: one for each core)")};
+  cl::opt<bool> poison{
+      "poison", cl::cat(running),
+      cl::desc("Fill padding and fresh memory with hostile values, for tests")};
+
+  cl::OptionCategory compiling{"Compiling a source program"};
+  cl::opt<std::string> chip{"chip", cl::cat(compiling), cl::value_desc("sm_NN"),
+                            cl::init(mlir::tok::CompileOptions().chip),
+                            cl::desc("The GPU to build for")};
+  cl::opt<std::string> cudaRoot{
+      "cuda-root", cl::cat(compiling), cl::value_desc("dir"),
+      cl::desc("The folder with bin/ptxas and nvvm/libdevice")};
+  cl::opt<bool> noChecks{"no-checks", cl::cat(compiling),
+                         cl::desc("Do not report bad ids and indices")};
+  cl::opt<std::string> stageDirectory{
+      "stage-dir", cl::cat(compiling), cl::value_desc("dir"),
+      cl::desc("Write the IR after each stage to this folder")};
+};
+
+/// Owns one of the runtime's handles.
+template <typename Handle, void (*destroy)(Handle)>
+struct Owned : Handle {
+  explicit Owned(Handle handle = {}) : Handle(handle) {}
+  Owned(const Owned &) = delete;
+  Owned &operator=(const Owned &) = delete;
+  ~Owned() { destroy(*this); }
+};
+
+/// One process's part in a run.
+class Runner {
+public:
+  explicit Runner(const Options &options) : options(options) {}
+  ~Runner();
+
+  Error run();
+  /// Whether this process is the one that writes and reports.
+  bool isFirst() const {
+    return !communicator.ptr || tokirCommunicatorGetRank(communicator) == 0;
+  }
+
+private:
+  Error prepare();
+  Error loadProgram();
+  Error compile(std::unique_ptr<MemoryBuffer> source);
+  Error call();
+  Error writeResults();
+  /// Gives every process the errors of all.
+  Error share(Error error);
+
+  const Options &options;
+  Owned<TokirCommunicator, tokirCommunicatorDestroy> communicator;
+  std::unique_ptr<mlir::tok::JITProgram> compiled;
+  Owned<TokirProgram, tokirProgramDestroy> program;
+  Owned<TokirDevice, tokirDeviceDestroy> device;
+  Owned<TokirExecutable, tokirExecutableDestroy> executable;
+  Owned<TokirStats, tokirStatsDestroy> stats{tokirStatsCreate()};
+  const TokirEntryInfo *entry = nullptr;
+  std::vector<Array> arguments;
+  std::vector<DLManagedTensor *> results;
+};
+} // namespace
+
+static Error toError(TokirError error) {
+  if (tokirErrorIsNull(error))
+    return Error::success();
+  Owned<TokirError, tokirErrorDestroy> owned(error);
+  return fail("{0}", tokirErrorGetMessage(owned));
+}
+
+/// Launchers tell their processes so through the environment.
+static bool isUnderMpiLauncher() {
+  return std::getenv("OMPI_COMM_WORLD_SIZE") || std::getenv("PMIX_RANK") ||
+         std::getenv("PMI_RANK");
+}
+
+Runner::~Runner() {
+  for (DLManagedTensor *result : results)
+    if (result)
+      result->deleter(result);
+}
+
+Error Runner::share(Error error) {
+  TokirError own = {};
+  if (error)
+    own = tokirErrorCreate(TokirErrorInvalidValue,
+                           toString(std::move(error)).c_str());
+  return toError(tokirCommunicatorCombineErrors(communicator, own));
+}
+
+Error Runner::compile(std::unique_ptr<MemoryBuffer> source) {
+  mlir::tok::CompileOptions compileOptions;
+  compileOptions.target = options.device == "cpu" ? mlir::tok::Target::CPU
+                                                  : mlir::tok::Target::CUDA;
+  compileOptions.chip = options.chip;
+  compileOptions.cudaRoot = options.cudaRoot;
+  compileOptions.checks = !options.noChecks;
+  if (isFirst())
+    compileOptions.stageDirectory = options.stageDirectory;
+  compiled = mlir::tok::compileInProcess(std::move(source), compileOptions,
+                                         isFirst() ? errs() : nulls());
+  if (!compiled)
+    return fail("cannot compile '{0}'", options.program.getValue());
+  return toError(tokirProgramCreate(compiled->getInfo(), &program));
+}
+
+Error Runner::loadProgram() {
+  const std::string &path = options.program;
+  if (path == "-" && !isFirst())
+    return fail("only one process gets standard input, so name a file");
+  auto file = MemoryBuffer::getFileOrSTDIN(path);
+  if (!file)
+    return fail("cannot read '{0}': {1}", path, file.getError().message());
+  if (!(*file)->getBuffer().starts_with("\177ELF"))
+    return compile(std::move(*file));
+
+  if (path == "-")
+    return fail("a compiled program cannot come from standard input");
+  for (const cl::Option *option : cl::getRegisteredOptions().values())
+    if (option->getNumOccurrences() && isFirst() &&
+        is_contained(option->Categories, &options.compiling))
+      WithColor::warning(errs(), "tokir-run")
+          << "--" << option->ArgStr << " has no effect on a compiled program\n";
+  return toError(tokirProgramLoad(path.c_str(), &program));
+}
+
+Error Runner::prepare() {
+  TokirDeviceOptions deviceOptions = {};
+  deviceOptions.structSize = sizeof(deviceOptions);
+  deviceOptions.numThreads = options.threads;
+  if (Error error = toError(
+          tokirDeviceOpen(options.device.c_str(), &deviceOptions, &device)))
+    return error;
+  if (Error error = loadProgram())
+    return error;
+  const char *name = options.entry.empty() ? nullptr : options.entry.c_str();
+  if (Error error = toError(tokirProgramFindEntry(program, name, &entry)))
+    return error;
+  if (Error error = readArguments(*entry, options.inputs).moveInto(arguments))
+    return error;
+  if (Error error = checkOutputs(*entry, options.outputs, options.inputs))
+    return error;
+  return toError(tokirExecutableCreate(program, device, &executable));
+}
+
+Error Runner::call() {
+  SmallVector<DLTensor> tensors;
+  for (Array &argument : arguments)
+    tensors.push_back(argument.toDLTensor());
+  TokirCallOptions callOptions = {};
+  callOptions.structSize = sizeof(callOptions);
+  callOptions.communicator = communicator;
+  callOptions.stats = stats;
+  callOptions.poison = options.poison;
+  results.resize(entry->numResults);
+  return toError(tokirExecutableRunGrid(executable, entry, tensors.size(),
+                                        tensors.data(), results.size(),
+                                        results.data(), &callOptions));
+}
+
+Error Runner::writeResults() {
+  SmallVector<Array, 4> arrays;
+  for (auto [position, result] : enumerate(results))
+    arrays.push_back(Array::view(
+        result->dl_tensor,
+        static_cast<TokirElementType>(entry->results[position].elementType)));
+  std::vector<OutputFile> files = planOutputs(options.outputs, arrays);
+  if (options.outputs.empty())
+    files.push_back({"-", [&](raw_ostream &os) { writeSummary(os, arrays); }});
+  if (!options.stats.empty())
+    files.push_back(
+        {options.stats, [&](raw_ostream &os) { writeStats(os, stats); }});
+  return writeFiles(files);
+}
+
+Error Runner::run() {
+  if (isUnderMpiLauncher())
+    if (Error error =
+            toError(tokirCommunicatorCreateMPI(nullptr, &communicator)))
+      return error;
+  if (Error error = share(prepare()))
+    return error;
+  if (Error error = call())
+    return error;
+  return share(isFirst() ? writeResults() : Error::success());
+}
+
+int main(int argc, char **argv) {
+  InitLLVM init(argc, argv);
+  Options options;
+  cl::HideUnrelatedOptions({&options.running, &options.compiling});
+  cl::ParseCommandLineOptions(argc, argv,
+                              "Runs a tokir program on whole tensors\n");
+
+  // The runner outlives the report: when it dies, the other processes can exit,
+  // and the launcher then kills this one.
+  Runner runner(options);
+  Error error = runner.run();
+  if (!error)
+    return EXIT_SUCCESS;
+  std::string message = toString(std::move(error));
+  if (runner.isFirst())
+    WithColor::error(errs(), "tokir-run") << message << "\n";
+  return EXIT_FAILURE;
+}
