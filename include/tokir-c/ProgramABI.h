@@ -111,6 +111,9 @@ typedef struct {
   int64_t target;
   /// The processor that the kernels were built for: "sm_90", "znver4".
   const char *chip;
+  /// What a CPU program needs of the host, as LLVM spells it: "+avx2,+fma". May
+  /// be null.
+  const char *cpuFeatures;
   int64_t numEntries;
   const TokirEntryInfo *entries;
   /// What can go wrong, each with its source location. In a report of bad data,
