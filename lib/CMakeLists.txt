@@ -1,6 +1,8 @@
 add_subdirectory(Dialect/Tok/IR)
+add_subdirectory(Dialect/Tok/Transforms)
 add_subdirectory(Pipelines)
 add_subdirectory(Runtime)
+add_subdirectory(Sharding)
 add_subdirectory(Support)
 if(TOKIR_HAS_CUDA)
   add_subdirectory(Simulator)

@@ -1,1 +1,3 @@
 add_subdirectory(Dialect/Tok/IR)
+add_subdirectory(Dialect/Tok/Transforms)
+add_subdirectory(Sharding)

@@ -1,3 +1,3 @@
 add_tokir_library(TokirRegistration
   Registration.cpp
-  LINK TokirDialect)
+  LINK TokirDialect TokirSharding TokirTransforms)

@@ -3,11 +3,17 @@
 #include "tokir/Pipelines/Registration.h"
 
 #include "tokir/Dialect/Tok/IR/Tok.h"
+#include "tokir/Dialect/Tok/Transforms/Passes.h"
+#include "tokir/Sharding/Passes.h"
 
 using namespace mlir;
 
 void tok::registerDialects(DialectRegistry &registry) {
   registry.insert<TokDialect>();
+  registerShardingRules(registry);
 }
 
-void tok::registerPassesAndPipelines() {}
+void tok::registerPassesAndPipelines() {
+  registerShardingPasses();
+  registerTransformPasses();
+}

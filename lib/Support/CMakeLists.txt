@@ -1,3 +1,4 @@
 add_tokir_library(TokirSupport
+  Elements.cpp
   Emitter.cpp
   Expr.cpp)

@@ -1,0 +1,104 @@
+//===- Simplify.cpp - Fewer and cheaper tok ops ---------------------------===//
+
+#include "HoistUnpad.h"
+#include "tokir/Dialect/Tok/Transforms/Passes.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace mlir::tok {
+#define GEN_PASS_DEF_SIMPLIFYPASS
+#include "tokir/Dialect/Tok/Transforms/Passes.h.inc"
+} // namespace mlir::tok
+
+using namespace mlir;
+using namespace mlir::tok;
+
+template <typename MaskOp>
+static bool masksToLowest(MaskOp mask) {
+  return cast<FloatAttr>(mask.getFillValue()).getValue().isNegInfinity();
+}
+
+/// A column masked to -inf loses to every column before it, even to -inf. So
+/// while k others remain, it might as well be excluded.
+static bool absorbVocabMask(TopKOp topk) {
+  OpOperand *logits = &topk.getInputMutable();
+  auto grammar = topk.getInput().getDefiningOp<TokenMaskOp>();
+  if (grammar && grammar->hasOneUse() && masksToLowest(grammar))
+    logits = &grammar.getLogitsMutable();
+  auto mask = logits->get().getDefiningOp<VocabMaskOp>();
+  if (!mask || mask.getShardOffset() || topk.getShardOffset() ||
+      mask.getLogits().getType() != mask.getType())
+    return false;
+
+  int64_t kept = *mask.getVocabSize();
+  bool isUnseen = topk.getVocabSize() && *topk.getVocabSize() <= kept;
+  if (!isUnseen && !(masksToLowest(mask) && topk.getK() <= kept))
+    return false;
+  OpBuilder builder(topk);
+  if (isUnseen || topk.getVocabSize())
+    keepSizeChecks(builder,
+                   isUnseen ? ShapeConstrainedOpInterface(mask) : topk);
+  logits->set(mask.getLogits());
+  if (!isUnseen)
+    topk.setVocabSize(kept);
+  if (mask->use_empty())
+    mask.erase();
+  return true;
+}
+
+static LogicalResult resolveElementwiseDim(tensor::DimOp op,
+                                           PatternRewriter &rewriter) {
+  Operation *source = op.getSource().getDefiningOp();
+  if (!source || !OpTrait::hasElementwiseMappableTraits(source))
+    return failure();
+  Value operand = *llvm::find_if(source->getOperands(), [](Value value) {
+    return isa<TensorType>(value.getType());
+  });
+  rewriter.modifyOpInPlace(op, [&] { op.getSourceMutable().set(operand); });
+  return success();
+}
+
+/// Reads each size from where it comes from, so that no tensor is kept, or
+/// seems to be shared, for its size alone.
+static void resolveDims(func::FuncOp function) {
+  RewritePatternSet patterns(function.getContext());
+  memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
+  patterns.add(resolveElementwiseDim);
+  // Sizes that are left unresolved only cost an opportunity.
+  (void)applyPatternsGreedily(function, std::move(patterns));
+}
+
+template <typename OpT>
+static SmallVector<OpT> collect(Operation *root) {
+  SmallVector<OpT> ops;
+  root->walk([&](OpT op) { ops.push_back(op); });
+  return ops;
+}
+
+static void simplify(func::FuncOp function) {
+  for (TopKOp topk : collect<TopKOp>(function))
+    while (absorbVocabMask(topk)) {
+    }
+
+  if (collect<UnpadOp>(function).empty())
+    return;
+  resolveDims(function);
+  for (UnpadOp unpad : collect<UnpadOp>(function))
+    hoistUnpad(unpad);
+  resolveDims(function);
+}
+
+namespace {
+struct SimplifyPass : tok::impl::SimplifyPassBase<SimplifyPass> {
+  void runOnOperation() override {
+    for (func::FuncOp function : collect<func::FuncOp>(getOperation()))
+      if (!function->hasAttr(TokDialect::kPartitionedAttrName))
+        simplify(function);
+  }
+};
+} // namespace

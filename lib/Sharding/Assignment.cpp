@@ -1,0 +1,193 @@
+//===- Assignment.cpp - The best split of one op --------------------------===//
+//
+// A factor's candidates are the splits that its dimensions already have, and
+// their prefixes. There are few, so every combination is priced.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Assignment.h"
+
+#include "ReshardPlan.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+bool TensorState::refine(const Grid &grid, const Layout &proposal,
+                         ArrayRef<AxisSet> avoided) {
+  if (isFixed)
+    return false;
+  bool changed = false;
+  for (auto [dim, have] : llvm::enumerate(layout.dims)) {
+    ArrayRef<int16_t> want = proposal.dims[dim];
+    if (want.take_front(have.size()) != ArrayRef(have))
+      continue;
+    AxisSet taken = layout.getSplitAxes() | layout.partial |
+                    (avoided.empty() ? 0 : avoided[dim]);
+    for (auto next = want; next.size() > have.size(); next = next.drop_back()) {
+      if ((toSet(next.drop_front(have.size())) & taken) ||
+          !grid.shardsNest(type.getDimSize(dim), have, next) ||
+          !grid.shardsNest(type.getDimSize(dim), next, want))
+        continue;
+      have = Axes(next);
+      changed = true;
+      break;
+    }
+  }
+  return changed;
+}
+
+bool tok::areSummable(ArrayRef<TensorState *> tensors) {
+  return llvm::all_of(tensors, [](TensorState *tensor) {
+    return tensor && isSummable(tensor->type.getElementType());
+  });
+}
+
+namespace {
+class Search {
+public:
+  Search(const Grid &grid, const ShardingRule &rule,
+         ArrayRef<TensorState *> operands, ArrayRef<TensorState *> results)
+      : grid(grid), rule(rule), operands(operands), results(results),
+        factorAxes(rule.factors.size()), carried(getCarriedAxes()) {
+    for (const Factor &factor : rule.factors)
+      candidates.push_back(getCandidates(factor));
+  }
+
+  Assignment run() && {
+    visit(0, carried);
+    return std::move(*best);
+  }
+
+private:
+  /// Stationary operands moved, then bytes, then the inverse of the number of
+  /// shards and of axes. Less is better.
+  using Price = std::tuple<int, double, int64_t, int>;
+
+  AxisSet getCarriedAxes() const {
+    if (!areSummable(results))
+      return 0;
+    AxisSet axes = 0;
+    for (unsigned addend : rule.addends)
+      axes |= operands[addend]->layout.partial;
+    for (TensorState *operand : operands)
+      if (operand)
+        axes &= ~operand->layout.getSplitAxes();
+    return axes;
+  }
+
+  SmallVector<Axes> getCandidates(const Factor &factor) const {
+    SmallVector<Axes> found;
+    if (factor.kind != FactorKind::Reduction || areSummable(results)) {
+      for (auto [isResult, tensor, dim] : factor.dims) {
+        const Layout &layout = (isResult ? results : operands)[tensor]->layout;
+        for (Axes axes = layout.dims[dim]; !axes.empty(); axes.pop_back()) {
+          int64_t numShards = grid.getNumShards(axes);
+          if (!llvm::is_contained(found, axes) &&
+              (numShards == 1 || !factor.canSplit ||
+               factor.canSplit(numShards)))
+            found.push_back(axes);
+        }
+      }
+    }
+    found.emplace_back();
+    return found;
+  }
+
+  void visit(size_t factor, AxisSet used) {
+    if (factor == factorAxes.size()) {
+      Assignment assignment = getAssignment();
+      Price price = getPrice(assignment);
+      if (!best || price < bestPrice) {
+        best = std::move(assignment);
+        bestPrice = price;
+      }
+      return;
+    }
+    for (const Axes &axes : candidates[factor]) {
+      if (toSet(axes) & used)
+        continue;
+      factorAxes[factor] = axes;
+      visit(factor + 1, used | toSet(axes));
+    }
+  }
+
+  Assignment getAssignment() const {
+    auto getWhole = [](TensorState *tensor) {
+      return Layout::whole(tensor ? tensor->type.getRank() : 0);
+    };
+    Assignment result{factorAxes, carried, 0,
+                      llvm::map_to_vector(operands, getWhole),
+                      llvm::map_to_vector(results, getWhole)};
+    for (auto [factor, axes] : llvm::zip_equal(rule.factors, factorAxes)) {
+      for (auto [isResult, tensor, dim] : factor.dims)
+        (isResult ? result.results : result.operands)[tensor].dims[dim] = axes;
+      if (factor.kind == FactorKind::Reduction)
+        result.reduced |= toSet(axes);
+    }
+    for (unsigned addend : rule.addends)
+      result.operands[addend].partial |= carried;
+    for (unsigned accumulator : rule.accumulators)
+      result.operands[accumulator].partial |= result.reduced;
+    for (Layout &layout : result.results)
+      layout.partial = carried | result.reduced;
+    return result;
+  }
+
+  /// A merge is one collective, which holds every shard's version of the
+  /// results that the factor does not split.
+  double getMergeCost(const Assignment &assignment) const {
+    double bytes = 0;
+    for (auto [factor, axes] : llvm::zip_equal(rule.factors, factorAxes)) {
+      int64_t numShards = grid.getNumShards(axes);
+      if (factor.kind != FactorKind::Merge || numShards == 1)
+        continue;
+      bytes += kLatencyBytes;
+      for (auto [result, layout] : llvm::zip(results, assignment.results))
+        if (result && !(layout.getSplitAxes() & toSet(axes)))
+          bytes += numShards * estimateBytes(grid, result->type, layout);
+    }
+    return bytes;
+  }
+
+  Price getPrice(const Assignment &assignment) const {
+    int numMoved = 0;
+    for (unsigned index : rule.stationary)
+      numMoved +=
+          operands[index]->layout.dims != assignment.operands[index].dims;
+
+    double bytes = getMergeCost(assignment);
+    for (auto [operand, layout] : llvm::zip(operands, assignment.operands))
+      if (operand)
+        bytes += getReshardCost(grid, operand->type, operand->layout, layout);
+    for (auto [result, layout] : llvm::zip(results, assignment.results)) {
+      if (!result)
+        continue;
+      TensorState wanted = *result;
+      wanted.refine(grid, layout);
+      bytes += getReshardCost(grid, wanted.type, layout, wanted.layout);
+    }
+
+    Axes split;
+    for (const Axes &axes : factorAxes)
+      split.append(axes);
+    return {numMoved, bytes, -grid.getNumShards(split),
+            -static_cast<int>(split.size())};
+  }
+
+  const Grid &grid;
+  const ShardingRule &rule;
+  ArrayRef<TensorState *> operands;
+  ArrayRef<TensorState *> results;
+  SmallVector<Axes> factorAxes;
+  AxisSet carried;
+  SmallVector<SmallVector<Axes>> candidates;
+  std::optional<Assignment> best;
+  Price bestPrice;
+};
+} // namespace
+
+Assignment tok::chooseAssignment(const Grid &grid, const ShardingRule &rule,
+                                 ArrayRef<TensorState *> operands,
+                                 ArrayRef<TensorState *> results) {
+  return Search(grid, rule, operands, results).run();
+}

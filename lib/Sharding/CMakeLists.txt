@@ -1,0 +1,24 @@
+add_tokir_library(TokirSharding
+  Annotations.cpp
+  Assignment.cpp
+  GridEmitter.cpp
+  Layout.cpp
+  OpShard.cpp
+  Partition.cpp
+  PartitionOp.cpp
+  Passes.cpp
+  PlaceReductions.cpp
+  Propagate.cpp
+  Report.cpp
+  ReshardPlan.cpp
+  Rules/Elementwise.cpp
+  Rules/Linalg.cpp
+  Rules/Packing.cpp
+  Rules/Reshape.cpp
+  Rules/Slice.cpp
+  Rules/Vocab.cpp
+  ShardMap.cpp
+  ShardedFunctions.cpp
+  ShardingGraph.cpp
+  ShardingRule.cpp
+  LINK TokirDialect TokirSupport)
