@@ -11,6 +11,7 @@ configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 add_custom_target(tokir-test-deps)
 
 # Folders with test programs in C or C++.
+add_subdirectory(Runtime)
 
 # Makes tokir-test-deps depend on every target in and below `directory`.
 function(add_tokir_test_dependencies directory)
