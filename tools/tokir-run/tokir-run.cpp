@@ -226,6 +226,10 @@ Error Runner::run() {
 
 int main(int argc, char **argv) {
   InitLLVM init(argc, argv);
+  // The shared LLVM library has options of its own under these names.
+  for (StringRef name : {"stats", "threads"})
+    if (cl::Option *option = cl::getRegisteredOptions().lookup(name))
+      option->removeArgument();
   Options options;
   cl::HideUnrelatedOptions({&options.running, &options.compiling});
   cl::ParseCommandLineOptions(argc, argv,
