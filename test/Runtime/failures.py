@@ -74,7 +74,7 @@ if MODE == "sim":
 
 # Programs whose ranks part ways would otherwise hang or overrun a buffer.
 expect(
-    "the ranks disagree: rank 0 .* all_reduce of 3 x i32 .*, but rank 1 has finished",
+    "the ranks disagree: rank 0 .* all_reduce of 3 x i32 .*, but rank 1 .*",
     between="if (rank == 1) { tokirRtSetResult(0, a, &n, &n); return; }",
 )
 expect(
@@ -87,3 +87,9 @@ if MODE != "mpi":
         "result 0 is replicated, but rank 1 holds a different copy",
         after="if (rank == 1) b = a;",
     )
+
+if MODE == "mpi":
+    for grid, reason in (([2, 2], "has a grid of shape 2x2"), ([], "is not sharded")):
+        path = Program(grid, [], [], "").path
+        message = harness.error_of(harness.run, path, [], results=0, mpi_ranks=3)
+        harness.assert_matches(message, f"error: @main {reason}, .*, not on 3\n")

@@ -76,7 +76,7 @@ class Program:
             #define GROUP(n, ...) &(TokirGroup){{{grid}, n, (int64_t[]){{__VA_ARGS__}}}}
             static void run(const TokirArgument *x) {{ {self.body} }}
             const TokirProgramInfo tokirProgramInfo = {{
-              TOKIR_ABI_VERSION, {int(MODE == "sim")}, "any",
+              TOKIR_ABI_VERSION, {int(MODE == "sim")}, "any", 0,
               1, &(TokirEntryInfo){{"main", run, {grid}, {arguments}, {results}}},
               {len(self.messages)}, {messages},
               {int(bool(ptx))}, (const char *[]){{"kernel"}}, "{ptx}"}};
