@@ -1,5 +1,7 @@
+add_subdirectory(Conversion)
 add_subdirectory(Dialect/Tok/IR)
 add_subdirectory(Dialect/Tok/Transforms)
+add_subdirectory(Dialect/Tok/Utils)
 add_subdirectory(Pipelines)
 add_subdirectory(Runtime)
 add_subdirectory(Sharding)

@@ -1,3 +1,3 @@
 add_tokir_library(TokirRegistration
   Registration.cpp
-  LINK TokirDialect TokirSharding TokirTransforms)
+  LINK TokirConversion TokirDialect TokirSharding TokirTransforms)

@@ -2,6 +2,7 @@
 
 #include "tokir/Pipelines/Registration.h"
 
+#include "tokir/Conversion/Passes.h"
 #include "tokir/Dialect/Tok/IR/Tok.h"
 #include "tokir/Dialect/Tok/Transforms/Passes.h"
 #include "tokir/Sharding/Passes.h"
@@ -14,6 +15,7 @@ void tok::registerDialects(DialectRegistry &registry) {
 }
 
 void tok::registerPassesAndPipelines() {
+  registerConversionPasses();
   registerShardingPasses();
   registerTransformPasses();
 }

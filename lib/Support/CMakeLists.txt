@@ -1,4 +1,5 @@
 add_tokir_library(TokirSupport
   Elements.cpp
   Emitter.cpp
-  Expr.cpp)
+  Expr.cpp
+  RuntimeCalls.cpp)

@@ -3,6 +3,7 @@
 #include "tokir/Support/Emitter.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -62,11 +63,13 @@ Expr Emitter::constant(TypedAttr value) {
 }
 
 Expr Emitter::signless(Expr value) {
-  auto type = dyn_cast<IntegerType>(value.getType());
+  auto type = dyn_cast<IntegerType>(value.getElementType());
   if (!type || type.isSignless())
     return value;
-  auto view = UnrealizedConversionCastOp::create(
-      *this, getIntegerType(type.getWidth()), Value(value));
+  Type bits = getIntegerType(type.getWidth());
+  if (auto vector = dyn_cast<VectorType>(value.getType()))
+    bits = vector.clone(bits);
+  auto view = UnrealizedConversionCastOp::create(*this, bits, Value(value));
   return (*this)(view.getResult(0));
 }
 
@@ -143,6 +146,47 @@ Expr Emitter::castTo(Value tensor, Type type) {
   return emit<tensor::CastOp>(type, tensor);
 }
 
+SmallVector<Value> Emitter::castTo(ArrayRef<Expr> tensors, TypeRange types) {
+  SmallVector<Value> results;
+  for (auto [tensor, type] : llvm::zip_equal(tensors, types))
+    results.push_back(castTo(tensor, type));
+  return results;
+}
+
+Expr Emitter::extractSlice(Value tensor, ArrayRef<Expr> offsets,
+                           ArrayRef<Expr> sizes) {
+  SmallVector<OpFoldResult> strides(sizes.size(), getIndexAttr(1));
+  return emit<tensor::ExtractSliceOp>(tensor, fold(offsets), fold(sizes),
+                                      strides);
+}
+
+Expr Emitter::insertSlice(Value slice, Value tensor, ArrayRef<Expr> offsets,
+                          ArrayRef<Expr> sizes) {
+  SmallVector<OpFoldResult> strides(sizes.size(), getIndexAttr(1));
+  return emit<tensor::InsertSliceOp>(slice, tensor, fold(offsets), fold(sizes),
+                                     strides);
+}
+
+Expr Emitter::toBuffer(Value tensor) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  auto packed = MemRefType::get(type.getShape(), type.getElementType());
+  return emit<bufferization::ToBufferOp>(packed, tensor, /*read_only=*/true);
+}
+
+Expr Emitter::toTensor(Value buffer) {
+  return emit<bufferization::ToTensorOp>(
+      memref::getTensorTypeFromMemRefType(buffer.getType()), buffer,
+      /*restrict=*/true);
+}
+
+Expr Emitter::flatten(Value buffer) {
+  if (getRank(buffer) == 1)
+    return (*this)(buffer);
+  ReassociationIndices all = llvm::to_vector<2>(llvm::seq(getRank(buffer)));
+  return emit<memref::CollapseShapeOp>(buffer,
+                                       ArrayRef<ReassociationIndices>(all));
+}
+
 /// Builds a `linalg.generic` in which each operand spans the leading loops.
 static Exprs
 buildGeneric(Emitter &e, ValueRange inputs, ValueRange outputs,
@@ -180,6 +224,14 @@ Expr Emitter::generate(
     return {body(position, elements.drop_back()).as(*this, elementType)};
   };
   return buildGeneric(*this, inputs, init, iterators, yield).front();
+}
+
+Expr Emitter::map(Value input, Type elementType,
+                  function_ref<Expr(ArrayRef<Expr>, Expr)> body) {
+  return generate(dims(input), elementType, input,
+                  [&](ArrayRef<Expr> position, ArrayRef<Expr> elements) {
+                    return body(position, elements.front());
+                  });
 }
 
 Exprs Emitter::reduceRows(

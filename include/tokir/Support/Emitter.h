@@ -67,16 +67,33 @@ public:
   Expr allocate(ArrayRef<Expr> sizes, Type elementType);
   /// Adds or drops static sizes.
   Expr castTo(Value tensor, Type type);
+  SmallVector<Value> castTo(ArrayRef<Expr> tensors, TypeRange types);
+
+  Expr extractSlice(Value tensor, ArrayRef<Expr> offsets, ArrayRef<Expr> sizes);
+  Expr insertSlice(Value slice, Value tensor, ArrayRef<Expr> offsets,
+                   ArrayRef<Expr> sizes);
 
   /// A tensor whose elements `body` computes from their position and from those
   /// of `inputs`. An input spans as many leading dimensions as it has.
   Expr generate(ArrayRef<Expr> sizes, Type elementType, ValueRange inputs,
                 function_ref<Expr(ArrayRef<Expr> position, ArrayRef<Expr> in)>);
 
+  /// `generate` in the shape of its one input.
+  Expr map(Value input, Type elementType,
+           function_ref<Expr(ArrayRef<Expr> position, Expr element)>);
+
   /// Folds the last dimension of `input` into one tensor for each of `initial`.
   Exprs reduceRows(Value input, ArrayRef<Expr> initial,
                    function_ref<Exprs(ArrayRef<Expr> position, Expr element,
                                       ArrayRef<Expr> state)>);
+
+  /// The elements of `tensor` in a packed buffer, for reading only.
+  Expr toBuffer(Value tensor);
+  /// A finished buffer as a tensor. It is not marked writable, because folding
+  /// may hand the buffer itself to readers that bufferization cannot see.
+  Expr toTensor(Value buffer);
+  /// A packed buffer, viewed with one dimension.
+  Expr flatten(Value buffer);
 
   //===--------------------------------------------------------------------===//
   // Control flow

@@ -1,4 +1,5 @@
 add_tokir_library(TokirDialect
+  CheckOps.cpp
   EmbeddingOps.cpp
   OpSupport.cpp
   PackingOps.cpp

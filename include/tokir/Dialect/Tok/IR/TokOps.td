@@ -3,6 +3,7 @@
 #ifndef TOKIR_DIALECT_TOK_IR_TOKOPS_TD
 #define TOKIR_DIALECT_TOK_IR_TOKOPS_TD
 
+include "tokir/Dialect/Tok/IR/CheckOps.td"
 include "tokir/Dialect/Tok/IR/EmbeddingOps.td"
 include "tokir/Dialect/Tok/IR/PackingOps.td"
 include "tokir/Dialect/Tok/IR/RoutingOps.td"

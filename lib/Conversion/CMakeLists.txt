@@ -1,0 +1,9 @@
+add_tokir_library(TokirConversion
+  LowerCollectives.cpp
+  TokToLinalg/Biases.cpp
+  TokToLinalg/Embedding.cpp
+  TokToLinalg/Masks.cpp
+  TokToLinalg/Packing.cpp
+  TokToLinalg/Selection.cpp
+  TokToLinalg/TokToLinalg.cpp
+  LINK TokirDialectUtils)

@@ -1,0 +1,104 @@
+//===- Embedding.cpp - Lookups as gathers ---------------------------------===//
+//
+// A row is read under a branch, never multiplied by a mask: a row that the
+// shard does not own costs no traffic, and a NaN in it reaches nothing.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Lowerings.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+/// Up to here all of a token's rows are loaded before the first is added, so
+/// the loads overlap. More would not fit in a GPU thread's registers.
+static constexpr int64_t kMaxUnrolledCodebooks = 40;
+
+namespace {
+/// The table of one lookup op, or a shard of it.
+class Table {
+public:
+  template <typename OpT>
+  Table(Emitter &e, OpT op)
+      : e(e), op(op), table(op.getTable()), padId(op.getPadId()),
+        window(e, op, e.dim(table, 0)) {}
+
+  /// The element at `column` of the row `id + base`; zero if there is none
+  /// here.
+  Expr lookUp(Expr id, Expr base, Expr column) const {
+    id = id.toIndex();
+    Expr isPad = padId ? id == *padId : e.i1(false);
+    Expr limit = max(window.vocabSize - base, 0);
+    Expr isValid = check(op, isPad | inRange(id, limit), id, describeBadId());
+
+    Expr row = id + base - window.offset;
+    Expr isOwned = isValid & ~isPad & inRange(row, window.realCount);
+    return e.whenElse(
+        isOwned, [&] { return e.load(table, {row, column}); },
+        e.zero(getElementTypeOrSelf(table)));
+  }
+
+private:
+  std::string describeBadId() const {
+    std::string message = "id {} is outside the vocabulary";
+    if (std::optional<int64_t> size = window.vocabSize.getConstant())
+      message += " of " + std::to_string(*size) + " rows";
+    return message;
+  }
+
+  Emitter &e;
+  Operation *op;
+  Value table;
+  std::optional<int64_t> padId;
+  VocabWindow window;
+};
+} // namespace
+
+static Exprs lowerEmbedding(Emitter &e, EmbeddingOp op) {
+  Table table(e, op);
+  Exprs sizes = append(e.dims(op.getIds()), e.dim(op.getTable(), 1));
+  return {e.generate(sizes, op.getType().getElementType(), op.getIds(),
+                     [&](ArrayRef<Expr> at, ArrayRef<Expr> id) {
+                       return table.lookUp(id[0], 0, at.back());
+                     })};
+}
+
+static Exprs lowerCodebookSum(Emitter &e, CodebookSumOp op) {
+  Table table(e, op);
+  int64_t count = op.getNumCodebooks();
+  Type type = op.getType().getElementType();
+  std::optional<ArrayRef<int64_t>> offsets = op.getCodebookOffsets();
+  // Reads of this constant fold away where the channels are unrolled.
+  Expr bases = offsets ? e.constant(e.getI64TensorAttr(*offsets)) : Expr();
+
+  auto sum = [&](ArrayRef<Expr> at, ArrayRef<Expr>) {
+    auto lookUp = [&](Expr channel) {
+      Expr id = e.load(op.getIds(), append(at.drop_back(), channel));
+      Expr base = offsets ? e.load(bases, channel).toIndex() : 0;
+      return table.lookUp(id, base, at.back());
+    };
+    if (count > kMaxUnrolledCodebooks) {
+      auto add = [&](Expr channel, ArrayRef<Expr> total) -> Exprs {
+        return {total[0] + lookUp(channel).toF32()};
+      };
+      return e.loop(0, count, 1, e.f32(0), add)[0].to(type);
+    }
+    Exprs rows = llvm::map_to_vector<4>(llvm::seq(count), lookUp);
+    Expr total = rows.front().toF32();
+    for (Expr row : llvm::drop_begin(rows))
+      total = total + row.toF32();
+    return total.to(type);
+  };
+
+  Exprs sizes = e.dims(op.getIds());
+  sizes.back() = e.dim(op.getTable(), 1);
+  return {e.generate(sizes, type, {}, sum)};
+}
+
+void tok::populateEmbeddingLowerings(RewritePatternSet &patterns) {
+  addLowering<EmbeddingOp, lowerEmbedding>(patterns);
+  addLowering<CodebookSumOp, lowerCodebookSum>(patterns);
+}

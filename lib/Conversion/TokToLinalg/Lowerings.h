@@ -1,0 +1,29 @@
+//===- Lowerings.h - What the families' plain forms share -------*- C++ -*-===//
+
+#ifndef TOKIR_LIB_CONVERSION_TOKTOLINALG_LOWERINGS_H
+#define TOKIR_LIB_CONVERSION_TOKTOLINALG_LOWERINGS_H
+
+#include "tokir/Conversion/TokToLinalg.h"
+#include "tokir/Dialect/Tok/Utils/Formulas.h"
+
+namespace mlir::tok {
+
+/// Adds a pattern that replaces an `OpT` with what `lower` returns.
+template <typename OpT, Exprs (*lower)(Emitter &, OpT)>
+void addLowering(RewritePatternSet &patterns) {
+  patterns.add(+[](OpT op, PatternRewriter &rewriter) -> LogicalResult {
+    Emitter e(op.getLoc(), rewriter);
+    rewriter.replaceOp(op, e.castTo(lower(e, op), op->getResultTypes()));
+    return success();
+  });
+}
+
+void populateBiasLowerings(RewritePatternSet &patterns);
+void populateEmbeddingLowerings(RewritePatternSet &patterns);
+void populateMaskLowerings(RewritePatternSet &patterns);
+void populatePackingLowerings(RewritePatternSet &patterns);
+void populateSelectionLowerings(RewritePatternSet &patterns);
+
+} // namespace mlir::tok
+
+#endif // TOKIR_LIB_CONVERSION_TOKTOLINALG_LOWERINGS_H

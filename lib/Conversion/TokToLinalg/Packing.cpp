@@ -1,0 +1,144 @@
+//===- Packing.cpp - Plans as loops, pad and unpad as gathers -------------===//
+
+#include "Lowerings.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+//===----------------------------------------------------------------------===//
+// UnpadPlanOp
+//===----------------------------------------------------------------------===//
+
+/// Writes the kept positions of `row` to the slots from `begin`, while they
+/// stay below `end`.
+static Expr planRow(Emitter &e, UnpadPlanOp op, Expr row, Expr fillers,
+                    Expr begin, Expr end, Expr indices) {
+  Expr width = e.dim(op.getMask(), 1);
+  Expr first = getFirstPosition(op.getShardOffset(), width) + row * width;
+  auto visit = [&](Expr column, ArrayRef<Expr> state) -> Exprs {
+    Expr slot = state[1], fillersLeft = state[2];
+    Expr isReal = isRealToken(e.load(op.getMask(), {row, column}));
+    auto keep = [&]() -> Exprs {
+      return {e.insert((first + column).toI32(), state[0], slot), slot + 1,
+              select(isReal, fillersLeft, fillersLeft - 1)};
+    };
+    return e.whenElse((isReal | (fillersLeft > 0)) & (slot < end), keep, state);
+  };
+  return e.loop(0, width, 1, {indices, begin, fillers}, visit)[0];
+}
+
+static Exprs lowerUnpadPlan(Emitter &e, UnpadPlanOp op) {
+  Expr rows = e.dim(op.getMask(), 0), width = e.dim(op.getMask(), 1);
+  int64_t segments = op.getSegments();
+  Expr segmentRows = rows / segments;
+  auto findGreatest = [&](Value values, function_ref<Expr(Expr)> measure) {
+    auto keep = [&](ArrayRef<Expr>, Expr x, ArrayRef<Expr> most) -> Exprs {
+      return {max(most[0], measure(x))};
+    };
+    return e.reduceRows(values, e.i32(0), keep)[0];
+  };
+  auto keptSlots = [&](Expr length) { return getKeptSlots(op, length, width); };
+
+  auto count = [&](ArrayRef<Expr>, Expr token, ArrayRef<Expr> sum) -> Exprs {
+    return {sum[0] + isRealToken(token).toI32()};
+  };
+  Expr lengths = e.reduceRows(op.getMask(), e.i32(0), count)[0];
+
+  // Each segment before a row's has put one more entry before its total.
+  auto accumulate = [&](Expr row, ArrayRef<Expr> totals) -> Exprs {
+    Expr entry = row + row / segmentRows;
+    Expr total = e.load(totals[0], entry) + keptSlots(e.load(lengths, row));
+    return {e.insert(total, totals[0], entry + 1)};
+  };
+  Expr totals =
+      e.loop(0, rows, 1, e.filled(rows + segments, e.i32(0)), accumulate)[0];
+
+  Expr capacity = getSegmentCapacity(e, op.getIndices(), segments, [&] {
+    return e.load(findGreatest(totals, [](Expr total) { return total; }), {});
+  });
+  Expr cuSeqlens =
+      e.map(totals, e.getI32Type(), [&](ArrayRef<Expr>, Expr total) {
+        return clampToCapacity(op, total, capacity);
+      });
+
+  auto scatter = [&](Expr row, ArrayRef<Expr> indices) -> Exprs {
+    Expr segment = row / segmentRows, length = e.load(lengths, row);
+    auto slotAt = [&](Expr entry) {
+      return segment * capacity + e.load(cuSeqlens, entry).toIndex();
+    };
+    return {planRow(e, op, row, keptSlots(length) - length,
+                    slotAt(row + segment), slotAt(row + segment + 1),
+                    indices[0])};
+  };
+  Expr spares = e.filled(capacity * segments, e.i32(-1));
+  Expr indices = e.loop(0, rows, 1, spares, scatter)[0];
+  return {indices, cuSeqlens, lengths, findGreatest(lengths, keptSlots)};
+}
+
+//===----------------------------------------------------------------------===//
+// UnpadOp
+//===----------------------------------------------------------------------===//
+
+static Exprs lowerUnpad(Emitter &e, UnpadOp op) {
+  Exprs sizes = e.dims(op.getInput());
+  SlotDecoder decoder(e, op, sizes[0], sizes[1]);
+  Type type = op.getType().getElementType();
+  auto body = [&](ArrayRef<Expr> at, ArrayRef<Expr> index) {
+    SlotDecoder::Slot slot = decoder.decode(at.front(), index[0]);
+    Exprs source = decoder.locate(slot.position);
+    llvm::append_range(source, at.drop_front());
+    return e.whenElse(
+        slot.isLive, [&] { return e.load(op.getInput(), source); },
+        select(slot.isSpare, e.constant(op.getFillValue()), e.zero(type)));
+  };
+  sizes[1] = e.dim(op.getIndices(), 0);
+  return {
+      e.generate(ArrayRef(sizes).drop_front(), type, op.getIndices(), body)};
+}
+
+//===----------------------------------------------------------------------===//
+// PadOp
+//===----------------------------------------------------------------------===//
+
+Expr tok::checkFirstOwner(PadOp op, Expr owner, Expr index) {
+  return check(op, owner == kNoOwner, index, "index {} is repeated");
+}
+
+Expr tok::gatherFromOwners(Emitter &e, PadOp op, Value owners) {
+  Exprs sizes = e.wrap(op.getBatchShape());
+  llvm::append_range(sizes, llvm::drop_begin(e.dims(op.getPacked())));
+  Type type = op.getType().getElementType();
+  auto body = [&](ArrayRef<Expr> at, ArrayRef<Expr>) {
+    Exprs source(at.drop_front());
+    source.front() = e.load(owners, at[0] * sizes[1] + at[1]).toIndex();
+    return e.whenElse(
+        source.front() >= 0, [&] { return e.load(op.getPacked(), source); },
+        e.zero(type));
+  };
+  return e.generate(sizes, type, {}, body);
+}
+
+static Exprs lowerPad(Emitter &e, PadOp op) {
+  Exprs batch = e.wrap(op.getBatchShape());
+  SlotDecoder decoder(e, op, batch[0], batch[1]);
+  auto claim = [&](Expr n, ArrayRef<Expr> owners) -> Exprs {
+    Expr index = e.load(op.getIndices(), n);
+    SlotDecoder::Slot slot = decoder.decode(n, index);
+    auto record = [&] {
+      Expr isFirst =
+          checkFirstOwner(op, e.load(owners[0], slot.position), index);
+      return e.insert(select(isFirst, n.toI32(), kRepeatedOwner), owners[0],
+                      slot.position);
+    };
+    return {e.whenElse(slot.isLive, record, owners[0])};
+  };
+  Expr unowned = e.filled(e.product(batch), e.i32(kNoOwner));
+  Expr owners = e.loop(0, e.dim(op.getIndices(), 0), 1, unowned, claim)[0];
+  return {gatherFromOwners(e, op, owners)};
+}
+
+void tok::populatePackingLowerings(RewritePatternSet &patterns) {
+  addLowering<UnpadPlanOp, lowerUnpadPlan>(patterns);
+  addLowering<UnpadOp, lowerUnpad>(patterns);
+  addLowering<PadOp, lowerPad>(patterns);
+}

@@ -1,0 +1,3 @@
+add_tokir_library(TokirDialectUtils
+  Formulas.cpp
+  LINK TokirDialect TokirSupport)
