@@ -48,13 +48,21 @@ public:
   Search(const Grid &grid, const ShardingRule &rule,
          ArrayRef<TensorState *> operands, ArrayRef<TensorState *> results)
       : grid(grid), rule(rule), operands(operands), results(results),
-        factorAxes(rule.factors.size()), carried(getCarriedAxes()) {
+        factorAxes(rule.factors.size()) {
     for (const Factor &factor : rule.factors)
       candidates.push_back(getCandidates(factor));
   }
 
   Assignment run() && {
+    // A sum that the results do not keep is finished before the op or after
+    // it. Before wins a tie, since the operand's other users can share it.
+    AxisSet passable = getPassableAxes();
+    carried = passable;
+    for (TensorState *result : results)
+      carried &= result ? result->layout.partial : 0;
     visit(0, carried);
+    if (std::exchange(carried, passable) != passable)
+      visit(0, carried);
     return std::move(*best);
   }
 
@@ -63,7 +71,8 @@ private:
   /// shards and of axes. Less is better.
   using Price = std::tuple<int, double, int64_t, int>;
 
-  AxisSet getCarriedAxes() const {
+  /// The axes of the partial sums that could pass through the op.
+  AxisSet getPassableAxes() const {
     if (!areSummable(results))
       return 0;
     AxisSet axes = 0;
@@ -179,7 +188,7 @@ private:
   ArrayRef<TensorState *> operands;
   ArrayRef<TensorState *> results;
   SmallVector<Axes> factorAxes;
-  AxisSet carried;
+  AxisSet carried = 0;
   SmallVector<SmallVector<Axes>> candidates;
   std::optional<Assignment> best;
   Price bestPrice;

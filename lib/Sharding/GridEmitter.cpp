@@ -173,6 +173,15 @@ Value GridEmitter::reshard(const ShardedValue &tensor, const Layout &layout,
                           .str();
   SmallVector<int64_t> shape = decomposeMixedValues(tensor.sizes).first;
   Value local = tensor.local;
+  // There is nothing to send, and upstream's verifier refuses to slice it.
+  if (llvm::is_contained(shape, 0)) {
+    Exprs sizes;
+    for (auto [size, axes] : llvm::zip_equal(tensor.sizes, layout.dims))
+      sizes.push_back((*this)(shardSize(size, axes)));
+    RankedTensorType whole = ::getType(local).clone(shape);
+    return castTo(empty(sizes, whole.getElementType()),
+                  grid.getLocalType(whole, layout));
+  }
   for (const ReshardStep &step :
        planReshard(grid, shape, tensor.layout, layout)) {
     if (step.toDim != ReshardStep::kNoDim)

@@ -48,7 +48,11 @@ void OpShard::fillPadding(unsigned operand, TypedAttr element) {
 }
 
 Operation *OpShard::cloneOp(ValueRange extraOperands) {
-  Operation *local = clone(*op, outer);
+  // Cloning maps the results too, and a rule may go on to erase them.
+  IRMapping mapping;
+  for (Value captured : getCapturedValues(op))
+    mapping.map(captured, outer.lookup(captured));
+  Operation *local = clone(*op, mapping);
   // One value may be two operands with two layouts, which no mapping can say.
   for (auto [use, operand] : llvm::zip(local->getOpOperands(), operands))
     use.set(operand.local);

@@ -209,8 +209,11 @@ static void guardBody(OpShard &shard, LinalgOp op, Expr isReal,
 /// `starts` pairs loops with the first iteration of each that is padding.
 static void skipPadding(OpShard &shard, LinalgOp op, bool isSafe,
                         ArrayRef<std::pair<unsigned, Expr>> starts) {
-  auto body = llvm::map_to_vector(op.getBlock()->without_terminator(),
-                                  [](Operation &nested) { return &nested; });
+  // A linalg.index must stay directly in the op's body.
+  SmallVector<Operation *> body;
+  for (Operation &nested : op.getBlock()->without_terminator())
+    if (!isa<linalg::IndexOp>(nested))
+      body.push_back(&nested);
   OpBuilder::InsertionGuard guard(shard);
   shard.setInsertionPointToStart(op.getBlock());
   Expr isReal = shard.i1(true);
