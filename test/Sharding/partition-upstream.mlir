@@ -33,6 +33,15 @@ func.func @uneven_maximum(%x: tensor<2x999xf32> {tok.sharding = #columns}, %init
   return %0 : tensor<2xf32>
 }
 
+// CHECK-LABEL: @softmax(
+// CHECK: linalg.softmax {{.*}} -> tensor<2x9xf32>
+func.func @softmax(%x: tensor<7x9xf32> {tok.sharding = #rows}) -> tensor<7x9xf32> {
+  %e = tensor.empty() : tensor<7x9xf32>
+  %0 = linalg.softmax dimension(1) ins(%x : tensor<7x9xf32>) outs(%e : tensor<7x9xf32>)
+      -> tensor<7x9xf32>
+  return %0 : tensor<7x9xf32>
+}
+
 // CHECK-LABEL: @global_index(
 // CHECK: %[[OFFSET:.*]] = arith.muli
 // CHECK: %[[LOCAL:.*]] = linalg.index 0

@@ -261,10 +261,21 @@ static SmallVector<Value> build(LinalgOp whole, OpShard &shard) {
   return results;
 }
 
+static ShardingRule getSoftmaxRule(linalg::SoftmaxOp op) {
+  ShardingRule rule;
+  if (op.hasPureTensorSemantics()) {
+    rule.passLeadingDims(op.getInputOperandRank(), {0, 1}, {0});
+    rule.factors.erase(rule.factors.begin() + op.getDimension());
+  }
+  return rule;
+}
+
 void tok::registerLinalgRules(DialectRegistry &registry) {
-  registry.addExtension(+[](MLIRContext *, linalg::LinalgDialect *dialect) {
-    attachToAll<RuleModel<LinalgOp, getRule, build>>(
-        dialect,
-        [](OperationName name) { return name.hasInterface<LinalgOp>(); });
-  });
+  registry.addExtension(
+      +[](MLIRContext *context, linalg::LinalgDialect *dialect) {
+        attachRule<linalg::SoftmaxOp, getSoftmaxRule>(context);
+        attachToAll<RuleModel<LinalgOp, getRule, build>>(
+            dialect,
+            [](OperationName name) { return name.hasInterface<LinalgOp>(); });
+      });
 }

@@ -1,0 +1,202 @@
+# TARGETS: cpu
+# RUN: %python %s %target
+"""The table in docs/sharding.md, at its full size: 8 ranks, f32, hidden size 4096.
+
+The vocabularies are small, since they change no collective. Data are small integers,
+so every sum is exact.
+"""
+
+import re
+
+import numpy as np
+
+import harness
+import reference
+from harness import f32, i32
+from sharded import on_grid, sends
+from suite import main, test
+
+KiB, MiB = 2**10, 2**20
+TYPES = """
+!table = tensor<61x4096xf32>
+!rows = tensor<2048x4096xf32>
+!logits = tensor<64x152064xf32>
+"""
+
+rng = np.random.default_rng(0)
+TABLES = rng.integers(-9, 10, (5, 61, 4096)).astype(f32)
+TABLE = TABLES[0]
+IDS = rng.integers(61, size=2048, dtype=i32)
+CODES = rng.integers(61, size=(2048, 8), dtype=i32)
+LOGITS = rng.standard_normal((64, 152064), f32)
+# 2048 real tokens in 4096 slots, of which each row has its own number.
+MASK = np.arange(256) < (128 + np.tile([-100, 100, 7, -7], 4))[:, None]
+
+
+def expect(target, collectives, source, inputs, answers, grid=8):
+    """Both --stats and --tok-report must show just these collectives."""
+    sent = sends(target, grid, TYPES + source, inputs, answers)
+    assert sent == collectives, sent
+    program = on_grid(grid, TYPES + source)
+    report = harness.opt(program, "--tok-simplify", "--tok-shard", "--tok-report")
+    rows = re.findall(r"^//  (\w+) +\[.*?\] +(\d+) ", report, re.MULTILINE)
+    assert [(kind, int(size)) for kind, size in rows] == collectives, report
+
+
+LOOKUPS = {
+    "embedding": (IDS, "tensor<2048xi32>"),
+    "codebook_sum": (CODES, "tensor<2048x8xi32>"),
+}
+
+
+def look_up(target, op, result, collectives):
+    ids, ids_type = LOOKUPS[op]
+    source = f"""
+    func.func @main(%table: !table {{[[0], []]}}, %ids: {ids_type})
+        -> (!rows {{{result}}}) {{
+      %rows = tok.{op} %table, %ids : (!table, {ids_type}) -> !rows
+      return %rows : !rows
+    }}"""
+    answer = sum(TABLE[column] for column in ids.reshape(2048, -1).T)
+    expect(target, collectives, source, [TABLE, ids], [answer])
+
+
+@test
+def lookup(target):
+    for op in LOOKUPS:
+        look_up(target, op, [[], []], [("all_reduce", 32 * MiB)])
+
+
+@test
+def lookup_split_by_token(target):
+    for op in LOOKUPS:
+        look_up(target, op, [[0], []], [("reduce_scatter", 32 * MiB)])
+
+
+@test
+def codebooks_spelled_as_a_lookup_and_a_sum(target):
+    source = """
+    func.func @main(%table: tensor<61x16xf32> {[[0], []]}, %ids: tensor<2048x8xi32>)
+        -> (tensor<2048x16xf32> {[[], []]}) {
+      %rows = tok.embedding %table, %ids
+          : (tensor<61x16xf32>, tensor<2048x8xi32>) -> tensor<2048x8x16xf32>
+      %zeros = arith.constant dense<0.0> : tensor<2048x16xf32>
+      %sum = linalg.reduce { arith.addf } ins(%rows : tensor<2048x8x16xf32>)
+          outs(%zeros : tensor<2048x16xf32>) dimensions = [1]
+      return %sum : tensor<2048x16xf32>
+    }"""
+    answer = TABLE[:, :16][CODES].sum(axis=1)
+    sent = [("all_reduce", answer.nbytes)]
+    expect(target, sent, source, [TABLE[:, :16], CODES], [answer])
+
+
+@test
+def several_tables(target):
+    for count in 2, 5:
+        tables = ", ".join(f"%t{n}: !table {{[[0], []]}}" for n in range(count))
+        lookup = "tok.embedding %t{}, %ids : (!table, tensor<2048xi32>) -> !rows"
+        lines = [f"%sum0 = {lookup.format(0)}"]
+        for n in range(1, count):
+            lines.append(f"%rows{n} = {lookup.format(n)}")
+            lines.append(f"%sum{n} = arith.addf %sum{n - 1}, %rows{n} : !rows")
+        body = "\n".join(lines)
+        source = f"""
+        func.func @main(%ids: tensor<2048xi32>, {tables}) -> (!rows {{[[], []]}}) {{
+          {body}
+          return %sum{count - 1} : !rows
+        }}"""
+        inputs, answer = [IDS, *TABLES[:count]], TABLES[:count].sum(axis=0)[IDS]
+        expect(target, [("all_reduce", 32 * MiB)], source, inputs, [answer])
+
+
+@test
+def lookup_then_unpad(target):
+    source = """
+    func.func @main(%table: !table {[[0], []]}, %ids: tensor<16x256xi32>,
+                    %indices: tensor<2048xi32>) -> (!rows {[[], []]}) {
+      %padded = tok.embedding %table, %ids
+          : (!table, tensor<16x256xi32>) -> tensor<16x256x4096xf32>
+      %rows = tok.unpad %padded, %indices
+          : (tensor<16x256x4096xf32>, tensor<2048xi32>) -> !rows
+      return %rows : !rows
+    }"""
+    ids = rng.integers(61, size=MASK.shape, dtype=i32)
+    inputs = [TABLE, ids, np.flatnonzero(MASK).astype(i32)]
+    expect(target, [("all_reduce", 32 * MiB)], source, inputs, [TABLE[ids[MASK]]])
+
+
+@test
+def masks_then_topk(target):
+    bits = rng.integers(-(2**31), 2**31, (64, 4752), i32)
+    masked = reference.vocab_mask(LOGITS, vocab_size=151665)
+    values, indices = reference.topk(reference.token_mask(masked, bits), k=50)
+    for k, size in (50, 200 * KiB), (1, 4 * KiB):
+        results = f"tensor<64x{k}xf32>, tensor<64x{k}xi32>"
+        source = f"""
+        func.func @main(%logits: !logits {{[[], [0]]}}, %bits: tensor<64x4752xi32>)
+            -> ({results}) {{
+          %0 = tok.vocab_mask %logits {{vocab_size = 151665}} : (!logits) -> !logits
+          %1 = tok.token_mask %0, %bits : (!logits, tensor<64x4752xi32>) -> !logits
+          %best:2 = tok.topk %1 {{k = {k}}} : (!logits) -> ({results})
+          return %best#0, %best#1 : {results}
+        }}"""
+        answers = [values[:, :k], indices[:, :k]]
+        expect(target, [("all_gather", size)], source, [LOGITS, bits], answers)
+
+
+@test
+def packing_by_segments(target):
+    source = """
+    !batch = tensor<16x256x4096xf32>
+    func.func @main(%mask: tensor<16x256xi1> {[[0], []]}, %x: !batch {[[0], [], []]})
+        -> (!rows, !batch, tensor<24xi32>) {
+      %plan:4 = tok.unpad_plan %mask {segments = 8} : (tensor<16x256xi1>)
+          -> (tensor<2048xi32>, tensor<24xi32>, tensor<16xi32>, tensor<i32>)
+      %packed = tok.unpad %x, %plan#0 {segments = 8}
+          : (!batch, tensor<2048xi32>) -> !rows
+      %padded = tok.pad %packed, %plan#0 {segments = 8}
+          : (!rows, tensor<2048xi32>) -> !batch
+      return %packed, %padded, %plan#1 : !rows, !batch, tensor<24xi32>
+    }"""
+    x = TABLE[rng.integers(61, size=MASK.shape)]
+    totals = reference.unpad_plan(MASK, capacity=2048, segments=8)[1]
+    answers = [x[MASK], np.where(MASK[..., None], x, 0), totals]
+    expect(target, [], source, [MASK, x], answers)
+
+
+@test
+def mask_alone(target):
+    source = """
+    func.func @main(%logits: !logits {[[], [0]]}) -> !logits {
+      %masked = tok.vocab_mask %logits {vocab_size = 151665} : (!logits) -> !logits
+      return %masked : !logits
+    }"""
+    answer = reference.vocab_mask(LOGITS, vocab_size=151665)
+    expect(target, [], source, [LOGITS], [answer])
+
+
+@test
+def router_with_tokens_split(target):
+    source = """
+    func.func @main(%gates: tensor<2048x256xf32> {[[0], []]}) -> tensor<2048x8xi32> {
+      %route:2 = tok.grouped_topk %gates {top_k = 8, n_group = 8, topk_group = 4,
+                                          group_score = #tok.group_score<max>}
+          : (tensor<2048x256xf32>) -> (tensor<2048x8xf32>, tensor<2048x8xi32>)
+      return %route#1 : tensor<2048x8xi32>
+    }"""
+    gates = rng.integers(-64, 64, (2048, 256)).astype(f32) / 32
+    options = {"top_k": 8, "n_group": 8, "topk_group": 4, "group_score": "max"}
+    expect(target, [], source, [gates], [reference.grouped_topk(gates, **options)[1]])
+
+
+@test
+def a_batch_axis_passes_through(target):
+    source = """
+    func.func @main(%table: !table, %ids: tensor<2048xi32> {[[0]]}) -> !rows {
+      %rows = tok.embedding %table, %ids : (!table, tensor<2048xi32>) -> !rows
+      return %rows : !rows
+    }"""
+    expect(target, [], source, [TABLE, IDS], [TABLE[IDS]])
+
+
+main()

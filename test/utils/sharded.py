@@ -1,0 +1,18 @@
+"""A short way to write and run a sharded program. `{[[0], []]}` is a sharding."""
+
+import re
+
+import numpy as np
+
+from suite import check
+
+
+def on_grid(grid, source):
+    source = re.sub(r"\{(\[.*?\])\}", r"{tok.sharding = #tok.sharding<@g, \1>}", source)
+    return f"shard.grid @g(shape = {grid})\n{source}"
+
+
+def sends(target, grid, source, inputs, answers):
+    """Checks the answers, and returns the kind and the bytes of each collective."""
+    answers = [np.asarray(answer) for answer in answers]
+    return check(target, on_grid(grid, source), inputs, answers).collectives
