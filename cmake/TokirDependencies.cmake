@@ -1,4 +1,5 @@
-# MLIR and DLPack are required. CUDA and MPI each switch on a part of the build.
+# MLIR and DLPack are required. CUDA, NCCL and MPI each switch on a part of the
+# build.
 
 find_package(MLIR REQUIRED CONFIG)
 if(NOT LLVM_VERSION_MAJOR EQUAL 22)
@@ -37,6 +38,20 @@ if(TOKIR_ENABLE_CUDA AND TOKIR_CUDA_ROOT)
 else()
   set(TOKIR_HAS_CUDA OFF)
   message(STATUS "No CUDA: building without the CUDA device and the simulator")
+endif()
+
+# Only the header: the library is loaded when it is needed.
+option(TOKIR_ENABLE_NCCL "Build the NCCL communicator where nccl.h is found" ON)
+if(TOKIR_ENABLE_NCCL AND TOKIR_HAS_CUDA)
+  find_path(TOKIR_NCCL_INCLUDE_DIR nccl.h
+    HINTS ${TOKIR_CUDA_ROOT}/include ${TOKIR_CUDA_ROOT}/../nccl/include
+    DOC "The folder with nccl.h, of NCCL 2.18 or later")
+endif()
+if(TOKIR_ENABLE_NCCL AND TOKIR_HAS_CUDA AND TOKIR_NCCL_INCLUDE_DIR)
+  set(TOKIR_HAS_NCCL ON)
+else()
+  set(TOKIR_HAS_NCCL OFF)
+  message(STATUS "No NCCL: collectives between GPUs go through the host")
 endif()
 
 option(TOKIR_ENABLE_MPI "Build the MPI communicator where MPI is found" ON)

@@ -57,7 +57,7 @@ typedef enum {
   /// A file that is no program, or a program that cannot run here.
   TokirErrorInvalidProgram,
   TokirErrorOutOfMemory,
-  /// The driver, the device or MPI is missing or too old.
+  /// The driver, the device, MPI or NCCL is missing or too old.
   TokirErrorUnavailable,
   /// The driver failed, or the simulator found a fault.
   TokirErrorDevice,
@@ -119,8 +119,11 @@ typedef struct {
   /// Which GPU.
   int64_t index;
   /// The most threads that share one CPU kernel. Zero means one for each core
-  /// that the process may use.
+  /// that the process may use, or as many as OpenMP would take.
   int64_t numThreads;
+  /// Where the process has an OpenMP library, CPU kernels run on its threads,
+  /// unless this is set.
+  bool ownThreads;
 } TokirDeviceOptions;
 
 /// Opens "cpu", "cuda" or "sim". None ever stands in for another. Tensors on
@@ -130,6 +133,13 @@ TOKIR_EXPORT TokirError tokirDeviceOpen(const char *name,
                                         TokirDevice *device);
 
 TOKIR_EXPORT void tokirDeviceDestroy(TokirDevice device);
+
+/// What tensors on this device say of themselves.
+TOKIR_EXPORT DLDevice tokirDeviceGetDLDevice(TokirDevice device);
+
+/// Changes `TokirDeviceOptions::numThreads` for later kernels.
+TOKIR_EXPORT TokirError tokirDeviceSetNumThreads(TokirDevice device,
+                                                 int64_t numThreads);
 
 /// Gives back the memory that the device keeps for later calls.
 TOKIR_EXPORT void tokirDeviceReleaseMemory(TokirDevice device);
@@ -205,14 +215,31 @@ tokirCommunicatorCreate(const TokirCommunicatorCallbacks *callbacks,
 TOKIR_EXPORT TokirError tokirCommunicatorCreateMPI(
     const void *mpiComm, TokirCommunicator *communicator);
 
+/// Joins the ranks of `bootstrap` through NCCL, each with a GPU of its own. All
+/// of them must call this. `bootstrap` works on host memory, and is not needed
+/// afterwards. Destroy any graph that has captured a call before the
+/// communicator.
+///
+/// A rank cannot tell the others that its call has failed: they wait for it on
+/// their GPUs until the application ends them.
+TOKIR_EXPORT TokirError
+tokirCommunicatorCreateNCCL(TokirDevice device, TokirCommunicator bootstrap,
+                            TokirCommunicator *communicator);
+
+/// The same for `ncclComm`, a blocking `ncclComm_t` that stays the caller's and
+/// must outlive the communicator.
+TOKIR_EXPORT TokirError tokirCommunicatorWrapNCCL(
+    TokirDevice device, void *ncclComm, TokirCommunicator *communicator);
+
 TOKIR_EXPORT void tokirCommunicatorDestroy(TokirCommunicator communicator);
 TOKIR_EXPORT int64_t tokirCommunicatorGetRank(TokirCommunicator communicator);
 TOKIR_EXPORT int64_t
 tokirCommunicatorGetNumRanks(TokirCommunicator communicator);
 
 /// Takes each rank's error, which may be null, and gives every rank one that
-/// holds them all. All ranks must call this. With callbacks, a rank only gets
-/// its own error back, after `abort`. A null communicator stands for one rank.
+/// holds them all. All ranks must call this. With NCCL or callbacks, a rank
+/// only gets its own error back, after `abort`. A null communicator stands for
+/// one rank.
 TOKIR_EXPORT TokirError tokirCommunicatorCombineErrors(
     TokirCommunicator communicator, TokirError error);
 
@@ -293,7 +320,8 @@ typedef struct {
 ///
 /// On a GPU this only queues the work, and `tokirExecutableCheck` reports bad
 /// data. Delete a result only when streams other than the call's are done with
-/// it.
+/// it. The stream may be under capture, unless the call must wait for it. The
+/// executable must then outlive the graph.
 TOKIR_EXPORT TokirError tokirExecutableCall(
     TokirExecutable executable, const TokirEntryInfo *entry,
     int64_t numArguments, const DLTensor *arguments, int64_t numResults,

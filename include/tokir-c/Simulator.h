@@ -10,8 +10,12 @@
 //   cuCtxPushCurrent cuCtxPopCurrent cuCtxSetCurrent cuCtxGetCurrent
 //   cuCtxGetDevice cuCtxSynchronize
 //   cuStreamCreate cuStreamDestroy cuStreamSynchronize cuStreamQuery
+//   cuStreamBeginCapture cuStreamEndCapture cuStreamIsCapturing
+//   cuStreamGetCaptureInfo_v2 cuThreadExchangeStreamCaptureMode
+//   cuGraphInstantiateWithFlags cuGraphLaunch cuGraphDestroy cuGraphExecDestroy
+//   cuUserObjectCreate cuUserObjectRelease cuGraphRetainUserObject
 //   cuModuleLoadData cuModuleLoadDataEx cuModuleUnload cuModuleGetFunction
-//   cuFuncSetAttribute cuLaunchKernel
+//   cuFuncSetAttribute cuLaunchKernel cuLaunchHostFunc
 //   cuMemAlloc cuMemFree cuMemAllocAsync cuMemFreeAsync
 //   cuMemAllocHost cuMemHostAlloc cuMemFreeHost
 //   cuMemcpyHtoD cuMemcpyDtoH cuMemcpyDtoD cuMemcpy2D, and their Async forms

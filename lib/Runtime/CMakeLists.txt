@@ -3,10 +3,12 @@ add_library(TokirRuntime SHARED
   Call.cpp
   Communicator.cpp
   CpuDevice.cpp
+  CpuThreads.cpp
   Device.cpp
   ExchangeCommunicator.cpp
   Executable.cpp
   Grid.cpp
+  HostFeatures.cpp
   Program.cpp
   ProgramABI.cpp
   Reduction.cpp
@@ -31,6 +33,13 @@ if(TOKIR_HAS_CUDA)
   target_include_directories(TokirRuntime SYSTEM PRIVATE
     ${TOKIR_CUDA_ROOT}/include)
   target_compile_definitions(TokirRuntime PRIVATE TOKIR_HAS_CUDA)
+endif()
+
+if(TOKIR_HAS_NCCL)
+  target_sources(TokirRuntime PRIVATE NcclCommunicator.cpp)
+  target_include_directories(TokirRuntime SYSTEM PRIVATE
+    ${TOKIR_NCCL_INCLUDE_DIR})
+  target_compile_definitions(TokirRuntime PRIVATE TOKIR_HAS_NCCL)
 endif()
 
 if(TOKIR_HAS_MPI)

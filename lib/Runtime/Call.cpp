@@ -155,7 +155,7 @@ void *Call::allocate(const Shape &shape, int64_t elementBytes, int64_t result) {
 void Call::free(void *data) { allocations.erase(static_cast<char *>(data)); }
 
 const void *Call::getConstant(const void *host, int64_t bytes) {
-  return executable.getConstant(host, bytes, options.stream, stats);
+  return executable.getConstant(host, bytes, stats);
 }
 
 void Call::read(void *host, const void *data, int64_t bytes) {

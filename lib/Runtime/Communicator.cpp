@@ -115,4 +115,16 @@ std::unique_ptr<Communicator> createMpiCommunicator(const void *mpiComm) {
   return createExchangeCommunicator(std::move(transport));
 }
 
+#ifndef TOKIR_HAS_NCCL
+std::unique_ptr<Communicator>
+createNcclCommunicator(const std::shared_ptr<Device> &device, Communicator &) {
+  return wrapNcclCommunicator(device, nullptr);
+}
+
+std::unique_ptr<Communicator>
+wrapNcclCommunicator(const std::shared_ptr<Device> &, void *) {
+  throw Error(TokirErrorUnavailable, "tokir was built without NCCL's header");
+}
+#endif
+
 } // namespace tokir::runtime

@@ -1,6 +1,7 @@
 //===- Communicator.h - How ranks reach each other --------------*- C++ -*-===//
 //
-// The interface that threads, MPI and the caller's own functions implement.
+// The interface that threads, MPI, NCCL and the caller's own functions
+// implement.
 //
 //===----------------------------------------------------------------------===//
 
@@ -23,7 +24,8 @@ public:
   virtual bool usesDeviceMemory() const { return false; }
 
   /// Runs a collective on `device`'s memory, through the host's if need be.
-  void runOn(Device &device, const TokirCollective &collective, Stats &stats);
+  virtual void runOn(Device &device, const TokirCollective &collective,
+                     Stats &stats);
 
   /// Ends a stretch of collectives, which this rank may have left early with
   /// `error`. Every rank must get here, and gets the error to report.
@@ -52,6 +54,13 @@ createThreadCommunicators(int64_t numRanks);
 
 /// As `tokirCommunicatorCreateMPI`.
 std::unique_ptr<Communicator> createMpiCommunicator(const void *mpiComm);
+
+/// As `tokirCommunicatorCreateNCCL` and `tokirCommunicatorWrapNCCL`.
+std::unique_ptr<Communicator>
+createNcclCommunicator(const std::shared_ptr<Device> &device,
+                       Communicator &bootstrap);
+std::unique_ptr<Communicator>
+wrapNcclCommunicator(const std::shared_ptr<Device> &device, void *ncclComm);
 
 } // namespace tokir::runtime
 

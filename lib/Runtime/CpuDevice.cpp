@@ -4,20 +4,20 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "CpuThreads.h"
 #include "Device.h"
-#include "ThreadPool.h"
 
 #include <cstdlib>
 #include <cstring>
-#include <sched.h>
 
 using namespace tokir::runtime;
 
 namespace {
 class CpuDevice : public Device {
 public:
-  explicit CpuDevice(int64_t numThreads) : threads(numThreads) {}
-  ~CpuDevice() override { releasePool(); }
+  CpuDevice(int64_t numThreads, bool ownThreads)
+      : threads(numThreads, ownThreads) {}
+  ~CpuDevice() override { Device::releasePool(); }
 
   DLDevice getDLDevice() const override { return hostDLDevice; }
 
@@ -31,6 +31,8 @@ public:
                 Stream stream) override {
     upload(host, device, bytes, stream);
   }
+
+  void setNumThreads(int64_t count) override { threads.setCount(count); }
 
   void parallelFor(Task task, void *closure, int64_t count) override {
     threads.parallelFor(task, closure, count);
@@ -53,18 +55,11 @@ private:
                   rows.from + row * rows.fromPitch, rows.width);
   }
 
-  ThreadPool threads;
+  CpuThreads threads;
 };
 } // namespace
 
-static int64_t countUsableCores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof(cores), &cores) == 0)
-    return CPU_COUNT(&cores);
-  return std::max(std::thread::hardware_concurrency(), 1U);
-}
-
-std::shared_ptr<Device> tokir::runtime::openCpuDevice(int64_t numThreads) {
-  return std::make_shared<CpuDevice>(numThreads ? numThreads
-                                                : countUsableCores());
+std::shared_ptr<Device> tokir::runtime::openCpuDevice(int64_t numThreads,
+                                                      bool ownThreads) {
+  return std::make_shared<CpuDevice>(numThreads, ownThreads);
 }

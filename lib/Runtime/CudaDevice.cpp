@@ -1,15 +1,15 @@
 //===- CudaDevice.cpp - A GPU, or the simulator ---------------------------===//
 //
-// Works in the device's primary context, which CUDA's runtime and so PyTorch
-// use too, and leaves each thread's current context as it found it.
+// A call may be captured in a CUDA graph at any time, even the first. Memory
+// that it takes then does not come from the pool, and belongs to the graph.
 //
 //===----------------------------------------------------------------------===//
 
-#include "CudaDriver.h"
-#include "Device.h"
+#include "CudaDevice.h"
 
 #include <algorithm>
 #include <limits>
+#include <list>
 
 using namespace tokir::runtime;
 
@@ -22,48 +22,33 @@ static CUstream toStream(Stream stream) {
 }
 
 namespace {
-class CudaDevice : public Device {
+/// Memory whose graphs are gone. The driver says so on a thread that must not
+/// call it, so the memory waits here to be freed.
+class Orphans {
 public:
-  CudaDevice(int64_t index, bool simulated);
-  ~CudaDevice() override;
-
-  /// Calls one of the driver's functions in this device's context.
-  template <typename Function, typename... Arguments>
-  CUresult call(Function function, Arguments... arguments) const noexcept {
-    if (CUresult result = driver.cuCtxPushCurrent(context))
-      return result;
-    CUresult result = function(arguments...);
-    CUcontext popped = nullptr;
-    driver.cuCtxPopCurrent(&popped);
-    return result;
+  /// Never destroyed: the driver's thread may outlive `main`.
+  static Orphans &get() {
+    static auto *orphans = new Orphans;
+    return *orphans;
   }
 
-  DLDevice getDLDevice() const override { return {kDLCUDA, index}; }
-  void upload(void *device, const void *host, int64_t bytes,
-              Stream stream) override;
-  void download(void *host, const void *device, int64_t bytes,
-                Stream stream) override;
-  void synchronize(Stream stream) override;
-  std::shared_ptr<void> borrowStream() override;
-  std::unique_ptr<Kernels> loadKernels(const TokirProgramInfo &info) override;
-  void takeKernelCounts(Stats *stats) override;
+  /// Takes over a list of one, which spares an allocation that could fail.
+  static void adopt(void *list) {
+    std::unique_ptr<std::list<Buffer>> owned(
+        static_cast<std::list<Buffer> *>(list));
+    std::lock_guard lock(get().mutex);
+    get().buffers.splice(get().buffers.end(), *owned);
+  }
 
-  const CudaDriver driver;
+  void free() {
+    std::list<Buffer> freed;
+    std::lock_guard lock(mutex);
+    freed.swap(buffers);
+  }
 
 private:
-  char *allocateBlock(int64_t bytes) override;
-  void freeBlock(char *block) noexcept override {
-    call(driver.cuMemFree, toAddress(block));
-  }
-  void copyRows(const RowCopy &rows, Stream stream) override;
-  bool checksAccesses() const override { return driver.isSimulator(); }
-
-  int index;
-  CUdevice handle = 0;
-  CUcontext context = nullptr;
-  /// Streams are kept, because the pool files its blocks under them.
-  std::mutex streamMutex;
-  std::vector<std::shared_ptr<void>> streams;
+  std::mutex mutex;
+  std::list<Buffer> buffers;
 };
 
 class CudaKernels : public Kernels {
@@ -96,14 +81,87 @@ CudaDevice::CudaDevice(int64_t wanted, bool simulated)
 }
 
 CudaDevice::~CudaDevice() {
-  releasePool();
+  Device::releasePool();
   streams.clear();
   driver.cuDevicePrimaryCtxRelease(handle);
 }
 
+CudaDevice::Context::Context(const CudaDevice &device) : driver(device.driver) {
+  CUcontext current = nullptr;
+  driver.cuCtxGetCurrent(&current);
+  if (current == device.context)
+    return;
+  status = driver.cuCtxPushCurrent(device.context);
+  isPushed = status == CUDA_SUCCESS;
+}
+
+CudaDevice::Context::~Context() {
+  CUcontext popped = nullptr;
+  if (isPushed)
+    driver.cuCtxPopCurrent(&popped);
+}
+
+//===----------------------------------------------------------------------===//
+// Capture
+//===----------------------------------------------------------------------===//
+
+CUgraph CudaDevice::getCapturedGraph(Stream stream) const {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  CUgraph graph = nullptr;
+  driver.check(call(driver.getCaptureInfo, toStream(stream), &status, nullptr,
+                    &graph, nullptr, nullptr),
+               "use the stream");
+  return status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? graph : nullptr;
+}
+
+void CudaDevice::keepWithGraph(CUgraph graph, const Buffer &buffer) const {
+  auto *kept = new std::list<Buffer>{buffer};
+  CUuserObject object = nullptr;
+  CUresult result = call(driver.cuUserObjectCreate, &object, kept,
+                         &Orphans::adopt, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+  if (result == CUDA_SUCCESS) {
+    result = call(driver.cuGraphRetainUserObject, graph, object, 1, 0);
+    call(driver.cuUserObjectRelease, object, 1);
+  } else {
+    delete kept;
+  }
+  driver.check(result, "give memory to the graph");
+}
+
+void CudaDevice::checkCanWaitFor(Stream stream) const {
+  if (getCapturedGraph(stream))
+    throw Error(TokirErrorInvalidValue,
+                "cannot wait for a stream that is being captured, as a check, "
+                "a size that depends on the data or a collective through the "
+                "host would");
+}
+
+//===----------------------------------------------------------------------===//
+// Memory
+//===----------------------------------------------------------------------===//
+
+Buffer CudaDevice::allocate(int64_t bytes, Stream stream) {
+  CUgraph graph = getCapturedGraph(stream);
+  if (!graph)
+    return Device::allocate(bytes, stream);
+  Buffer buffer = allocateUnpooled(bytes);
+  keepWithGraph(graph, buffer);
+  return buffer;
+}
+
+void CudaDevice::releasePool() {
+  Orphans::get().free();
+  Device::releasePool();
+}
+
+void CudaDevice::freeBlock(char *block) noexcept {
+  callBesideCapture(driver.cuMemFree, toAddress(block));
+}
+
 char *CudaDevice::allocateBlock(int64_t bytes) {
+  Orphans::get().free();
   CUdeviceptr address = 0;
-  CUresult result = call(driver.cuMemAlloc, &address, bytes);
+  CUresult result = callBesideCapture(driver.cuMemAlloc, &address, bytes);
   if (result == CUDA_ERROR_OUT_OF_MEMORY)
     return nullptr;
   driver.check(result, "allocate memory");
@@ -112,23 +170,26 @@ char *CudaDevice::allocateBlock(int64_t bytes) {
 
 void CudaDevice::upload(void *device, const void *host, int64_t bytes,
                         Stream stream) {
+  checkCanWaitFor(stream);
   if (bytes != 0)
-    driver.check(call(driver.cuMemcpyHtoDAsync, toAddress(device), host, bytes,
-                      toStream(stream)),
+    driver.check(callBesideCapture(driver.cuMemcpyHtoDAsync, toAddress(device),
+                                   host, bytes, toStream(stream)),
                  "copy to the device");
 }
 
 void CudaDevice::download(void *host, const void *device, int64_t bytes,
                           Stream stream) {
+  checkCanWaitFor(stream);
   if (bytes != 0)
-    driver.check(call(driver.cuMemcpyDtoHAsync, host, toAddress(device), bytes,
-                      toStream(stream)),
+    driver.check(callBesideCapture(driver.cuMemcpyDtoHAsync, host,
+                                   toAddress(device), bytes, toStream(stream)),
                  "copy from the device");
   synchronize(stream);
 }
 
 void CudaDevice::synchronize(Stream stream) {
-  driver.check(call(driver.cuStreamSynchronize, toStream(stream)),
+  checkCanWaitFor(stream);
+  driver.check(callBesideCapture(driver.cuStreamSynchronize, toStream(stream)),
                "finish the queued work");
 }
 
@@ -158,6 +219,10 @@ void CudaDevice::copyRows(const RowCopy &rows, Stream stream) {
                       toStream(stream)),
                  "copy within the device");
 }
+
+//===----------------------------------------------------------------------===//
+// Streams and kernels
+//===----------------------------------------------------------------------===//
 
 std::shared_ptr<void> CudaDevice::borrowStream() {
   std::lock_guard lock(streamMutex);
@@ -196,7 +261,7 @@ CUmodule CudaKernels::loadModule() const {
   if (info.cubin) {
     // The cubin suits one family of chips, and not every older driver.
     CUresult result =
-        device->call(driver.cuModuleLoadData, &loaded, info.cubin);
+        device->callBesideCapture(driver.cuModuleLoadData, &loaded, info.cubin);
     if (result == CUDA_SUCCESS)
       return loaded;
   }
@@ -204,8 +269,9 @@ CUmodule CudaKernels::loadModule() const {
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER,
                             CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void *values[] = {log, reinterpret_cast<void *>(sizeof(log) - 1)};
-  CUresult result = device->call(driver.cuModuleLoadDataEx, &loaded, info.ptx,
-                                 std::size(options), options, values);
+  CUresult result =
+      device->callBesideCapture(driver.cuModuleLoadDataEx, &loaded, info.ptx,
+                                std::size(options), options, values);
   driver.check(result, concat("load kernels built for ", info.chip).c_str(),
                log);
   return loaded;
@@ -216,7 +282,7 @@ CudaKernels::CudaKernels(std::shared_ptr<CudaDevice> owner,
     : device(std::move(owner)), driver(device->driver), info(info),
       module(loadModule(),
              [this](CUmodule loaded) {
-               device->call(driver.cuModuleUnload, loaded);
+               device->callBesideCapture(driver.cuModuleUnload, loaded);
              }),
       functions(info.numKernels) {
   for (int64_t i = 0; i < info.numKernels; ++i)

@@ -15,8 +15,8 @@ template <typename Pointer>
 void CudaDriver::bind(Pointer &function, const char *symbol) {
   function = library.lookUp<Pointer>(symbol);
   if (!function)
-    throw Error(TokirErrorUnavailable, "the CUDA driver is too old: it lacks ",
-                symbol);
+    throw Error(TokirErrorUnavailable, "the CUDA driver, version ",
+                getVersion(), ", is too old: it lacks ", symbol);
 }
 
 CudaDriver::CudaDriver(bool simulated)
@@ -33,6 +33,7 @@ CudaDriver::CudaDriver(bool simulated)
   TOKIR_FOR_EACH_DRIVER_FUNCTION(TOKIR_BIND)
 #undef TOKIR_BIND
 #undef TOKIR_QUOTE
+  bind(getCaptureInfo, "cuStreamGetCaptureInfo_v2");
   if (simulated) {
     bind(takeKernelCounts, "tokirSimTakeKernelCounts");
     bind(getLastFault, "tokirSimGetLastFault");
@@ -42,7 +43,9 @@ CudaDriver::CudaDriver(bool simulated)
 
 std::string CudaDriver::getVersion() const {
   int version = 0;
-  cuDriverGetVersion(&version);
+  if (auto get =
+          library.lookUp<decltype(&cuDriverGetVersion)>("cuDriverGetVersion"))
+    get(&version);
   return concat(version / 1000, ".", version % 1000 / 10);
 }
 
@@ -69,6 +72,9 @@ void CudaDriver::check(CUresult result, const char *doing,
   case CUDA_ERROR_STUB_LIBRARY:
     throw Error(TokirErrorUnavailable,
                 "no CUDA driver is installed, only the toolkit's stub: ", text);
+  case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+    throw Error(TokirErrorUnavailable,
+                "the CUDA driver does not match the kernel's module: ", text);
   case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
     throw Error(TokirErrorUnavailable, "the CUDA driver, version ",
                 getVersion(), ", is too old for this program: ", text);

@@ -12,19 +12,21 @@
 #include "tokir-c/Simulator.h"
 
 #include <cuda.h>
+#include <cudaTypedefs.h>
 
 // cuda.h renames many of these to their current versions, here as everywhere.
+// clang-format off
 #define TOKIR_FOR_EACH_DRIVER_FUNCTION(X)                                      \
-  X(cuCtxPopCurrent)                                                           \
-  X(cuCtxPushCurrent) X(cuDeviceGet) X(cuDeviceGetCount)                       \
-      X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain)                 \
-          X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString)          \
-              X(cuInit) X(cuLaunchKernel) X(cuMemAlloc) X(cuMemFree)           \
-                  X(cuMemcpy2DAsync) X(cuMemcpyDtoDAsync) X(cuMemcpyDtoHAsync) \
-                      X(cuMemcpyHtoDAsync) X(cuModuleGetFunction)              \
-                          X(cuModuleLoadData) X(cuModuleLoadDataEx)            \
-                              X(cuModuleUnload) X(cuStreamCreate)              \
-                                  X(cuStreamDestroy) X(cuStreamSynchronize)
+  X(cuCtxGetCurrent) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuDeviceGet)     \
+  X(cuDeviceGetCount) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain) \
+  X(cuGetErrorName) X(cuGetErrorString) X(cuGraphRetainUserObject) X(cuInit)   \
+  X(cuLaunchKernel) X(cuMemAlloc) X(cuMemFree) X(cuMemcpy2DAsync)              \
+  X(cuMemcpyDtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyHtoDAsync)               \
+  X(cuModuleGetFunction) X(cuModuleLoadData) X(cuModuleLoadDataEx)             \
+  X(cuModuleUnload) X(cuStreamCreate) X(cuStreamDestroy)                       \
+  X(cuStreamSynchronize) X(cuThreadExchangeStreamCaptureMode)                  \
+  X(cuUserObjectCreate) X(cuUserObjectRelease)
+// clang-format on
 
 namespace tokir::runtime {
 
@@ -43,6 +45,8 @@ public:
 #define TOKIR_DECLARE(function) decltype(&::function) function = nullptr;
   TOKIR_FOR_EACH_DRIVER_FUNCTION(TOKIR_DECLARE)
 #undef TOKIR_DECLARE
+  /// Not the current version, which drivers before CUDA 12.3 lack.
+  PFN_cuStreamGetCaptureInfo_v11030 getCaptureInfo = nullptr;
   decltype(&tokirSimTakeKernelCounts) takeKernelCounts = nullptr;
 
 private:

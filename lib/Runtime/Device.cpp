@@ -123,6 +123,12 @@ Tensor Device::pack(const Tensor &tensor, Stream stream) {
   return tensor.isPackedAndAligned() ? tensor : clone(tensor, stream);
 }
 
+void Device::uploadNow(void *device, const void *host, int64_t bytes) {
+  std::shared_ptr<void> stream = borrowStream();
+  upload(device, host, bytes, stream.get());
+  synchronize(stream.get());
+}
+
 Tensor Device::uploadTensor(const Tensor &host, Stream stream) {
   Tensor packed = host;
   if (!host.isPacked()) {
@@ -142,7 +148,8 @@ Tensor Device::downloadTensor(const Tensor &tensor, Stream stream) {
 }
 
 Device &getHost() {
-  static std::shared_ptr<Device> host = openCpuDevice(/*numThreads=*/1);
+  static std::shared_ptr<Device> host =
+      openCpuDevice(/*numThreads=*/1, /*ownThreads=*/true);
   return *host;
 }
 

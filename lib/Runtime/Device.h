@@ -10,6 +10,7 @@
 
 #include "Stats.h"
 #include "Tensor.h"
+#include "ThreadPool.h"
 
 #include <map>
 #include <mutex>
@@ -46,11 +47,11 @@ public:
 
   /// Returns memory from the pool, for work on `stream`. When it is released it
   /// goes to later work on the same stream, so nobody has to wait.
-  Buffer allocate(int64_t bytes, Stream stream);
+  virtual Buffer allocate(int64_t bytes, Stream stream);
   Tensor allocateTensor(TokirElementType type, Shape shape, Stream stream);
   /// Returns memory that any stream may use, and that bypasses the pool.
   Buffer allocateUnpooled(int64_t bytes);
-  void releasePool();
+  virtual void releasePool();
 
   /// Copies between two tensors of one shape on this device.
   void copy(const Tensor &to, const Tensor &from, Stream stream);
@@ -64,6 +65,8 @@ public:
   /// Waits for `stream`.
   virtual void download(void *host, const void *device, int64_t bytes,
                         Stream stream) = 0;
+  /// Copies on a stream of its own, which no capture can hold, and waits.
+  void uploadNow(void *device, const void *host, int64_t bytes);
   /// These two copy even on the CPU.
   Tensor uploadTensor(const Tensor &host, Stream stream);
   Tensor downloadTensor(const Tensor &tensor, Stream stream);
@@ -79,7 +82,7 @@ public:
   /// Moves the counts of this thread's kernels to `stats`, which may be null.
   virtual void takeKernelCounts(Stats *stats) {}
 
-  using Task = void (*)(int64_t begin, int64_t end, void *closure);
+  virtual void setNumThreads(int64_t count) {}
   virtual void parallelFor(Task task, void *closure, int64_t count) {
     task(0, count, closure);
   }
@@ -106,8 +109,7 @@ private:
   int64_t peakUsedBytes = 0;
 };
 
-/// With no threads given, uses every core of the affinity mask.
-std::shared_ptr<Device> openCpuDevice(int64_t numThreads);
+std::shared_ptr<Device> openCpuDevice(int64_t numThreads, bool ownThreads);
 std::shared_ptr<Device> openCudaDevice(int64_t index, bool simulated);
 
 /// A single-threaded CPU device for the runtime's own host tensors.

@@ -30,13 +30,12 @@ void Executable::createRecord() {
   if (device->isHost())
     return;
   record = device->allocateUnpooled(sizeof(TokirBadDataRecord));
-  clearRecord(nullptr);
+  clearRecord();
 }
 
-void Executable::clearRecord(Stream stream) const {
+void Executable::clearRecord() const {
   TokirBadDataRecord clean = {};
-  device->upload(record.get(), &clean, sizeof(clean), stream);
-  device->synchronize(stream);
+  device->uploadNow(record.get(), &clean, sizeof(clean));
 }
 
 void Executable::check(Stream stream) const {
@@ -45,7 +44,7 @@ void Executable::check(Stream stream) const {
   TokirBadDataRecord found = {};
   device->download(&found, record.get(), sizeof(found), stream);
   if (found.count != 0)
-    clearRecord(stream);
+    clearRecord();
   throwIfError(program.describe(found));
 }
 
@@ -56,7 +55,7 @@ Kernels &Executable::getKernels() const {
 }
 
 const void *Executable::getConstant(const void *host, int64_t bytes,
-                                    Stream stream, Stats &stats) const {
+                                    Stats &stats) const {
   if (device->isHost())
     return host;
   std::lock_guard lock(constants->mutex);
@@ -64,8 +63,7 @@ const void *Executable::getConstant(const void *host, int64_t bytes,
   if (!copy) {
     // Calls on other streams will use it, so it must have arrived.
     Buffer fresh = device->allocateUnpooled(bytes);
-    device->upload(fresh.get(), host, bytes, stream);
-    device->synchronize(stream);
+    device->uploadNow(fresh.get(), host, bytes);
     ++stats.hostSyncs;
     copy = std::move(fresh);
   }

@@ -23,8 +23,7 @@ public:
   const Program &getProgram() const { return program; }
   Device &getDevice() const { return *device; }
   Kernels &getKernels() const;
-  const void *getConstant(const void *host, int64_t bytes, Stream stream,
-                          Stats &stats) const;
+  const void *getConstant(const void *host, int64_t bytes, Stats &stats) const;
 
   /// Null on the CPU, where each call has its own.
   TokirBadDataRecord *getRecord() const {
@@ -40,7 +39,7 @@ private:
   };
 
   void createRecord();
-  void clearRecord(Stream stream) const;
+  void clearRecord() const;
 
   Program program;
   std::shared_ptr<Device> device;

@@ -63,11 +63,11 @@ Tensor Grid::getOwnedPart(const TokirValueInfo &value, const Tensor &whole,
 }
 
 Shape getSplitAxes(const TokirValueInfo &value) {
-  Shape axes;
+  std::vector<int64_t> axes;
   for (int64_t dim = 0; dim < value.rank; ++dim)
     axes.insert(axes.end(), value.dims[dim].axes,
                 value.dims[dim].axes + value.dims[dim].numAxes);
-  return axes;
+  return {axes.data(), axes.data() + axes.size()};
 }
 
 } // namespace tokir::runtime

@@ -6,11 +6,16 @@
 
 #include "Program.h"
 
+#include "HostFeatures.h"
+
 #include <cstring>
 #include <dlfcn.h>
 #include <elf.h>
 #include <filesystem>
 #include <fstream>
+#include <map>
+#include <mutex>
+#include <sys/stat.h>
 
 using namespace tokir::runtime;
 
@@ -26,7 +31,19 @@ Program::Program(const TokirProgramInfo *info, SharedLibrary library)
   if (!info)
     throw Error(TokirErrorInvalidValue, "the program is null");
   checkVersion(*info);
+  std::string missing =
+      info->cpuFeatures ? findMissingFeatures(info->cpuFeatures) : "";
+  if (!missing.empty())
+    throw Error(TokirErrorInvalidProgram, "the program was compiled for ",
+                info->chip, ", but this CPU lacks ", missing,
+                ": recompile it for this CPU");
 }
+
+#if defined(__x86_64__)
+static constexpr int hostMachine = EM_X86_64;
+#else
+static constexpr int hostMachine = EM_AARCH64;
+#endif
 
 /// The loader maps segments without looking at the file's size, so a file that
 /// was cut short would kill the process.
@@ -47,6 +64,9 @@ static void checkIsWholeSharedObject(const std::string &path) {
   if (!read(header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
     throw Error(TokirErrorInvalidProgram, "'", path,
                 "' is not a tokir program: it is not a shared object");
+  if (header.e_machine != hostMachine)
+    throw Error(TokirErrorInvalidProgram, "'", path,
+                "' was compiled for another architecture");
   file.seekg(static_cast<std::streamoff>(header.e_phoff));
   for (int i = 0; i < header.e_phnum; ++i) {
     Elf64_Phdr segment = {};
@@ -56,6 +76,30 @@ static void checkIsWholeSharedObject(const std::string &path) {
   }
 }
 
+/// Given a name that it knows, the loader returns the old library even if the
+/// file has been replaced. So each new file at a path gets a new spelling.
+static std::string spellForLoader(const std::filesystem::path &path) {
+  struct History {
+    ino_t lastFile;
+    int numReplacements = 0;
+  };
+  static std::mutex mutex;
+  static std::map<std::string, History> histories;
+  struct stat status = {};
+  stat(path.c_str(), &status);
+  std::lock_guard lock(mutex);
+  History &history =
+      histories.try_emplace(path, History{status.st_ino}).first->second;
+  history.numReplacements += history.lastFile != status.st_ino;
+  history.lastFile = status.st_ino;
+
+  // The number, in binary: "/." is a one and "//." a zero.
+  std::string spelling = path.parent_path();
+  for (int bits = history.numReplacements; bits != 0; bits >>= 1)
+    spelling += bits & 1 ? "/." : "//.";
+  return spelling + "/" + path.filename().string();
+}
+
 Program Program::load(const std::string &path) {
   checkIsWholeSharedObject(path);
   // Programs look for the runtime's functions in the global scope, where a host
@@ -63,7 +107,7 @@ Program Program::load(const std::string &path) {
   SharedLibrary self(getRuntimePath(), RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
 
   // Given a bare name, the loader would search the system's folders.
-  std::string fullPath = std::filesystem::absolute(path);
+  std::string fullPath = spellForLoader(std::filesystem::absolute(path));
   SharedLibrary library(fullPath, RTLD_NOW | RTLD_LOCAL);
   if (!library) {
     // A program of another version may need functions that this one lacks.

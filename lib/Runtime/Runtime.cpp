@@ -123,13 +123,21 @@ TokirError tokirProgramFindEntry(TokirProgram program, const char *name,
 
 using SharedDevice = std::shared_ptr<Device>;
 
+static void checkNumThreads(int64_t count) {
+  // Some OpenMP libraries end the process if they cannot start a thread.
+  constexpr int64_t maxThreads = 4096;
+  if (count < 0 || count > maxThreads)
+    throw Error(TokirErrorInvalidValue, "the thread count must be from 0 to ",
+                maxThreads, ", not ", count);
+}
+
 static SharedDevice openDevice(const std::string &name,
                                const TokirDeviceOptions &options) {
-  if (options.index < 0 || options.numThreads < 0)
-    throw Error(TokirErrorInvalidValue,
-                "a device's index and thread count cannot be negative");
+  if (options.index < 0)
+    throw Error(TokirErrorInvalidValue, "a device's index cannot be negative");
+  checkNumThreads(options.numThreads);
   if (name == "cpu")
-    return openCpuDevice(options.numThreads);
+    return openCpuDevice(options.numThreads, options.ownThreads);
   if (name != "cuda" && name != "sim")
     throw Error(TokirErrorInvalidValue, "there is no device '", name,
                 "'; there are 'cpu', 'cuda' and 'sim'");
@@ -149,6 +157,17 @@ TokirError tokirDeviceOpen(const char *name, const TokirDeviceOptions *options,
 }
 
 void tokirDeviceDestroy(TokirDevice device) { destroy<SharedDevice>(device); }
+
+DLDevice tokirDeviceGetDLDevice(TokirDevice device) {
+  return unwrap<SharedDevice>(device)->getDLDevice();
+}
+
+TokirError tokirDeviceSetNumThreads(TokirDevice device, int64_t numThreads) {
+  return guard([&] {
+    checkNumThreads(numThreads);
+    unwrapOrThrow<SharedDevice>(device, "device")->setNumThreads(numThreads);
+  });
+}
 
 void tokirDeviceReleaseMemory(TokirDevice device) {
   unwrap<SharedDevice>(device)->releasePool();
@@ -193,6 +212,26 @@ TokirError tokirCommunicatorCreateMPI(const void *mpiComm,
                                       TokirCommunicator *communicator) {
   return create(communicator,
                 [&] { return createMpiCommunicator(mpiComm).release(); });
+}
+
+TokirError tokirCommunicatorCreateNCCL(TokirDevice device,
+                                       TokirCommunicator bootstrap,
+                                       TokirCommunicator *communicator) {
+  return create(communicator, [&] {
+    return createNcclCommunicator(
+               unwrapOrThrow<SharedDevice>(device, "device"),
+               unwrapOrThrow<Communicator>(bootstrap, "communicator"))
+        .release();
+  });
+}
+
+TokirError tokirCommunicatorWrapNCCL(TokirDevice device, void *ncclComm,
+                                     TokirCommunicator *communicator) {
+  return create(communicator, [&] {
+    return wrapNcclCommunicator(unwrapOrThrow<SharedDevice>(device, "device"),
+                                ncclComm)
+        .release();
+  });
 }
 
 void tokirCommunicatorDestroy(TokirCommunicator communicator) {

@@ -89,7 +89,9 @@ Shape Slot::checkShard(const Grid &grid, const Shape &shardShape,
     globalShape = std::move(givenShape);
   }
   checkShape(shardShape, grid.getShardShape(info, globalShape),
-             getSplitAxes(info).empty() ? "shape" : "a shard of shape");
+             grid.getShape().empty() || getSplitAxes(info).empty()
+                 ? "shape"
+                 : "a shard of shape");
   for (int64_t dim = 0; dim < info.rank; ++dim) {
     if (globalShape[dim] != TOKIR_DYNAMIC_SIZE)
       continue;

@@ -8,14 +8,13 @@
 #define TOKIR_LIB_RUNTIME_TENSOR_H
 
 #include "Error.h"
+#include "Shape.h"
 
 #include <cstdint>
 #include <memory>
 #include <vector>
 
 namespace tokir::runtime {
-
-using Shape = std::vector<int64_t>;
 
 /// Memory that is released with its last owner.
 using Buffer = std::shared_ptr<char>;

@@ -1,7 +1,8 @@
 //===- ThreadPool.cpp - Threads for CPU kernels ---------------------------===//
 //
-// Idle workers sleep rather than spin, to leave the cores to the host
-// application's own threads.
+// After a loop a worker spins for long enough to catch the program's next one,
+// or the next call's, with no lock and no system call. Then it sleeps, to leave
+// the core to the application's own threads.
 //
 //===----------------------------------------------------------------------===//
 
@@ -9,73 +10,109 @@
 
 #include "Error.h"
 
-#include <algorithm>
+#include <chrono>
 
 using namespace tokir::runtime;
+using Clock = std::chrono::steady_clock;
+
+static constexpr std::chrono::microseconds spinTime(100);
+
+static void relaxCore() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+/// Returns false if `deadline` comes first.
+template <typename Condition>
+static bool spinUntil(Clock::time_point deadline, Condition condition) {
+  for (unsigned round = 1; !condition(); ++round) {
+    relaxCore();
+    if (round % 64 == 0 && Clock::now() > deadline)
+      return false;
+  }
+  return true;
+}
 
 ThreadPool::~ThreadPool() {
-  {
-    std::lock_guard lock(mutex);
-    isStopping = true;
-  }
-  loopPosted.notify_all();
+  isStopping = true;
+  wakeWorkers(numWorkers);
   for (std::thread &worker : workers)
     worker.join();
 }
 
-void ThreadPool::Loop::drain() {
-  for (int64_t begin = next.fetch_add(step); begin < count;
-       begin = next.fetch_add(step))
-    task(begin, std::min(begin + step, count), closure);
-}
-
 void ThreadPool::startWorkers(int64_t count) {
+  if (numWorkers >= count)
+    return;
+  std::lock_guard lock(mutex);
   // If the system refuses a thread, the others do its share.
   (void)attempt([&] {
-    while (static_cast<int64_t>(workers.size()) < count)
+    for (; numWorkers < count; ++numWorkers)
       workers.emplace_back([this] { work(); });
   });
 }
 
-void ThreadPool::withdraw(Loop &loop) {
-  loops.erase(std::remove(loops.begin(), loops.end(), &loop), loops.end());
+void ThreadPool::wakeWorkers(int64_t count) {
+  ++epoch;
+  if (numSleepers == 0)
+    return;
+  // Whoever has counted itself a sleeper is waiting once the lock is free.
+  std::unique_lock{mutex}.unlock();
+  if (count >= numWorkers)
+    return epochChanged.notify_all();
+  while (count-- > 0)
+    epochChanged.notify_one();
+}
+
+bool ThreadPool::help() {
+  bool hasHelped = false;
+  for (Offer &offer : offers) {
+    if (!offer.loop)
+      continue;
+    ++offer.numVisitors;
+    if (Loop *loop = offer.loop; loop && offer.numSeats-- > 0) {
+      loop->drain();
+      hasHelped = true;
+    }
+    --offer.numVisitors;
+  }
+  return hasHelped;
 }
 
 void ThreadPool::work() {
-  std::unique_lock lock(mutex);
-  while (true) {
-    loopPosted.wait(lock, [&] { return isStopping || !loops.empty(); });
-    if (isStopping)
-      return;
-    Loop &loop = *loops.front();
-    ++loop.numHelpers;
-    lock.unlock();
-    loop.drain();
-    lock.lock();
-    withdraw(loop);
-    if (--loop.numHelpers == 0)
-      helperLeft.notify_all();
+  Clock::time_point bedtime = Clock::now();
+  for (uint64_t seen = epoch; !isStopping; seen = epoch) {
+    if (help())
+      bedtime = Clock::now() + spinTime;
+    auto hasNews = [&] { return epoch != seen; };
+    if (spinUntil(bedtime, hasNews))
+      continue;
+    std::unique_lock lock(mutex);
+    ++numSleepers;
+    epochChanged.wait(lock, hasNews);
+    --numSleepers;
   }
 }
 
-void ThreadPool::parallelFor(Task task, void *closure, int64_t count) {
-  int64_t numHelpers = std::min(count, numThreads) - 1;
-  if (numHelpers == 0)
-    return task(0, count, closure);
-
-  // Several ranges a thread even out a late start or a busy core.
-  constexpr int64_t rangesPerThread = 8;
-  Loop loop{task, closure, count,
-            std::max<int64_t>(count / numThreads / rangesPerThread, 1)};
-  std::unique_lock lock(mutex);
+void ThreadPool::run(Loop &loop, int64_t numHelpers) {
+  auto offer = std::find_if(offers.begin(), offers.end(), [](Offer &offer) {
+    return !offer.isTaken.exchange(true);
+  });
+  if (offer == offers.end())
+    return loop.drain();
+  offer->numSeats = numHelpers;
+  offer->loop = &loop;
+  wakeWorkers(numHelpers);
   startWorkers(numHelpers);
-  loops.push_back(&loop);
-  lock.unlock();
-  for (int64_t i = 0; i < numHelpers; ++i)
-    loopPosted.notify_one();
 
   loop.drain();
-  lock.lock();
-  withdraw(loop);
-  helperLeft.wait(lock, [&] { return loop.numHelpers == 0; });
+  offer->loop = nullptr;
+  auto isAlone = [&] { return offer->numVisitors == 0; };
+  // A helper that takes long may be waiting for this very core.
+  if (!isAlone() && !spinUntil(Clock::now() + spinTime, isAlone))
+    while (!isAlone())
+      std::this_thread::yield();
+  offer->isTaken = false;
 }

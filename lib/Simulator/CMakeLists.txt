@@ -3,6 +3,7 @@ add_library(TokirSimulator SHARED
   Driver/Memory.cpp
   Driver/Modules.cpp
   Driver/Status.cpp
+  Driver/Streams.cpp
   Fault.cpp
   Instructions/Bits.cpp
   Instructions/Compare.cpp

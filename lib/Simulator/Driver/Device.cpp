@@ -1,8 +1,4 @@
-//===- Device.cpp - The device, its context and streams -------------------===//
-//
-// Work runs as soon as it is queued, so there is never anything to wait for.
-//
-//===----------------------------------------------------------------------===//
+//===- Device.cpp - The device and its context ----------------------------===//
 
 #include "Driver/Driver.h"
 
@@ -11,25 +7,17 @@
 
 using namespace tokir::sim;
 
-// cuda.h leaves these for the driver to define.
+// cuda.h leaves this for the driver to define.
 // NOLINTBEGIN(readability-identifier-naming)
 struct CUctx_st {
   std::atomic<int> numRetains = 0;
 };
-struct CUstream_st {};
 // NOLINTEND(readability-identifier-naming)
 
 static std::atomic<bool> isInitialized;
 static CUctx_st primaryContext;
 /// How often this thread has pushed the context, there being only one.
 static thread_local unsigned contextDepth;
-
-/// Like the other tables, never destroyed: handles may be released at exit.
-static auto &getStreams() {
-  static auto *streams = new HandleTable<CUstream, CUstream_st>(
-      "stream", CUDA_ERROR_INVALID_HANDLE);
-  return *streams;
-}
 
 static CUresult guardOnDevice(CUdevice device,
                               const std::function<void()> &body) {
@@ -53,18 +41,11 @@ static CUcontext getCurrentContext() {
   return &primaryContext;
 }
 
-CUresult tokir::sim::guardOnStream(CUstream stream,
-                                   const std::function<void()> &body) {
+CUresult tokir::sim::guardInContext(const std::function<void()> &body) {
   return guardOnDevice(0, [&] {
     checkContext(getCurrentContext());
-    if (stream && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD)
-      getStreams().get(stream);
     body();
   });
-}
-
-CUresult tokir::sim::guardInContext(const std::function<void()> &body) {
-  return guardOnStream(nullptr, body);
 }
 
 //===----------------------------------------------------------------------===//
@@ -182,27 +163,3 @@ CUresult cuCtxGetCurrent(CUcontext *context) {
 CUresult cuCtxGetDevice(CUdevice *device) {
   return guardInContext([&] { setOutput(device, 0); });
 }
-
-CUresult cuCtxSynchronize() { return cuStreamSynchronize(nullptr); }
-
-//===----------------------------------------------------------------------===//
-// Streams
-//===----------------------------------------------------------------------===//
-
-CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
-  return guardInContext([&] {
-    auto created = std::make_shared<CUstream_st>();
-    setOutput(stream, created.get());
-    getStreams().add(*stream, created);
-  });
-}
-
-CUresult cuStreamDestroy(CUstream stream) {
-  return guardOnDevice(0, [&] { getStreams().remove(stream); });
-}
-
-CUresult cuStreamSynchronize(CUstream stream) {
-  return guardOnStream(stream, [] {});
-}
-
-CUresult cuStreamQuery(CUstream stream) { return cuStreamSynchronize(stream); }

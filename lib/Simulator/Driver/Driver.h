@@ -17,6 +17,16 @@ CUresult guard(const std::function<void()> &body);
 CUresult guardInContext(const std::function<void()> &body);
 CUresult guardOnStream(CUstream stream, const std::function<void()> &body);
 
+/// Runs `work` now, or adds it to the graph that `stream` is captured into.
+using Work = std::function<void()>;
+void enqueue(CUstream stream, Work work);
+
+/// These fail, and spoil the capture, as the driver does. The first is for what
+/// cannot go into a graph; the second for what CUDA calls potentially unsafe,
+/// which depends on the capture modes.
+void checkIsNotCaptured(CUstream stream, const char *what);
+void checkCapturesAllow(const char *what);
+
 /// Fails unless `pointer` is one that the host may use.
 void checkHostPointer(const void *pointer);
 
@@ -50,6 +60,13 @@ public:
   std::shared_ptr<Object> remove(Handle handle) {
     std::lock_guard lock(mutex);
     return std::move(objects.extract(find(handle)).mapped());
+  }
+
+  /// Returns the object with the greatest handle up to `limit`, or null.
+  std::shared_ptr<Object> findAtOrBelow(Handle limit) {
+    std::lock_guard lock(mutex);
+    auto above = objects.upper_bound(limit);
+    return above == objects.begin() ? nullptr : std::prev(above)->second;
   }
 
 private:

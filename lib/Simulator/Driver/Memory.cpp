@@ -13,45 +13,70 @@ static auto &getDeviceAllocations() {
   return *table;
 }
 
+namespace {
+struct HostAllocation {
+  std::unique_ptr<char, void (*)(void *)> memory;
+  size_t bytes;
+};
+} // namespace
+
 static auto &getHostAllocations() {
-  static auto *table = new HandleTable<void *, void>("host allocation",
-                                                     CUDA_ERROR_INVALID_VALUE);
+  static auto *table = new HandleTable<void *, HostAllocation>(
+      "host allocation", CUDA_ERROR_INVALID_VALUE);
   return *table;
 }
 
-CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream) {
-  return guardOnStream(stream, [&] {
-    if (bytes == 0)
-      fail(CUDA_ERROR_INVALID_VALUE, "cannot allocate 0 bytes");
-    std::shared_ptr<Allocation> allocation = Allocation::create(bytes);
-    setOutput(address, allocation->getAddress());
-    getDeviceAllocations().add(*address, allocation);
-  });
+static void allocate(CUdeviceptr *address, size_t bytes) {
+  if (bytes == 0)
+    fail(CUDA_ERROR_INVALID_VALUE, "cannot allocate 0 bytes");
+  std::shared_ptr<Allocation> allocation = Allocation::create(bytes);
+  setOutput(address, allocation->getAddress());
+  getDeviceAllocations().add(*address, allocation);
+}
+
+static void release(CUdeviceptr address) {
+  if (address)
+    getDeviceAllocations().remove(address);
 }
 
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
-  return cuMemAllocAsync(address, bytes, nullptr);
-}
-
-CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
-  return guardOnStream(stream, [&] {
-    if (address)
-      getDeviceAllocations().remove(address);
+  return guardInContext([&] {
+    checkCapturesAllow("allocating");
+    allocate(address, bytes);
   });
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
-  return cuMemFreeAsync(address, nullptr);
+  return guardInContext([&] {
+    checkCapturesAllow("freeing");
+    release(address);
+  });
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream) {
+  return guardOnStream(stream, [&] {
+    checkIsNotCaptured(stream, "in the simulator, an allocation");
+    allocate(address, bytes);
+  });
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+  return guardOnStream(stream, [&] {
+    checkIsNotCaptured(stream, "in the simulator, freeing");
+    release(address);
+  });
 }
 
 CUresult cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags) {
   return guardInContext([&] {
     if (flags & CU_MEMHOSTALLOC_DEVICEMAP)
       fail(CUDA_ERROR_NOT_SUPPORTED, "kernels cannot reach host memory");
+    checkCapturesAllow("allocating");
     void *memory = nullptr;
     if (posix_memalign(&memory, 256, bytes ? bytes : 1) != 0)
       throw std::bad_alloc();
-    std::shared_ptr<void> owner(memory, std::free);
+    auto owner = std::make_shared<HostAllocation>(
+        HostAllocation{{static_cast<char *>(memory), std::free}, bytes});
     setOutput(pointer, memory);
     getHostAllocations().add(memory, owner);
   });
@@ -62,7 +87,10 @@ CUresult cuMemAllocHost(void **pointer, size_t bytes) {
 }
 
 CUresult cuMemFreeHost(void *pointer) {
-  return guardInContext([&] { getHostAllocations().remove(pointer); });
+  return guardInContext([&] {
+    checkCapturesAllow("freeing");
+    getHostAllocations().remove(pointer);
+  });
 }
 
 //===----------------------------------------------------------------------===//
@@ -98,6 +126,14 @@ struct Place {
     auto *pointer = reinterpret_cast<void *>(address);
     checkHostPointer(pointer);
     return pointer;
+  }
+
+  bool isPageable() const {
+    if (isOnDevice)
+      return false;
+    auto *pointer = reinterpret_cast<char *>(address);
+    auto locked = getHostAllocations().findAtOrBelow(pointer);
+    return !locked || pointer >= locked->memory.get() + locked->bytes;
   }
 };
 } // namespace
@@ -140,8 +176,25 @@ static void copyRows(Place to, size_t toPitch, Place from, size_t fromPitch,
     recordKernel("memcpy", counts);
 }
 
+static void enqueueRows(Place to, size_t toPitch, Place from, size_t fromPitch,
+                        size_t bytes, size_t numRows, CUstream stream) {
+  // The caller takes such a copy for done, and a graph would keep the pointer.
+  if (to.isPageable() || from.isPageable())
+    checkIsNotCaptured(stream, "a copy of pageable host memory");
+  enqueue(stream,
+          [=] { copyRows(to, toPitch, from, fromPitch, bytes, numRows); });
+}
+
 static CUresult copy(Place to, Place from, size_t bytes, CUstream stream) {
-  return guardOnStream(stream, [&] { copyRows(to, 0, from, 0, bytes, 1); });
+  return guardOnStream(stream,
+                       [&] { enqueueRows(to, 0, from, 0, bytes, 1, stream); });
+}
+
+static CUresult copyAndWait(Place to, Place from, size_t bytes) {
+  return guardInContext([&] {
+    checkCapturesAllow("a synchronous copy");
+    enqueueRows(to, 0, from, 0, bytes, 1, nullptr);
+  });
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes,
@@ -160,15 +213,15 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes,
 }
 
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes) {
-  return cuMemcpyHtoDAsync(to, from, bytes, nullptr);
+  return copyAndWait(onDevice(to), onHost(from), bytes);
 }
 
 CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes) {
-  return cuMemcpyDtoHAsync(to, from, bytes, nullptr);
+  return copyAndWait(onHost(to), onDevice(from), bytes);
 }
 
 CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
-  return cuMemcpyDtoDAsync(to, from, bytes, nullptr);
+  return copyAndWait(onDevice(to), onDevice(from), bytes);
 }
 
 static Place getPlace(CUmemorytype type, const void *host, CUdeviceptr device,
@@ -192,8 +245,8 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *plan, CUstream stream) {
                         plan->dstY * plan->dstPitch + plan->dstXInBytes);
     Place from = getPlace(plan->srcMemoryType, plan->srcHost, plan->srcDevice,
                           plan->srcY * plan->srcPitch + plan->srcXInBytes);
-    copyRows(to, plan->dstPitch, from, plan->srcPitch, plan->WidthInBytes,
-             plan->Height);
+    enqueueRows(to, plan->dstPitch, from, plan->srcPitch, plan->WidthInBytes,
+                plan->Height, stream);
   });
 }
 
@@ -213,12 +266,13 @@ static CUresult fill(CUdeviceptr to, Value value, size_t count,
       return;
     if (to % sizeof(Value) != 0 || count > deviceMemoryBytes)
       fail(CUDA_ERROR_INVALID_VALUE, "a fill is misaligned or too large");
-    size_t bytes = count * sizeof(Value);
-    DeviceRange target(to, bytes, "write");
-    target.memory->fill(target.offset, value, sizeof(Value), bytes);
-    Counts counts;
-    counts.writtenBytes = target.traffic;
-    recordKernel("memset", counts);
+    enqueue(stream, [=, bytes = count * sizeof(Value)] {
+      DeviceRange target(to, bytes, "write");
+      target.memory->fill(target.offset, value, sizeof(Value), bytes);
+      Counts counts;
+      counts.writtenBytes = target.traffic;
+      recordKernel("memset", counts);
+    });
   });
 }
 

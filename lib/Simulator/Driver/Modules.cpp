@@ -201,13 +201,16 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY,
     if (extra)
       fail(CUDA_ERROR_NOT_SUPPORTED, "packed parameters are not simulated");
     std::shared_ptr<CUfunc_st> entry = getKernels().get(function);
-    const Function &kernel = *entry->kernel;
     LaunchShape shape = {
         {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes};
     checkLimits(*entry, shape);
-    Launch launch(*entry->module, kernel, shape,
-                  packParameters(kernel, parameters));
-    launch.run();
-    recordKernel(kernel.name, launch.counts);
+    enqueue(stream, [function, shape,
+                     packed = packParameters(*entry->kernel, parameters)] {
+      // A graph may outlive the module.
+      std::shared_ptr<CUfunc_st> entry = getKernels().get(function);
+      Launch launch(*entry->module, *entry->kernel, shape, packed);
+      launch.run();
+      recordKernel(entry->kernel->name, launch.counts);
+    });
   });
 }

@@ -82,6 +82,10 @@ static CUresult describe(CUresult result, const char *ResultInfo::*field,
       RESULT(CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned address"),
       RESULT(CUDA_ERROR_INVALID_PC, "invalid branch target"),
       RESULT(CUDA_ERROR_LAUNCH_FAILED, "the kernel failed"),
+      RESULT(CUDA_ERROR_ILLEGAL_STATE, "not allowed in this state"),
+      RESULT(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "not allowed in a capture"),
+      RESULT(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "the capture is spoilt"),
+      RESULT(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "would wait for a capture"),
       RESULT(CUDA_ERROR_NOT_SUPPORTED, "not supported")};
 #undef RESULT
   if (!text)
