@@ -1,4 +1,3 @@
+add_subdirectory(tokir-compile)
 add_subdirectory(tokir-opt)
-if(TARGET TokirPipelines)
-  add_subdirectory(tokir-run)
-endif()
+add_subdirectory(tokir-run)

@@ -1,3 +1,4 @@
+add_subdirectory(Codegen)
 add_subdirectory(Conversion)
 add_subdirectory(Dialect/Tok/IR)
 add_subdirectory(Dialect/Tok/Transforms)

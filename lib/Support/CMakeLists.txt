@@ -2,4 +2,5 @@ add_tokir_library(TokirSupport
   Elements.cpp
   Emitter.cpp
   Expr.cpp
-  RuntimeCalls.cpp)
+  RuntimeCalls.cpp
+  Subprocess.cpp)

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -153,8 +154,15 @@ SmallVector<Value> Emitter::castTo(ArrayRef<Expr> tensors, TypeRange types) {
   return results;
 }
 
+/// Upstream refuses every slice of such a tensor.
+static bool isEmpty(Value tensor) {
+  return llvm::is_contained(cast<ShapedType>(tensor.getType()).getShape(), 0);
+}
+
 Expr Emitter::extractSlice(Value tensor, ArrayRef<Expr> offsets,
                            ArrayRef<Expr> sizes) {
+  if (isEmpty(tensor))
+    return empty(sizes, getElementTypeOrSelf(tensor));
   SmallVector<OpFoldResult> strides(sizes.size(), getIndexAttr(1));
   return emit<tensor::ExtractSliceOp>(tensor, fold(offsets), fold(sizes),
                                       strides);
@@ -162,6 +170,8 @@ Expr Emitter::extractSlice(Value tensor, ArrayRef<Expr> offsets,
 
 Expr Emitter::insertSlice(Value slice, Value tensor, ArrayRef<Expr> offsets,
                           ArrayRef<Expr> sizes) {
+  if (isEmpty(tensor))
+    return (*this)(tensor);
   SmallVector<OpFoldResult> strides(sizes.size(), getIndexAttr(1));
   return emit<tensor::InsertSliceOp>(slice, tensor, fold(offsets), fold(sizes),
                                      strides);
@@ -252,6 +262,52 @@ Exprs Emitter::reduceRows(
 }
 
 //===----------------------------------------------------------------------===//
+// Vectors
+//===----------------------------------------------------------------------===//
+
+Expr Emitter::lanes(int64_t width, Type elementType) {
+  auto values = llvm::map_to_vector(llvm::seq(width), [&](int64_t lane) {
+    return Attribute(getIntegerAttr(elementType, lane));
+  });
+  return constant(
+      DenseElementsAttr::get(VectorType::get(width, elementType), values));
+}
+
+Expr Emitter::makeVector(int64_t width, function_ref<Expr(int64_t)> element) {
+  SmallVector<Value> elements =
+      unwrap(llvm::map_to_vector(llvm::seq(width), element));
+  auto type = VectorType::get(width, elements.front().getType());
+  return emit<vector::FromElementsOp>(type, elements);
+}
+
+Expr Emitter::extract(Expr vector, int64_t lane) {
+  return emit<vector::ExtractOp>(Value(vector), lane);
+}
+
+static llvm::MaybeAlign getAlignment(VectorType type, bool isAligned) {
+  if (!isAligned)
+    return std::nullopt;
+  Type element = type.getElementType();
+  int64_t bits = element.isIndex() ? 64 : element.getIntOrFloatBitWidth();
+  return llvm::Align(type.getNumElements() * bits / 8);
+}
+
+Expr Emitter::loadVector(Value buffer, ArrayRef<Expr> indices, int64_t width,
+                         bool isAligned) {
+  auto type = VectorType::get(width, getElementTypeOrSelf(buffer));
+  return emit<vector::LoadOp>(type, buffer, unwrap(indices),
+                              /*nontemporal=*/false,
+                              getAlignment(type, isAligned));
+}
+
+void Emitter::storeVector(Expr vector, Value buffer, ArrayRef<Expr> indices,
+                          bool isAligned) {
+  vector::StoreOp::create(
+      *this, vector, buffer, unwrap(indices), /*nontemporal=*/false,
+      getAlignment(cast<VectorType>(vector.getType()), isAligned));
+}
+
+//===----------------------------------------------------------------------===//
 // Control flow
 //===----------------------------------------------------------------------===//
 
@@ -319,8 +375,8 @@ Exprs Emitter::loopWhile(ArrayRef<Expr> initial,
   return wrap(whileOp.getResults());
 }
 
-void Emitter::parallel(ArrayRef<Expr> sizes,
-                       function_ref<void(ArrayRef<Expr>)> body) {
+Operation *Emitter::parallel(ArrayRef<Expr> sizes,
+                             function_ref<void(ArrayRef<Expr>)> body) {
   SmallVector<Value> upper = sizes.empty() ? unwrap({1}) : unwrap(sizes);
   SmallVector<Value> lower(upper.size(), index(0));
   SmallVector<Value> steps(upper.size(), index(1));
@@ -329,4 +385,5 @@ void Emitter::parallel(ArrayRef<Expr> sizes,
   setInsertionPointToStart(parallelOp.getBody());
   Exprs position = wrap(ValueRange(parallelOp.getInductionVars()));
   body(ArrayRef(position).take_front(sizes.size()));
+  return parallelOp;
 }

@@ -41,6 +41,10 @@ std::optional<TokirElementType> tok::getRuntimeElementType(Type type) {
       .Default(std::nullopt);
 }
 
+int64_t tok::getStorageBytes(Type type) {
+  return type.isIndex() ? 8 : llvm::divideCeil(type.getIntOrFloatBitWidth(), 8);
+}
+
 /// Widens integers to i64. A literal becomes an LLVM constant, which is at home
 /// both before and after the conversion to LLVM.
 static Value toField(Emitter &e, Expr value) {
@@ -142,6 +146,16 @@ Expr tok::addressOf(Emitter &e, Value buffer) {
 Expr tok::fieldAddress(Emitter &e, Value base, int64_t index) {
   return e.emit<LLVM::GEPOp>(base.getType(), e.getI64Type(), base,
                              ArrayRef<LLVM::GEPArg>(index));
+}
+
+Value tok::loadScalar(Emitter &e, Value address, Type type) {
+  Type bitsType = e.getIntegerType(8 * getStorageBytes(type));
+  Expr bits = e.emit<LLVM::LoadOp>(bitsType, address);
+  if (isa<FloatType>(type))
+    return bits.bitcast(type);
+  if (type.isSignlessIntOrIndex())
+    return bits.to(type);
+  return UnrealizedConversionCastOp::create(e, type, Value(bits)).getResult(0);
 }
 
 Expr tok::stackSlot(Emitter &e, Type type) {

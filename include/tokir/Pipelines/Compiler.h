@@ -23,6 +23,9 @@ enum class Target { CPU, CUDA };
 
 struct CompileOptions {
   Target target = Target::CPU;
+  /// The processor to build for, as LLVM names it. Host code that only launches
+  /// GPU kernels runs on any processor of this machine's architecture.
+  std::string cpu = "native";
   /// The GPU to build for.
   std::string chip = "sm_80";
   /// The folder with `bin/ptxas` and `nvvm/libdevice`. If empty, the one that

@@ -96,6 +96,20 @@ public:
   Expr flatten(Value buffer);
 
   //===--------------------------------------------------------------------===//
+  // Vectors
+  //===--------------------------------------------------------------------===//
+
+  /// The integers from 0 to `width - 1`.
+  Expr lanes(int64_t width, Type elementType);
+  Expr makeVector(int64_t width, function_ref<Expr(int64_t lane)> element);
+  Expr extract(Expr vector, int64_t lane);
+  /// `isAligned` promises an address that is a multiple of the vector's size.
+  Expr loadVector(Value buffer, ArrayRef<Expr> indices, int64_t width,
+                  bool isAligned = false);
+  void storeVector(Expr vector, Value buffer, ArrayRef<Expr> indices,
+                   bool isAligned = false);
+
+  //===--------------------------------------------------------------------===//
   // Control flow
   //===--------------------------------------------------------------------===//
 
@@ -113,7 +127,8 @@ public:
                   function_ref<Exprs(ArrayRef<Expr> state)> body);
   /// An `scf.parallel` over all positions of `sizes`, or over one if it is
   /// empty.
-  void parallel(ArrayRef<Expr> sizes, function_ref<void(ArrayRef<Expr>)> body);
+  Operation *parallel(ArrayRef<Expr> sizes,
+                      function_ref<void(ArrayRef<Expr>)> body);
 };
 
 /// `prefix`, then `last`.

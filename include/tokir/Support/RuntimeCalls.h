@@ -13,6 +13,8 @@ namespace mlir::tok {
 
 /// What the runtime calls `type`, if it knows it.
 std::optional<TokirElementType> getRuntimeElementType(Type type);
+/// The bytes that an element of `type` takes in a buffer.
+int64_t getStorageBytes(Type type);
 
 /// Builds, in one module, the calls and the constant data of `ProgramABI.h`.
 /// Integers cross that interface as i64.
@@ -50,6 +52,8 @@ Expr nullPointer(Emitter &e);
 Expr addressOf(Emitter &e, Value buffer);
 /// The address of the `index`-th eight-byte field after `base`.
 Expr fieldAddress(Emitter &e, Value base, int64_t index);
+/// Loads a number of any type that the runtime knows.
+Value loadScalar(Emitter &e, Value address, Type type);
 /// Room for one value of `type` in the frame of the enclosing function.
 Expr stackSlot(Emitter &e, Type type);
 /// Puts integers or pointers into an array on the stack.

@@ -1,0 +1,1 @@
+add_tokir_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Codegen")

@@ -1,0 +1,191 @@
+//===- Passes.td - The steps of code generation ------------*- tablegen -*-===//
+//
+// In the order in which the pipelines run them.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TOKIR_CODEGEN_PASSES_TD
+#define TOKIR_CODEGEN_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+// Every step may use the whole of Emitter.h.
+class CodegenPass<string flag, list<string> moreDialects = []>
+    : Pass<flag, "::mlir::ModuleOp"> {
+  let dependentDialects = !listconcat([
+    "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+    "::mlir::bufferization::BufferizationDialect",
+    "::mlir::cf::ControlFlowDialect", "::mlir::func::FuncDialect",
+    "::mlir::gpu::GPUDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::math::MathDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
+    "::mlir::tensor::TensorDialect", "::mlir::tok::TokDialect",
+    "::mlir::vector::VectorDialect"
+  ], moreDialects);
+}
+
+def CPUOption : Option<"cpu", "cpu", "std::string", "\"native\"",
+                       "The processor, as LLVM names it">;
+def ChipOption : Option<"chip", "chip", "std::string", "\"sm_80\"",
+                        "The GPU architecture">;
+
+//===----------------------------------------------------------------------===//
+// On tensors
+//===----------------------------------------------------------------------===//
+
+def InlineCallsPass : CodegenPass<"tok-inline-calls"> {
+  let summary = "Inline every call, and drop the private functions";
+  let description = [{
+    Recursion, and a call of a function with no body, are errors.
+  }];
+  let options = [
+    Option<"keepSharded", "keep-sharded", "bool", "false",
+           "Leave the calls of functions that have shardings of their own">
+  ];
+}
+
+def DeclareEntriesPass : CodegenPass<"tok-declare-entries"> {
+  let summary = "Record each function's signature for the runtime";
+  let description = [{
+    Writes the grid, and the whole type and the split of each argument and result,
+    into the attribute `tokir.entry`, which outlives the tensors. Refuses ops and
+    types that no back end can run.
+  }];
+}
+
+def GuardPass : CodegenPass<"tok-guard"> {
+  let summary = "Turn undefined behaviour into reported errors";
+  let description = [{
+    Asserts what ops need of their dynamic sizes, offsets and steps. An element
+    access out of bounds and an integer division by zero become bad data.
+  }];
+}
+
+def ScheduleForCPUPass : CodegenPass<"tok-schedule-for-cpu"> {
+  let summary = "Replace selections with tuned CPU tasks";
+  let options = [CPUOption];
+}
+
+def ScheduleForGPUPass
+    : CodegenPass<"tok-schedule-for-gpu", ["::mlir::NVVM::NVVMDialect"]> {
+  let summary = "Replace selections and scans with tuned GPU kernels";
+}
+
+def FusePass : CodegenPass<"tok-fuse"> {
+  let summary = "Fuse linalg ops where that repeats no work";
+}
+
+def BufferizePass : CodegenPass<"tok-bufferize"> {
+  let summary = "Replace tensors with buffers";
+  let description = [{
+    Arguments and results become packed buffers. Only an argument marked
+    `tok.donate` may be overwritten.
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// On buffers
+//===----------------------------------------------------------------------===//
+
+def FreeBuffersPass : CodegenPass<"tok-free-buffers"> {
+  let summary = "Free each buffer after its last use";
+  let description = [{
+    A buffer that leaves a branch or a loop is left to the runtime, which frees it
+    when the call ends.
+  }];
+}
+
+def LinalgToParallelPass : CodegenPass<"tok-linalg-to-parallel"> {
+  let summary = "Lower linalg ops and copies to one scf.parallel each";
+  let description = [{
+    The innermost dimension is the result's. Reductions are loops inside, in a
+    fixed order, so the result does not depend on the number of threads.
+  }];
+}
+
+def MapToTasksPass : CodegenPass<"tok-map-to-tasks"> {
+  let summary = "Vectorise each scf.parallel and cut it into CPU tasks";
+  let options = [CPUOption];
+}
+
+def MapToThreadsPass : CodegenPass<"tok-map-to-threads"> {
+  let summary = "Launch each scf.parallel with 16 bytes to a GPU thread";
+}
+
+def LowerChecksPass : CodegenPass<"tok-lower-checks"> {
+  let summary = "Make tok.check write to the call's record of bad data";
+}
+
+def MoveScalarsToDevicePass : CodegenPass<"tok-move-scalars-to-device"> {
+  let summary = "Keep host code away from device memory";
+  let description = [{
+    Scalar code that touches buffers becomes a kernel of one thread. The host waits
+    for a value only if a size, a branch or a result depends on it.
+  }];
+}
+
+def OutlineTasksPass : CodegenPass<"tok-outline-tasks"> {
+  let summary = "Make each loop over CPU tasks a function";
+}
+
+def OutlineKernelsPass : CodegenPass<"tok-outline-kernels"> {
+  let summary = "Move the kernels into one gpu.module";
+  let description = [{
+    A kernel is named after the ops that it came from, and their line.
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// To LLVM
+//===----------------------------------------------------------------------===//
+
+def ExpandMathPass : CodegenPass<"tok-expand-math"> {
+  let summary = "Expand the arithmetic that the host has no instruction for";
+  let description = [{
+    Narrow floats compute in f32, and `math.exp` becomes a polynomial that
+    vectorises. Kernels in a `gpu.module` keep what the GPU has.
+  }];
+}
+
+def KernelsToNVVMPass
+    : CodegenPass<"tok-kernels-to-nvvm", ["::mlir::NVVM::NVVMDialect"]> {
+  let summary = "Lower the kernels to the NVVM dialect, for one chip";
+  let options = [ChipOption];
+}
+
+def SerializeKernelsPass
+    : CodegenPass<"tok-serialize-kernels", ["::mlir::NVVM::NVVMDialect"]> {
+  let summary = "Compile the kernels to a gpu.binary";
+  let description = [{
+    A function that libdevice would have supplied, had it been found, is an error.
+  }];
+  let options = [
+    Option<"cubin", "cubin", "bool", "false", "Add a cubin to the PTX">,
+    Option<"cudaRoot", "cuda-root", "std::string", "",
+           "The folder with bin/ptxas and nvvm/libdevice">
+  ];
+}
+
+def HostToLLVMPass : CodegenPass<"tok-host-to-llvm"> {
+  let summary = "Lower host code to LLVM, on top of the runtime";
+  let description = [{
+    Arguments, results, allocations, launches, tasks and failed assertions all go
+    through `tokir-c/ProgramABI.h`.
+  }];
+  let options = [
+    Option<"onGPU", "on-gpu", "bool", "false", "Buffers lie in GPU memory">
+  ];
+}
+
+def PackagePass : CodegenPass<"tok-package"> {
+  let summary = "Export the program's description";
+  let description = [{
+    Defines `tokirProgramInfo`, with the entries, the messages and the kernels.
+  }];
+  let options = [
+    CPUOption,
+    Option<"chip", "chip", "std::string", "", "The GPU, if the program is for one">
+  ];
+}
+
+#endif // TOKIR_CODEGEN_PASSES_TD

@@ -1,0 +1,64 @@
+//===- Pipelines.h - From a source program to each target -------*- C++ -*-===//
+
+#ifndef TOKIR_PIPELINES_PIPELINES_H
+#define TOKIR_PIPELINES_PIPELINES_H
+
+#include "tokir/Codegen/Passes.h"
+
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassOptions.h"
+
+namespace mlir::tok {
+
+template <typename Derived>
+struct CommonPipelineOptions : PassPipelineOptions<Derived> {
+  mlir::detail::PassOptions::Option<bool> checks{
+      *this, "checks", llvm::cl::desc("Report bad ids and indices"),
+      llvm::cl::init(true)};
+  mlir::detail::PassOptions::Option<std::string> stageDirectory{
+      *this, "stage-dir",
+      llvm::cl::desc("The folder that receives the IR after each stage")};
+};
+
+struct LowerToCPUOptions : CommonPipelineOptions<LowerToCPUOptions> {
+  Option<std::string> cpu{*this, "cpu",
+                          llvm::cl::desc("The processor, as LLVM names it"),
+                          llvm::cl::init("native")};
+};
+
+struct LowerToGPUOptions : CommonPipelineOptions<LowerToGPUOptions> {};
+
+struct LowerToNVVMOptions : CommonPipelineOptions<LowerToNVVMOptions> {
+  Option<std::string> chip{*this, "chip",
+                           llvm::cl::desc("The GPU architecture"),
+                           llvm::cl::init("sm_80")};
+  Option<KernelFormat> emit{
+      *this, "emit", llvm::cl::desc("How far to take the kernels"),
+      llvm::cl::init(KernelFormat::NVVM),
+      llvm::cl::values(
+          clEnumValN(KernelFormat::NVVM, "nvvm", "The NVVM dialect"),
+          clEnumValN(KernelFormat::PTX, "ptx", "PTX"),
+          clEnumValN(KernelFormat::Cubin, "cubin", "PTX and a cubin"))};
+  Option<std::string> cudaRoot{
+      *this, "cuda-root",
+      llvm::cl::desc("The folder with bin/ptxas and nvvm/libdevice")};
+};
+
+// Each of these runs on a module that holds a source program.
+
+/// `--tok-lower-to-cpu`: vectorised, threaded code in the LLVM dialect.
+void buildLowerToCPUPipeline(OpPassManager &manager,
+                             const LowerToCPUOptions &options);
+
+/// `--tok-lower-to-gpu`: a `gpu.module` of kernels, and their launches.
+void buildLowerToGPUPipeline(OpPassManager &manager,
+                             const LowerToGPUOptions &options);
+
+/// `--tok-lower-to-nvvm`: the kernels as `emit` asks, and host code in the LLVM
+/// dialect.
+void buildLowerToNVVMPipeline(OpPassManager &manager,
+                              const LowerToNVVMOptions &options);
+
+} // namespace mlir::tok
+
+#endif // TOKIR_PIPELINES_PIPELINES_H

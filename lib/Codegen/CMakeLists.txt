@@ -1,0 +1,36 @@
+add_tokir_library(TokirCodegen
+  CPU/ExpandMath.cpp
+  CPU/MapToTasks.cpp
+  CPU/OutlineTasks.cpp
+  CPU/Processor.cpp
+  CPU/ScheduleForCPU.cpp
+  CPU/Tasks.cpp
+  GPU/Kernel.cpp
+  GPU/KernelsToNVVM.cpp
+  GPU/MapToThreads.cpp
+  GPU/MoveScalarsToDevice.cpp
+  GPU/OutlineKernels.cpp
+  GPU/ScheduleForGPU.cpp
+  GPU/SerializeKernels.cpp
+  Host/BindToRuntime.cpp
+  Host/HostToLLVM.cpp
+  Host/LowerChecks.cpp
+  Host/Package.cpp
+  Loops/FreeBuffers.cpp
+  Loops/LinalgToParallel.cpp
+  Loops/RowLoop.cpp
+  Loops/Widener.cpp
+  Program.cpp
+  Tensors/Bufferize.cpp
+  Tensors/DeclareEntries.cpp
+  Tensors/Fuse.cpp
+  Tensors/Guard.cpp
+  Tensors/InlineCalls.cpp
+  LINK TokirConversion)
+target_include_directories(TokirCodegen PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+
+if(TOKIR_HAS_CUDA)
+  set(cuda_root ${TOKIR_CUDA_ROOT})
+endif()
+set_source_files_properties(GPU/SerializeKernels.cpp PROPERTIES
+  COMPILE_DEFINITIONS TOKIR_CUDA_ROOT="${cuda_root}")

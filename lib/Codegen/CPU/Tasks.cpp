@@ -1,0 +1,34 @@
+//===- Tasks.cpp - Work for the CPU's threads -----------------------------===//
+
+#include "CPU/Tasks.h"
+
+#include "PassDetail.h"
+#include "Program.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+void tok::emitTasks(Emitter &e, Expr count, Expr itemCost,
+                    function_ref<void(Expr, Expr)> body) {
+  Type index = e.getIndexType();
+  Expr batch = max(kTaskCost / max(itemCost.as(e, index), 1), 1);
+  Operation *tasks = e.parallel(ceilDiv(count, batch), [&](ArrayRef<Expr> at) {
+    Expr begin = at[0] * batch;
+    body(begin, min(begin + batch, count));
+  });
+  tasks->setAttr(kTasksAttrName, e.getUnitAttr());
+}
+
+Expr tok::allocateScratch(Emitter &e, ArrayRef<int64_t> shape,
+                          Type elementType) {
+  constexpr int64_t kCacheLine = 64;
+  return e.emit<memref::AllocaOp>(MemRefType::get(shape, elementType),
+                                  e.getI64IntegerAttr(kCacheLine));
+}
+
+FailureOr<Processor> tok::lookUpProcessor(StringRef name, Location loc) {
+  llvm::Expected<Processor> processor = Processor::lookUp(name);
+  if (!processor)
+    return emitError(loc, llvm::toString(processor.takeError()));
+  return std::move(*processor);
+}

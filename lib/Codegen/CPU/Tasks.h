@@ -1,0 +1,27 @@
+//===- Tasks.h - Work for the CPU's threads ---------------------*- C++ -*-===//
+
+#ifndef TOKIR_LIB_CODEGEN_CPU_TASKS_H
+#define TOKIR_LIB_CODEGEN_CPU_TASKS_H
+
+#include "tokir/Codegen/Processor.h"
+#include "tokir/Support/Emitter.h"
+
+namespace mlir::tok {
+
+/// The memory accesses, in elements, that are worth waking a thread for.
+constexpr int64_t kTaskCost = 1 << 16;
+
+/// Runs `body` on ranges that cover `count` items, each of which costs
+/// `itemCost`. Any number of threads may share the ranges.
+void emitTasks(Emitter &e, Expr count, Expr itemCost,
+               function_ref<void(Expr begin, Expr end)> body);
+
+/// An array on the stack of the task that is being built.
+Expr allocateScratch(Emitter &e, ArrayRef<int64_t> shape, Type elementType);
+
+/// `Processor::lookUp`, with the error reported at `loc`.
+FailureOr<Processor> lookUpProcessor(StringRef name, Location loc);
+
+} // namespace mlir::tok
+
+#endif // TOKIR_LIB_CODEGEN_CPU_TASKS_H

@@ -1,0 +1,100 @@
+//===- Kernel.cpp - Launches, and what a warp does together ---------------===//
+
+#include "GPU/Kernel.h"
+
+#include "PassDetail.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+void Kernel::launch(Emitter &e, Expr numBlocks, int64_t blockSize,
+                    function_ref<void(Kernel &)> body) {
+  Value one = e.index(1);
+  auto op = gpu::LaunchOp::create(e, numBlocks.as(e, e.getIndexType()), one,
+                                  one, e.index(blockSize), one, one);
+  OpBuilder::InsertionGuard guard(e);
+  e.setInsertionPointToStart(&op.getBody().front());
+  Kernel kernel(e, op);
+  kernel.block = e(op.getBlockIds().x);
+  kernel.globalThread = kernel.block * blockSize + e(op.getThreadIds().x);
+  kernel.thread = e(op.getThreadIds().x).toI32();
+  kernel.lane = kernel.thread % kWarpSize;
+  body(kernel);
+  gpu::TerminatorOp::create(e);
+}
+
+Expr Kernel::allocateShared(ArrayRef<int64_t> shape, Type elementType) {
+  auto space = e.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
+  auto type =
+      MemRefType::get(shape, elementType, MemRefLayoutAttrInterface(), space);
+  return e(Value(
+      cast<gpu::LaunchOp>(launchOp).addWorkgroupAttribution(type, e.getLoc())));
+}
+
+void Kernel::barrier() { gpu::BarrierOp::create(e); }
+
+static Expr emitShuffle(Emitter &e, Expr value, Expr operand,
+                        gpu::ShuffleMode mode) {
+  return e(gpu::ShuffleOp::create(e, value, operand.as(e, e.getI32Type()),
+                                  e.i32(kWarpSize), mode)
+               .getShuffleResult());
+}
+
+Expr Kernel::shuffle(Expr value, Expr sourceLane) {
+  return emitShuffle(e, value, sourceLane, gpu::ShuffleMode::IDX);
+}
+
+Expr Kernel::shuffleXor(Expr value, int64_t mask) {
+  return emitShuffle(e, value, mask, gpu::ShuffleMode::XOR);
+}
+
+static Expr reduce(Emitter &e, Expr value, gpu::AllReduceOperation kind) {
+  return e.emit<gpu::SubgroupReduceOp>(Value(value), kind, /*uniform=*/true);
+}
+
+Expr Kernel::warpMax(Expr integer) {
+  return reduce(e, integer, gpu::AllReduceOperation::MAXSI);
+}
+
+Expr Kernel::warpMin(Expr integer) {
+  return reduce(e, integer, gpu::AllReduceOperation::MINSI);
+}
+
+Expr Kernel::warpSum(Expr integer) {
+  return reduce(e, integer, gpu::AllReduceOperation::ADD);
+}
+
+Expr Kernel::warpPrefixSum(Expr integer) {
+  for (int64_t distance = 1; distance < kWarpSize; distance *= 2) {
+    Expr below = emitShuffle(e, integer, distance, gpu::ShuffleMode::UP);
+    integer = integer + select(lane >= distance, below, 0);
+  }
+  return integer;
+}
+
+Expr Kernel::ballot(Expr condition) {
+  return e.emit<NVVM::VoteSyncOp>(e.getI32Type(), Value(e.i32(-1)),
+                                  Value(condition), NVVM::VoteSyncKind::ballot);
+}
+
+Expr Kernel::getLowerLanes() { return (1 << lane) - 1; }
+
+static Expr emitAtomic(Emitter &e, arith::AtomicRMWKind kind, Expr value,
+                       Value buffer, ArrayRef<Expr> indices) {
+  Value operand = value.as(e, getElementTypeOrSelf(buffer));
+  return e.emit<memref::AtomicRMWOp>(kind, operand, buffer, e.unwrap(indices));
+}
+
+Expr Kernel::atomicAdd(Expr value, Value buffer, ArrayRef<Expr> indices) {
+  return emitAtomic(e, arith::AtomicRMWKind::addi, value, buffer, indices);
+}
+
+Expr Kernel::atomicMax(Expr value, Value buffer, ArrayRef<Expr> indices) {
+  return emitAtomic(e, arith::AtomicRMWKind::maxs, value, buffer, indices);
+}
+
+Expr Kernel::atomicExchange(Expr value, Value buffer, ArrayRef<Expr> indices) {
+  return emitAtomic(e, arith::AtomicRMWKind::assign, value, buffer, indices);
+}

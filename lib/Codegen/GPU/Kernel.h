@@ -1,0 +1,58 @@
+//===- Kernel.h - Launches, and what a warp does together -------*- C++ -*-===//
+
+#ifndef TOKIR_LIB_CODEGEN_GPU_KERNEL_H
+#define TOKIR_LIB_CODEGEN_GPU_KERNEL_H
+
+#include "tokir/Support/Emitter.h"
+
+namespace mlir::tok {
+
+constexpr int64_t kWarpSize = 32;
+/// The widest access of one thread.
+constexpr int64_t kAccessBytes = 16;
+
+/// Builds the body of a launch with one-dimensional blocks.
+class Kernel {
+public:
+  /// `blockSize` is a multiple of the warp size wherever warps work together.
+  static void launch(Emitter &e, Expr numBlocks, int64_t blockSize,
+                     function_ref<void(Kernel &)> body);
+
+  /// The block's index in the grid.
+  Expr block;
+  /// The thread's index in the grid.
+  Expr globalThread;
+  /// The thread's index in its block, and in its warp, as i32.
+  Expr thread, lane;
+
+  Expr allocateShared(ArrayRef<int64_t> shape, Type elementType);
+  void barrier();
+
+  // All lanes of a warp must reach these together. Values are 32 bits wide.
+  Expr shuffle(Expr value, Expr sourceLane);
+  Expr shuffleXor(Expr value, int64_t mask);
+  Expr warpMax(Expr integer);
+  Expr warpMin(Expr integer);
+  Expr warpSum(Expr integer);
+  /// The sum over this lane and those before it.
+  Expr warpPrefixSum(Expr integer);
+  /// An i32 with a bit for each lane whose `condition` holds.
+  Expr ballot(Expr condition);
+  /// An i32 with a bit for each lane before this one.
+  Expr getLowerLanes();
+
+  // These return what the element was.
+  Expr atomicAdd(Expr value, Value buffer, ArrayRef<Expr> indices);
+  Expr atomicMax(Expr value, Value buffer, ArrayRef<Expr> indices);
+  Expr atomicExchange(Expr value, Value buffer, ArrayRef<Expr> indices);
+
+private:
+  Kernel(Emitter &e, Operation *launchOp) : e(e), launchOp(launchOp) {}
+
+  Emitter &e;
+  Operation *launchOp;
+};
+
+} // namespace mlir::tok
+
+#endif // TOKIR_LIB_CODEGEN_GPU_KERNEL_H

@@ -1,0 +1,74 @@
+//===- OutlineKernels.cpp - One module of named kernels -------------------===//
+
+#include "PassDetail.h"
+#include "Program.h"
+
+#include "mlir/Dialect/GPU/Utils/GPUUtils.h"
+
+namespace mlir::tok {
+#define GEN_PASS_DEF_OUTLINEKERNELSPASS
+#include "tokir/Codegen/Passes.h.inc"
+} // namespace mlir::tok
+
+using namespace mlir;
+using namespace mlir::tok;
+
+/// Something like `embedding_unpad_line12`, which is what a profiler shows.
+static std::string describe(gpu::LaunchOp launch) {
+  constexpr size_t kMaxParts = 3;
+  SetVector<StringRef> parts;
+  launch.walk([&](Operation *op) {
+    if (op->hasTrait<OpTrait::ConstantLike>())
+      return;
+    if (auto named = op->getLoc()->findInstanceOf<NameLoc>();
+        named && named.getName().strref().starts_with("tok."))
+      parts.insert(named.getName().strref().drop_front(strlen("tok.")));
+  });
+  std::string name =
+      parts.empty()
+          ? "linalg"
+          : llvm::join(parts.getArrayRef().take_front(kMaxParts), "_");
+  std::replace_if(name.begin(), name.end(), std::not_fn(llvm::isAlnum), '_');
+  if (auto file = launch.getLoc()->findInstanceOf<FileLineColLoc>())
+    name += "_line" + std::to_string(file.getLine());
+  return name;
+}
+
+/// What is cheaper to know inside the kernel than to pass.
+static bool isWorthSinking(Operation *op) {
+  return op->hasTrait<OpTrait::ConstantLike>() || isa<memref::DimOp>(op);
+}
+
+namespace {
+struct OutlineKernels : tok::impl::OutlineKernelsPassBase<OutlineKernels> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    SmallVector<gpu::LaunchOp> launches = collect<gpu::LaunchOp>(module);
+    if (launches.empty())
+      return;
+    auto builder = OpBuilder::atBlockEnd(module.getBody());
+    module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(),
+                    builder.getUnitAttr());
+    auto kernels =
+        gpu::GPUModuleOp::create(builder, module.getLoc(), kKernelModuleName);
+
+    llvm::StringMap<unsigned> uses;
+    for (gpu::LaunchOp launch : launches) {
+      std::string name = describe(launch);
+      if (unsigned earlier = uses[name]++)
+        name += "_" + std::to_string(earlier + 1);
+      if (failed(sinkOperationsIntoLaunchOp(launch, isWorthSinking)))
+        return signalPassFailure();
+      SmallVector<Value> operands;
+      gpu::GPUFuncOp kernel = outlineKernelFunc(launch, name, operands);
+      kernels.getBody()->push_back(kernel);
+
+      builder.setInsertionPoint(launch);
+      gpu::LaunchFuncOp::create(
+          builder, launch.getLoc(), kernel, launch.getGridSizeOperandValues(),
+          launch.getBlockSizeOperandValues(), Value(), operands);
+      launch.erase();
+    }
+  }
+};
+} // namespace

@@ -1,0 +1,97 @@
+//===- SerializeKernels.cpp - PTX, and a cubin ----------------------------===//
+
+#include "PassDetail.h"
+#include "tokir/Support/Subprocess.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Target/LLVMIR/Dialect/All.h"
+#include "llvm/Support/FileSystem.h"
+
+namespace mlir::tok {
+#define GEN_PASS_DEF_SERIALIZEKERNELSPASS
+#include "tokir/Codegen/Passes.h.inc"
+} // namespace mlir::tok
+
+using namespace mlir;
+using namespace mlir::tok;
+
+std::string tok::findCudaRoot(StringRef requested) {
+  if (!requested.empty())
+    return requested.str();
+  return llvm::sys::fs::is_directory(TOKIR_CUDA_ROOT) ? TOKIR_CUDA_ROOT : "";
+}
+
+/// Upstream leaves a call of a function that it did not find in the PTX.
+static LogicalResult verifyLinked(gpu::GPUModuleOp kernels, StringRef ptx) {
+  if (!ptx.contains(".extern .func"))
+    return success();
+  SmallVector<LLVM::CallOp> calls = collect<LLVM::CallOp>(kernels);
+  Location loc = calls.empty() ? kernels.getLoc() : calls.front().getLoc();
+  return emitError(loc, "this needs CUDA's libdevice, which was not found: "
+                        "name the folder with nvvm/libdevice as the CUDA root");
+}
+
+namespace {
+struct SerializeKernels
+    : tok::impl::SerializeKernelsPassBase<SerializeKernels> {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    registerBuiltinDialectTranslation(registry);
+    registerGPUDialectTranslation(registry);
+    registerLLVMDialectTranslation(registry);
+    registerNVVMDialectTranslation(registry);
+  }
+
+  void runOnOperation() override {
+    for (auto kernels : collect<gpu::GPUModuleOp>(getOperation()))
+      if (failed(serialize(kernels)))
+        return signalPassFailure();
+  }
+
+  LogicalResult serialize(gpu::GPUModuleOp kernels) {
+    ArrayAttr targets = kernels.getTargetsAttr();
+    auto target =
+        targets ? dyn_cast<NVVM::NVVMTargetAttr>(targets[0]) : nullptr;
+    if (!target)
+      return kernels.emitOpError("needs --tok-kernels-to-nvvm first");
+    std::string root = findCudaRoot(cudaRoot);
+    std::optional<SmallVector<char, 0>> text =
+        cast<gpu::TargetAttrInterface>(target).serializeToObject(
+            kernels, gpu::TargetOptions(root, {}, {}, {},
+                                        gpu::CompilationTarget::Assembly));
+    if (!text)
+      return emitError(kernels.getLoc(), "cannot compile the kernels to PTX");
+    StringRef ptx = StringRef(text->data(), text->size()).rtrim('\0');
+    if (failed(verifyLinked(kernels, ptx)))
+      return failure();
+
+    OpBuilder b(kernels);
+    SmallVector<Attribute> objects;
+    auto add = [&](gpu::CompilationTarget format, StringRef bytes) {
+      objects.push_back(b.getAttr<gpu::ObjectAttr>(
+          target, format, b.getStringAttr(bytes), nullptr, nullptr));
+    };
+    add(gpu::CompilationTarget::Assembly, ptx);
+    if (cubin) {
+      llvm::Expected<std::string> binary =
+          assemble(ptx, target.getChip(), root);
+      if (!binary)
+        return emitError(kernels.getLoc(), llvm::toString(binary.takeError()));
+      add(gpu::CompilationTarget::Binary, *binary);
+    }
+    gpu::BinaryOp::create(b, kernels.getLoc(), kernels.getName(), nullptr,
+                          objects);
+    kernels.erase();
+    return success();
+  }
+
+  /// Upstream can run ptxas too, but would first compile the kernels again.
+  static llvm::Expected<std::string> assemble(StringRef ptx, StringRef chip,
+                                              StringRef root) {
+    return runFilter(root.empty() ? "ptxas" : (root + "/bin/ptxas").str(), ptx,
+                     "ptx", {"-arch", chip, "-O3"});
+  }
+};
+} // namespace

@@ -1,0 +1,100 @@
+//===- Fuse.cpp - Fewer passes over memory --------------------------------===//
+
+#include "PassDetail.h"
+
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace mlir::tok {
+#define GEN_PASS_DEF_FUSEPASS
+#include "tokir/Codegen/Passes.h.inc"
+} // namespace mlir::tok
+
+using namespace mlir;
+using namespace mlir::tok;
+
+/// Keeps a kernel within the registers, and compile time linear.
+static constexpr size_t kMaxFusedOps = 768;
+
+static size_t countOps(linalg::LinalgOp op) {
+  return op.getBlock()->getOperations().size();
+}
+
+/// Whether fusing computes each element of `operand` about once. A broadcast
+/// along the innermost loop is free, because the schedules hoist it.
+static bool isReadOnce(linalg::LinalgOp consumer, OpOperand *operand) {
+  AffineMap map = consumer.getMatchingIndexingMap(operand);
+  return map.isPermutation() ||
+         (consumer.isAllParallelLoops() && map.isProjectedPermutation() &&
+          !map.isFunctionOfDim(map.getNumDims() - 1));
+}
+
+static bool shouldFuse(OpOperand *operand) {
+  auto producer = operand->get().getDefiningOp<linalg::LinalgOp>();
+  auto consumer = dyn_cast<linalg::LinalgOp>(operand->getOwner());
+  if (!producer || !consumer)
+    return true;
+  return producer->getBlock() == consumer->getBlock() &&
+         llvm::all_of(producer->getUsers(),
+                      [&](Operation *user) { return user == consumer; }) &&
+         isReadOnce(consumer, operand) && isMemoryEffectFree(producer) &&
+         countOps(producer) + countOps(consumer) <= kMaxFusedOps;
+}
+
+/// Rewrites the ops that have a generic form, or that lower badly, into that.
+static LogicalResult generalize(Operation *op, RewriterBase &rewriter) {
+  rewriter.setInsertionPoint(op);
+  if (auto aggregate = dyn_cast<linalg::AggregatedOpInterface>(op)) {
+    FailureOr<SmallVector<Value>> results =
+        aggregate.decomposeOperation(rewriter);
+    if (failed(results))
+      return op->emitOpError("cannot be decomposed");
+    rewriter.replaceOp(op, *results);
+    return success();
+  }
+  SplatElementsAttr splat;
+  if (matchPattern(op, m_Constant(&splat)) && splat.getNumElements() > 1 &&
+      isa<TensorType>(splat.getType())) {
+    Emitter e(op);
+    rewriter.replaceOp(
+        op, Value(e.filled(Exprs(splat.getType().getShape()),
+                           e.constant(splat.getSplatValue<TypedAttr>()))));
+  } else if (auto splat = dyn_cast<tensor::SplatOp>(op)) {
+    Emitter e(op);
+    Exprs sizes = e.wrap(
+        getMixedValues(splat.getType().getShape(), splat.getDynamicSizes(), e));
+    rewriter.replaceOp(op, e.castTo(e.filled(sizes, e(splat.getInput())),
+                                    op->getResultTypes()));
+  }
+  return success();
+}
+
+namespace {
+struct Fuse : tok::impl::FusePassBase<Fuse> {
+  void runOnOperation() override {
+    MLIRContext *context = &getContext();
+    IRRewriter rewriter(context);
+    for (Operation *op : collect<Operation *>(getOperation()))
+      if (op->getNumRegions() == 0 && failed(generalize(op, rewriter)))
+        return signalPassFailure();
+    for (auto op : collect<linalg::LinalgOp>(getOperation())) {
+      rewriter.setInsertionPoint(op);
+      if (!isa<linalg::FillOp>(op))
+        (void)linalg::generalizeNamedOp(rewriter, op);
+    }
+
+    RewritePatternSet patterns(context);
+    linalg::populateElementwiseOpsFusionPatterns(patterns, shouldFuse);
+    memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
+    context->getLoadedDialect<linalg::LinalgDialect>()
+        ->getCanonicalizationPatterns(patterns);
+    linalg::GenericOp::getCanonicalizationPatterns(patterns, context);
+    tensor::DimOp::getCanonicalizationPatterns(patterns, context);
+    tensor::EmptyOp::getCanonicalizationPatterns(patterns, context);
+    // What is not fused when the driver gives up is still right.
+    (void)applyPatternsGreedily(getOperation(), std::move(patterns),
+                                GreedyRewriteConfig().setUseTopDownTraversal());
+  }
+};
+} // namespace

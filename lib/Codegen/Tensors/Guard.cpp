@@ -1,0 +1,220 @@
+//===- Guard.cpp - Errors in place of undefined behaviour -----------------===//
+
+#include "PassDetail.h"
+#include "tokir/Dialect/Tok/Utils/Formulas.h"
+
+#include "mlir/Dialect/Affine/Utils.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::tok {
+#define GEN_PASS_DEF_GUARDPASS
+#include "tokir/Codegen/Passes.h.inc"
+} // namespace mlir::tok
+
+using namespace mlir;
+using namespace mlir::tok;
+
+namespace {
+/// Guards one op.
+class OpGuard {
+public:
+  explicit OpGuard(Operation *op) : op(op), e(op) {}
+
+  void run() {
+    TypeSwitch<Operation *>(op)
+        .Case<ShapeConstrainedOpInterface, linalg::LinalgOp, scf::ForOp,
+              tensor::CastOp, tensor::ConcatOp, tensor::DimOp,
+              tensor::ExpandShapeOp, tensor::PadOp, tensor::ReshapeOp>(
+            [&](auto op) { guard(op); })
+        .Case(
+            [&](tensor::ExtractSliceOp op) { guardSlice(op, op.getSource()); })
+        .Case([&](tensor::InsertSliceOp op) { guardInsertedSlice(op); })
+        .Case([&](tensor::ParallelInsertSliceOp op) {
+          e.setInsertionPoint(op->getParentOp());
+          guardInsertedSlice(op);
+        })
+        .Case([&](tensor::ExtractOp op) {
+          guardElement(op.getTensor(), op.getIndices(), e.zero(op.getType()));
+        })
+        .Case([&](tensor::InsertOp op) {
+          guardElement(op.getDest(), op.getIndices(), e(op.getDest()));
+        })
+        .Case<arith::DivUIOp, arith::RemUIOp, arith::CeilDivUIOp>(
+            [&](auto) { guardDivision(/*isSigned=*/false); })
+        .Case<arith::DivSIOp, arith::RemSIOp, arith::CeilDivSIOp,
+              arith::FloorDivSIOp>(
+            [&](auto) { guardDivision(/*isSigned=*/true); });
+  }
+
+private:
+  void expect(Expr condition, const Twine &what) {
+    if (!matchPattern(condition, m_One()))
+      cf::AssertOp::create(
+          e, condition,
+          ("'" + op->getName().getStringRef() + "' op expects " + what).str());
+  }
+
+  void guard(ShapeConstrainedOpInterface constrained) {
+    ShapeConstraints constraints(op);
+    constrained.addShapeConstraints(constraints);
+    constraints.emitAssertions(e);
+  }
+
+  void guard(linalg::LinalgOp linalgOp) {
+    if (!linalgOp.hasDynamicShape())
+      return;
+    Exprs sizes, last;
+    Expr isEmpty = e.i1(false);
+    for (Range range : linalgOp.createLoopRanges(e, e.getLoc())) {
+      sizes.push_back(e(range.size));
+      last.push_back(sizes.back() - 1);
+      isEmpty = isEmpty | (sizes.back() == 0);
+    }
+    Expr agree = e.i1(true);
+    for (OpOperand &operand : op->getOpOperands()) {
+      AffineMap map = linalgOp.getMatchingIndexingMap(&operand);
+      for (auto [dim, index] : llvm::enumerate(map.getResults())) {
+        Expr size = e.dim(operand.get(), dim);
+        if (auto loop = dyn_cast<AffineDimExpr>(index)) {
+          agree = agree & (size == sizes[loop.getPosition()]);
+          continue;
+        }
+        for (const Exprs &corner : {Exprs(last.size(), 0), last}) {
+          Value position = affine::expandAffineExpr(e, e.getLoc(), index,
+                                                    e.unwrap(corner), {});
+          agree = agree & (isEmpty | inRange(e(position), size));
+        }
+      }
+    }
+    expect(agree, "operands whose sizes agree");
+  }
+
+  void guard(scf::ForOp loop) {
+    expect(e(loop.getStep()) > 0, "a positive step");
+    // Inside a kernel, execution goes on after a failed assertion.
+    loop.setStep(max(e(loop.getStep()), 1));
+  }
+
+  void guard(tensor::CastOp cast) {
+    for (auto [dim, size] : llvm::enumerate(cast.getType().getShape()))
+      if (ShapedType::isStatic(size))
+        expect(e.dim(cast.getSource(), dim) == size,
+               "dimension " + Twine(dim) + " to be " + Twine(size));
+  }
+
+  void guard(tensor::ConcatOp concat) {
+    Exprs sizes = e.dims(concat.getInputs().front());
+    for (Value input : concat.getInputs().drop_front())
+      for (auto [dim, size] : llvm::enumerate(e.dims(input)))
+        if (dim == concat.getDim())
+          sizes[dim] = sizes[dim] + size;
+        else
+          expect(size == sizes[dim], "operands whose other sizes agree");
+    expectResultSizes(sizes);
+  }
+
+  void guard(tensor::DimOp dim) {
+    int64_t rank = dim.getSource().getType().getRank();
+    expect(inRange(e(dim.getIndex()), rank), "a dimension below the rank");
+  }
+
+  void guard(tensor::ExpandShapeOp expand) {
+    Exprs sizes = e.wrap(expand.getMixedOutputShape());
+    for (auto [dim, group] : llvm::enumerate(expand.getReassociationIndices()))
+      expectProduct(ArrayRef(sizes).slice(group.front(), group.size()),
+                    e.dim(expand.getSrc(), dim));
+  }
+
+  void guard(tensor::PadOp pad) {
+    Exprs sizes = e.dims(pad.getSource());
+    for (auto [size, low, high] :
+         llvm::zip_equal(sizes, e.wrap(pad.getMixedLowPad()),
+                         e.wrap(pad.getMixedHighPad()))) {
+      expect(min(low, high) >= 0, "padding that is not negative");
+      size = size + low + high;
+    }
+    expectResultSizes(sizes);
+  }
+
+  void guard(tensor::ReshapeOp reshape) {
+    Exprs sizes;
+    for (int64_t dim : llvm::seq(reshape.getType().getRank()))
+      sizes.push_back(e.load(reshape.getShape(), {dim}).toIndex());
+    expectProduct(sizes, e.product(e.dims(reshape.getSource())));
+    expectResultSizes(sizes);
+  }
+
+  void expectResultSizes(ArrayRef<Expr> sizes) {
+    auto type = cast<ShapedType>(op->getResult(0).getType());
+    for (auto [size, declared] : llvm::zip_equal(sizes, type.getShape()))
+      if (ShapedType::isStatic(declared))
+        expect(size == declared, "the sizes of its result type");
+  }
+
+  void expectProduct(ArrayRef<Expr> factors, Expr total) {
+    Expr fits = e.product(factors) == total;
+    // Bounding the factors rules out a product that has wrapped around.
+    for (Expr factor : factors)
+      fits = fits & (factor >= 0) & ((factor <= total) | (total == 0));
+    expect(fits, "new sizes that hold as many elements as the old");
+  }
+
+  void guardSlice(OffsetSizeAndStrideOpInterface slice, Value whole) {
+    Expr isInside = e.i1(true);
+    for (auto [extent, offset, size, stride] : llvm::zip_equal(
+             e.dims(whole), e.wrap(slice.getMixedOffsets()),
+             e.wrap(slice.getMixedSizes()), e.wrap(slice.getMixedStrides()))) {
+      Expr step = clamp(stride, -extent, extent);
+      Expr fits = inRange(offset, extent) & inRange(size - 1, extent) &
+                  inRange(offset + (size - 1) * step, extent);
+      isInside = isInside & (fits | (size == 0));
+    }
+    expect(isInside, "a slice that lies inside the tensor");
+  }
+
+  template <typename OpT>
+  void guardInsertedSlice(OpT insert) {
+    guardSlice(insert, insert.getDest());
+    llvm::SmallBitVector dropped = insert.getDroppedDims();
+    int64_t sourceDim = 0;
+    for (auto [dim, size] : llvm::enumerate(e.wrap(insert.getMixedSizes())))
+      if (!dropped[dim])
+        expect(e.dim(insert.getSource(), sourceDim++) == size,
+               "a source with the sizes of the slice");
+  }
+
+  void guardElement(Value tensor, ValueRange indices, Expr otherwise) {
+    Expr isInside = e.i1(true);
+    for (auto [index, size] : llvm::zip_equal(e.wrap(indices), e.dims(tensor)))
+      isInside = isInside & check(op, inRange(index, size), index,
+                                  "index {} is outside the tensor");
+    if (matchPattern(isInside, m_One()))
+      return;
+    Value result = e.whenElse(
+        isInside, [&] { return e(e.clone(*op)->getResult(0)); }, otherwise);
+    op->getResult(0).replaceAllUsesWith(result);
+    op->erase();
+  }
+
+  void guardDivision(bool isSigned) {
+    Expr dividend = e(op->getOperand(0)), divisor = e(op->getOperand(1));
+    if (divisor.getConstant().value_or(0) > 0)
+      return;
+    Expr isSafe = check(op, divisor != 0, dividend, "{} is divided by zero");
+    // The lowest integer over -1 traps. Over 1, it gives the wrapped quotient.
+    if (isSigned)
+      isSafe = isSafe & ((divisor != -1) | (dividend != -dividend));
+    op->setOperand(1, select(isSafe, divisor, 1));
+  }
+
+  Operation *op;
+  Emitter e;
+};
+
+struct Guard : tok::impl::GuardPassBase<Guard> {
+  void runOnOperation() override {
+    for (Operation *op : collect<Operation *>(getOperation()))
+      OpGuard(op).run();
+  }
+};
+} // namespace

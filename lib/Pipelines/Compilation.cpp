@@ -1,0 +1,175 @@
+//===- Compilation.cpp - One source on its way to machine code ------------===//
+
+#include "Compilation.h"
+
+#include "tokir/Codegen/Processor.h"
+#include "tokir/Pipelines/Pipelines.h"
+#include "tokir/Pipelines/Registration.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/InitAllDialects.h"
+#include "mlir/InitAllExtensions.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/WithColor.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+static DialectRegistry makeRegistry() {
+  DialectRegistry registry;
+  registerAllDialects(registry);
+  registerAllExtensions(registry);
+  registerBuiltinDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+  registerDialects(registry);
+  return registry;
+}
+
+Compilation::Compilation(std::unique_ptr<llvm::MemoryBuffer> source,
+                         const CompileOptions &options,
+                         raw_ostream &diagnostics)
+    : options(options),
+      context(makeRegistry(), MLIRContext::Threading::DISABLED),
+      handler(sources, &context, diagnostics), diagnostics(diagnostics) {
+  sources.AddNewSourceBuffer(std::move(source), SMLoc());
+  // By the time of most errors, the op no longer looks as the user wrote it.
+  context.printOpOnDiagnostic(false);
+}
+
+LogicalResult Compilation::fail(const Twine &message) {
+  llvm::WithColor::error(diagnostics) << message << "\n";
+  return failure();
+}
+
+/// The parser drops the names of values, but their locations point at them.
+void Compilation::nameArguments() {
+  unsigned file = sources.getMainFileID();
+  const llvm::MemoryBuffer *text = sources.getMemoryBuffer(file);
+  for (auto function : module->getOps<func::FuncOp>()) {
+    for (BlockArgument argument : function.getArguments()) {
+      auto loc = dyn_cast<FileLineColLoc>(argument.getLoc());
+      if (!loc || loc.getFilename() != text->getBufferIdentifier())
+        continue;
+      const char *start =
+          sources.FindLocForLineAndColumn(file, loc.getLine(), loc.getColumn())
+              .getPointer();
+      StringRef name(start, start ? text->getBufferEnd() - start : 0);
+      if (!name.consume_front("%"))
+        continue;
+      name =
+          name.take_until([](char c) { return c == ':' || llvm::isSpace(c); });
+      argument.setLoc(NameLoc::get(StringAttr::get(&context, name), loc));
+    }
+  }
+}
+
+LogicalResult Compilation::lower(KernelFormat kernelFormat) {
+  module = parseSourceFile<ModuleOp>(sources, &context);
+  if (!module)
+    return failure();
+  nameArguments();
+
+  auto share = [&](auto &pipeline) {
+    pipeline.checks = options.checks;
+    pipeline.stageDirectory = options.stageDirectory;
+  };
+  PassManager manager(&context);
+  if (options.target == Target::CPU) {
+    LowerToCPUOptions pipeline;
+    share(pipeline);
+    pipeline.cpu = options.cpu;
+    buildLowerToCPUPipeline(manager, pipeline);
+  } else {
+    LowerToNVVMOptions pipeline;
+    share(pipeline);
+    pipeline.chip = options.chip;
+    pipeline.emit = kernelFormat;
+    pipeline.cudaRoot = options.cudaRoot;
+    buildLowerToNVVMPipeline(manager, pipeline);
+  }
+  return manager.run(*module);
+}
+
+FailureOr<std::string> Compilation::emitKernels(KernelFormat format) {
+  StringRef code = getKernelCode(*module, format);
+  if (code.empty())
+    return fail("the program needs no GPU kernel");
+  return code.str();
+}
+
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  // The schedules have already chosen the vectors.
+  llvm::PipelineTuningOptions tuning;
+  tuning.LoopVectorization = false;
+  tuning.LoopInterleaving = false;
+  tuning.LoopUnrolling = false;
+  llvm::PassBuilder builder(&machine, tuning);
+
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraph;
+  llvm::ModuleAnalysisManager modules;
+  builder.registerLoopAnalyses(loops);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerModuleAnalyses(modules);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2)
+      .run(module, modules);
+}
+
+FailureOr<std::string> Compilation::emitHostCode(bool isObject) {
+  bool isOnGPU = options.target == Target::CUDA;
+  std::string cpu = isOnGPU ? "generic" : options.cpu;
+  PassManager manager(&context);
+  manager.addPass(createPackagePass({cpu, isOnGPU ? options.chip : ""}));
+  if (failed(manager.run(*module)))
+    return failure();
+
+  llvm::LLVMContext llvmContext;
+  std::unique_ptr<llvm::Module> code =
+      translateModuleToLLVMIR(*module, llvmContext, "tokir");
+  if (!code)
+    return failure();
+  Processor processor = llvm::cantFail(Processor::lookUp(cpu));
+  std::unique_ptr<llvm::TargetMachine> machine =
+      processor.createTargetMachine();
+  code->setTargetTriple(processor.triple);
+  code->setDataLayout(machine->createDataLayout());
+  for (llvm::Function &function : *code) {
+    function.setDoesNotThrow();
+    if (function.isDeclaration())
+      continue;
+    function.addFnAttr("target-cpu", processor.name);
+    function.addFnAttr("target-features", processor.features);
+  }
+  optimize(*code, *machine);
+
+  SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  if (!isObject) {
+    stream << *code;
+    return std::string(bytes);
+  }
+  llvm::legacy::PassManager generator;
+  if (machine->addPassesToEmitFile(generator, stream, nullptr,
+                                   llvm::CodeGenFileType::ObjectFile))
+    return fail("this LLVM cannot write objects for " + processor.triple.str());
+  generator.run(*code);
+  return std::string(bytes);
+}
+
+FailureOr<std::string> Compilation::emitLLVM() {
+  return emitHostCode(/*isObject=*/false);
+}
+
+FailureOr<std::string> Compilation::emitObject() {
+  return emitHostCode(/*isObject=*/true);
+}

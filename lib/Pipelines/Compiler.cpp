@@ -1,0 +1,110 @@
+//===- Compiler.cpp - From a source file to code that runs ----------------===//
+
+#include "tokir/Pipelines/Compiler.h"
+
+#include "Compilation.h"
+#include "tokir/Support/Subprocess.h"
+
+#include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/Support/FileSystem.h"
+
+#include <dlfcn.h>
+
+using namespace mlir;
+using namespace mlir::tok;
+
+/// The runtime library that this process uses.
+static const char *getRuntimePath() {
+  Dl_info library;
+  dladdr(reinterpret_cast<void *>(&tokirRtHasFailed), &library);
+  return library.dli_fname;
+}
+
+static FailureOr<std::string> link(Compilation &compilation) {
+  FailureOr<std::string> object = compilation.emitObject();
+  if (failed(object))
+    return failure();
+  // Naming the runtime finds it also in a process that loaded it privately.
+  llvm::Expected<std::string> library =
+      runFilter("cc", *object, "o", {"-shared", getRuntimePath(), "-lm"});
+  if (!library)
+    return compilation.fail(llvm::toString(library.takeError()));
+  return std::move(*library);
+}
+
+static FailureOr<std::string>
+emit(Compilation &compilation, const CompileOptions &options, OutputKind kind) {
+  bool isKernels = kind == OutputKind::PTX || kind == OutputKind::Cubin;
+  if (isKernels && options.target != Target::CUDA)
+    return compilation.fail("PTX and cubins are for the target cuda");
+  // Without ptxas a library still runs: the driver then compiles its PTX.
+  bool hasPtxas =
+      llvm::sys::fs::can_execute(findCudaRoot(options.cudaRoot) + "/bin/ptxas");
+  KernelFormat format =
+      kind == OutputKind::Cubin || (kind == OutputKind::Shared && hasPtxas)
+          ? KernelFormat::Cubin
+          : KernelFormat::PTX;
+  if (failed(compilation.lower(format)))
+    return failure();
+  if (isKernels)
+    return compilation.emitKernels(format);
+  return kind == OutputKind::LLVM ? compilation.emitLLVM() : link(compilation);
+}
+
+LogicalResult tok::compile(std::unique_ptr<llvm::MemoryBuffer> source,
+                           const CompileOptions &options, OutputKind kind,
+                           raw_ostream &output, raw_ostream &diagnostics) {
+  Compilation compilation(std::move(source), options, diagnostics);
+  FailureOr<std::string> bytes = emit(compilation, options, kind);
+  if (succeeded(bytes))
+    output << *bytes;
+  return bytes;
+}
+
+JITProgram::~JITProgram() = default;
+
+namespace {
+class LoadedObject final : public JITProgram {
+public:
+  llvm::Error load(StringRef object) {
+    using namespace llvm::orc;
+    if (llvm::Error error = LLJITBuilder().create().moveInto(jit))
+      return error;
+    auto runtime = DynamicLibrarySearchGenerator::Load(
+        getRuntimePath(), jit->getDataLayout().getGlobalPrefix());
+    if (!runtime)
+      return runtime.takeError();
+    jit->getMainJITDylib().addGenerator(std::move(*runtime));
+    if (llvm::Error error =
+            jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)))
+      return error;
+    return jit->lookup(TOKIR_PROGRAM_SYMBOL).moveInto(info);
+  }
+
+  const TokirProgramInfo *getInfo() const override {
+    return info.toPtr<const TokirProgramInfo *>();
+  }
+
+private:
+  std::unique_ptr<llvm::orc::LLJIT> jit;
+  llvm::orc::ExecutorAddr info;
+};
+} // namespace
+
+std::unique_ptr<JITProgram>
+tok::compileInProcess(std::unique_ptr<llvm::MemoryBuffer> source,
+                      const CompileOptions &options, raw_ostream &diagnostics) {
+  Compilation compilation(std::move(source), options, diagnostics);
+  if (failed(compilation.lower(KernelFormat::PTX)))
+    return nullptr;
+  FailureOr<std::string> object = compilation.emitObject();
+  if (failed(object))
+    return nullptr;
+  auto program = std::make_unique<LoadedObject>();
+  if (llvm::Error error = program->load(*object)) {
+    std::ignore = compilation.fail(llvm::toString(std::move(error)));
+    return nullptr;
+  }
+  return program;
+}

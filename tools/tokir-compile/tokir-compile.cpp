@@ -1,0 +1,93 @@
+//===- tokir-compile.cpp - Compiles a program to a file -------------------===//
+
+#include "tokir/Pipelines/Compiler.h"
+
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/Error.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace llvm;
+using namespace mlir::tok;
+
+namespace {
+struct Flags {
+  CompileOptions defaults;
+  cl::OptionCategory category{"tokir-compile options"};
+
+  cl::opt<std::string> input{cl::Positional, cl::Required, cl::cat(category),
+                             cl::desc("<source program>")};
+  cl::opt<std::string> output{"o", cl::Required, cl::cat(category),
+                              cl::value_desc("file"),
+                              cl::desc("Where to write, or - for stdout")};
+  cl::opt<mlir::tok::Target> target{
+      "target", cl::cat(category), cl::init(defaults.target),
+      cl::desc("Where the program will run"),
+      cl::values(clEnumValN(mlir::tok::Target::CPU, "cpu", "A CPU (default)"),
+                 clEnumValN(mlir::tok::Target::CUDA, "cuda", "An NVIDIA GPU"))};
+  cl::opt<OutputKind> emit{
+      "emit", cl::cat(category), cl::init(OutputKind::Shared),
+      cl::desc("What to write"),
+      cl::values(
+          clEnumValN(OutputKind::LLVM, "llvm", "The host's LLVM IR"),
+          clEnumValN(OutputKind::PTX, "ptx", "The kernels' PTX"),
+          clEnumValN(OutputKind::Cubin, "cubin", "The kernels' machine code"),
+          clEnumValN(OutputKind::Shared, "shared",
+                     "A library for the runtime (default)"))};
+  cl::opt<std::string> cpu{"cpu", cl::cat(category), cl::init(defaults.cpu),
+                           cl::desc("The processor, as LLVM names it")};
+  cl::opt<std::string> chip{"chip", cl::cat(category), cl::init(defaults.chip),
+                            cl::desc("The GPU architecture")};
+  cl::opt<std::string> cudaRoot{
+      "cuda-root", cl::cat(category), cl::value_desc("folder"),
+      cl::desc("The folder with bin/ptxas and nvvm/libdevice")};
+  cl::opt<bool> noChecks{"no-checks", cl::cat(category),
+                         cl::desc("Do not report bad ids and indices")};
+  cl::opt<std::string> stageDirectory{
+      "stage-dir", cl::cat(category), cl::value_desc("folder"),
+      cl::desc("Write the IR after each stage there")};
+};
+} // namespace
+
+static int fail(const Twine &message) {
+  WithColor::error(errs(), "tokir-compile") << message << "\n";
+  return EXIT_FAILURE;
+}
+
+int main(int argc, char **argv) {
+  InitLLVM llvm(argc, argv);
+  Flags flags;
+  cl::HideUnrelatedOptions(flags.category);
+  cl::ParseCommandLineOptions(argc, argv, "tokir compiler\n");
+
+  bool isForCPU = flags.target == mlir::tok::Target::CPU;
+  if (const cl::Option &unused = isForCPU ? flags.chip : flags.cpu;
+      unused.getNumOccurrences())
+    return fail("--" + unused.ArgStr +
+                " is for --target=" + (isForCPU ? "cuda" : "cpu"));
+
+  auto source = MemoryBuffer::getFileOrSTDIN(flags.input);
+  if (!source)
+    return fail("cannot read '" + flags.input +
+                "': " + source.getError().message());
+
+  CompileOptions options;
+  options.target = flags.target;
+  options.cpu = flags.cpu;
+  options.chip = flags.chip;
+  options.cudaRoot = flags.cudaRoot;
+  options.checks = !flags.noChecks;
+  options.stageDirectory = flags.stageDirectory;
+  std::string bytes;
+  raw_string_ostream stream(bytes);
+  if (failed(compile(std::move(*source), options, flags.emit, stream, errs())))
+    return EXIT_FAILURE;
+
+  // This replaces the file only once all of it is written.
+  if (Error error = writeToOutput(flags.output, [&](raw_ostream &file) {
+        file << bytes;
+        return Error::success();
+      }))
+    return fail("cannot write " + toString(std::move(error)));
+  return EXIT_SUCCESS;
+}
