@@ -1,9 +1,5 @@
 # Nothing here is required, so that the project builds without the test tools.
 
-if(NOT Python3_EXECUTABLE AND EXISTS ${PROJECT_SOURCE_DIR}/.venv/bin/python)
-  set(Python3_EXECUTABLE ${PROJECT_SOURCE_DIR}/.venv/bin/python)
-endif()
-find_package(Python3 COMPONENTS Interpreter)
 find_program(TOKIR_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR}
   DOC "LLVM's test runner")
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
@@ -27,7 +23,7 @@ function(add_tokir_test_dependencies directory)
 endfunction()
 add_tokir_test_dependencies(${PROJECT_SOURCE_DIR})
 
-if(TOKIR_LIT AND Python3_FOUND)
+if(TOKIR_LIT AND Python3_Interpreter_FOUND)
   add_custom_target(check-tokir
     COMMAND ${TOKIR_LIT} -sv ${CMAKE_CURRENT_BINARY_DIR}
     USES_TERMINAL)

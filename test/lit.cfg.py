@@ -5,6 +5,7 @@
 """
 
 import os
+import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -55,6 +56,20 @@ if config.cuda_root:
     if nvcc.exists():
         config.available_features.add("nvcc")
         config.substitutions.append(("%nvcc", str(nvcc)))
+
+if config.has_nccl:
+    config.available_features.add("nccl")
+    stand_in = os.path.join(config.test_exec_root, "nccl")
+    config.substitutions.append(("%stand_in_nccl", f"LD_LIBRARY_PATH={stand_in}"))
+
+config.available_features.add(platform.machine())
+
+if config.has_python_package:
+    config.available_features.add("python-package")
+    config.environment["PYTHONPATH"] += os.pathsep + str(bin_dir.parent / "python")
+    finds_torch = "import importlib.util as u; exit(not u.find_spec('torch'))"
+    if not subprocess.run([python, "-c", finds_torch], check=False).returncode:
+        config.available_features.add("torch")
 
 if os.path.exists(config.mpiexec):
     config.available_features.add("mpi")

@@ -144,6 +144,10 @@ TOKIR_EXPORT TokirError tokirDeviceSetNumThreads(TokirDevice device,
 /// Gives back the memory that the device keeps for later calls.
 TOKIR_EXPORT void tokirDeviceReleaseMemory(TokirDevice device);
 
+/// Waits for the work that is queued on `stream`.
+TOKIR_EXPORT TokirError tokirDeviceSynchronize(TokirDevice device,
+                                               void *stream);
+
 /// Copies a tensor from the host, in the order of `stream`, and waits.
 TOKIR_EXPORT TokirError tokirDeviceUpload(TokirDevice device,
                                           const DLTensor *tensor, void *stream,

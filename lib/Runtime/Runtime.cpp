@@ -156,7 +156,12 @@ TokirError tokirDeviceOpen(const char *name, const TokirDeviceOptions *options,
   });
 }
 
-void tokirDeviceDestroy(TokirDevice device) { destroy<SharedDevice>(device); }
+void tokirDeviceDestroy(TokirDevice device) {
+  // Memory that a graph has let go of would keep the device open.
+  if (device.ptr)
+    tokirDeviceReleaseMemory(device);
+  destroy<SharedDevice>(device);
+}
 
 DLDevice tokirDeviceGetDLDevice(TokirDevice device) {
   return unwrap<SharedDevice>(device)->getDLDevice();
@@ -171,6 +176,12 @@ TokirError tokirDeviceSetNumThreads(TokirDevice device, int64_t numThreads) {
 
 void tokirDeviceReleaseMemory(TokirDevice device) {
   unwrap<SharedDevice>(device)->releasePool();
+}
+
+TokirError tokirDeviceSynchronize(TokirDevice device, void *stream) {
+  return guard([&] {
+    unwrapOrThrow<SharedDevice>(device, "device")->synchronize(stream);
+  });
 }
 
 TokirError tokirDeviceUpload(TokirDevice handle, const DLTensor *tensor,

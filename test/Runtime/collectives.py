@@ -1,8 +1,9 @@
 # RUN: %python %s %cc threads
 """Each collective, on each group of a grid and for each type, against NumPy."""
 
-import harness
 import numpy as np
+
+import harness
 from handmade import DTYPES, MODE, Program, Value
 
 GRID = [2, 3]
@@ -60,7 +61,9 @@ def check_groups(axes):
         ]
         # A GPU's collectives go through the host, unless nothing travels.
         is_staged = MODE == "sim" and size > 1 and block > 0
-        assert result.stats["host_syncs"] == 4 * is_staged
+        # NCCL waits only to form a group.
+        is_split = MODE == "nccl" and size > 1 and list(groups[0]) != [*range(6)]
+        assert result.stats["host_syncs"] == 4 * is_staged + is_split
 
 
 def check_reductions(reduction, combine):
@@ -69,7 +72,7 @@ def check_reductions(reduction, combine):
     program = build([(dtype, "n", call) for dtype in DTYPES])
     inputs = []
     for dtype in DTYPES:
-        limit = 2 if dtype == bool else 256
+        limit = 2 if dtype == np.bool_ else 256
         noise = random.integers(0, limit, (6, 20011 * dtype.itemsize), dtype=np.uint8)
         inputs.append(noise.view(dtype))
     for x, output in zip(inputs, program.run(*inputs).outputs, strict=True):

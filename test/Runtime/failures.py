@@ -1,8 +1,9 @@
 # RUN: %python %s %cc threads
 """When some ranks fail, all end, with one message that holds every report."""
 
-import harness
 import numpy as np
+
+import harness
 from handmade import MODE, Program, Value
 
 # Records its second parameter as bad data, or faults on a null record.

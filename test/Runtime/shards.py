@@ -1,9 +1,10 @@
 # RUN: %python %s %cc threads
 """What each rank gets of a whole tensor, and how the results are put together."""
 
-import harness
 import numpy as np
-from handmade import MODE, Program, Value
+
+import harness
+from handmade import ON_GPU, Program, Value
 
 GRID = [2, 3]
 POISON = np.iinfo(np.int32).max
@@ -44,7 +45,7 @@ def check_sharding(sharding):
 for sharding in ([[], []], [[1], []], [[1, 0], []], [[], [0, 1]], [[1], [0]]):
     check_sharding(sharding)
 
-if MODE != "sim":
+if not ON_GPU:
     # Each rank has its own copy of a donated argument, and no file changes.
     donated = Program(
         GRID,

@@ -18,6 +18,8 @@ using namespace llvm;
 using namespace tokir::run;
 
 namespace {
+enum class Collectives { Host, NCCL };
+
 struct Options {
   cl::OptionCategory running{"Running"};
   cl::opt<std::string> program{cl::Positional, cl::Required, cl::cat(running),
@@ -39,6 +41,17 @@ struct Options {
   cl::opt<unsigned> threads{
       "threads", cl::cat(running), cl::value_desc("n"),
       cl::desc("Threads for a CPU kernel (default: one for each core)")};
+  cl::opt<unsigned> gpu{"gpu", cl::cat(running), cl::value_desc("n"),
+                        cl::desc("Which GPU (default: 0; with NCCL, the "
+                                 "process's rank on its machine)")};
+  cl::opt<Collectives> collectives{
+      "collectives", cl::cat(running), cl::init(Collectives::Host),
+      cl::desc("What carries the collectives"),
+      cl::values(
+          clEnumValN(Collectives::Host, "host",
+                     "Host memory: threads, or MPI under mpirun (default)"),
+          clEnumValN(Collectives::NCCL, "nccl",
+                     "NCCL under mpirun, with a GPU for each process"))};
   cl::opt<bool> poison{
       "poison", cl::cat(running),
       cl::desc("Fill padding and fresh memory with hostile values, for tests")};
@@ -80,6 +93,7 @@ public:
 
 private:
   Error prepare();
+  Error openDevice();
   Error loadProgram();
   Error compile(std::unique_ptr<MemoryBuffer> source);
   Error call();
@@ -93,6 +107,7 @@ private:
   Owned<TokirProgram, tokirProgramDestroy> program;
   Owned<TokirDevice, tokirDeviceDestroy> device;
   Owned<TokirExecutable, tokirExecutableDestroy> executable;
+  Owned<TokirCommunicator, tokirCommunicatorDestroy> nccl;
   Owned<TokirStats, tokirStatsDestroy> stats{tokirStatsCreate()};
   const TokirEntryInfo *entry = nullptr;
   std::vector<Array> arguments;
@@ -111,6 +126,15 @@ static Error toError(TokirError error) {
 static bool isUnderMpiLauncher() {
   return std::getenv("OMPI_COMM_WORLD_SIZE") || std::getenv("PMIX_RANK") ||
          std::getenv("PMI_RANK");
+}
+
+/// This process's rank among those of its machine.
+static unsigned getLocalRank() {
+  for (const char *name :
+       {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"})
+    if (unsigned rank = 0; !StringRef(std::getenv(name)).getAsInteger(10, rank))
+      return rank;
+  return 0;
 }
 
 Runner::~Runner() {
@@ -163,12 +187,22 @@ Error Runner::loadProgram() {
   return toError(tokirProgramLoad(path.c_str(), &program));
 }
 
-Error Runner::prepare() {
+Error Runner::openDevice() {
+  bool usesNccl = options.collectives == Collectives::NCCL;
+  if (usesNccl && !communicator.ptr)
+    return fail("--collectives=nccl needs mpirun, with a process for each GPU");
   TokirDeviceOptions deviceOptions = {};
   deviceOptions.structSize = sizeof(deviceOptions);
   deviceOptions.numThreads = options.threads;
-  if (Error error = toError(
-          tokirDeviceOpen(options.device.c_str(), &deviceOptions, &device)))
+  deviceOptions.index = options.gpu;
+  if (usesNccl && options.device == "cuda" && !options.gpu.getNumOccurrences())
+    deviceOptions.index = getLocalRank();
+  return toError(
+      tokirDeviceOpen(options.device.c_str(), &deviceOptions, &device));
+}
+
+Error Runner::prepare() {
+  if (Error error = openDevice())
     return error;
   if (Error error = loadProgram())
     return error;
@@ -188,13 +222,23 @@ Error Runner::call() {
     tensors.push_back(argument.toDLTensor());
   TokirCallOptions callOptions = {};
   callOptions.structSize = sizeof(callOptions);
-  callOptions.communicator = communicator;
+  callOptions.communicator = nccl.ptr ? nccl : communicator;
   callOptions.stats = stats;
   callOptions.poison = options.poison;
   results.resize(entry->numResults);
-  return toError(tokirExecutableRunGrid(executable, entry, tensors.size(),
-                                        tensors.data(), results.size(),
-                                        results.data(), &callOptions));
+  TokirError error =
+      tokirExecutableRunGrid(executable, entry, tensors.size(), tensors.data(),
+                             results.size(), results.data(), &callOptions);
+  if (!nccl.ptr)
+    return toError(error);
+  if (tokirErrorIsNull(error) || tokirErrorGetKind(error) == TokirErrorBadData)
+    return share(toError(error));
+  // The others may be waiting inside NCCL, where only the launcher can end
+  // them.
+  WithColor::error(errs(), "tokir-run")
+      << tokirErrorGetMessage(error) << " (on rank "
+      << tokirCommunicatorGetRank(nccl) << ")\n";
+  std::_Exit(EXIT_FAILURE);
 }
 
 Error Runner::writeResults() {
@@ -219,6 +263,10 @@ Error Runner::run() {
       return error;
   if (Error error = share(prepare()))
     return error;
+  if (options.collectives == Collectives::NCCL)
+    if (Error error = share(
+            toError(tokirCommunicatorCreateNCCL(device, communicator, &nccl))))
+      return error;
   if (Error error = call())
     return error;
   return share(isFirst() ? writeResults() : Error::success());

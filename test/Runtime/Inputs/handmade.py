@@ -1,19 +1,23 @@
 """Builds programs from C, so that the runtime is tested without the compiler.
 
 A test that uses this takes the C compiler and a mode as its arguments. In the mode
-`threads` or `mpi` it runs on the CPU, and in `sim` on the simulator, with threads.
+`threads` or `mpi` it runs on the CPU, and in `sim` on the simulator, with threads. In
+`nccl` it runs on the simulator, with processes.
 """
 
 import math
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import harness
 import ml_dtypes
 import numpy as np
 
+import harness
+
 _, COMPILER, MODE = sys.argv
+ON_GPU, HAS_PROCESSES = MODE in ("sim", "nccl"), MODE in ("mpi", "nccl")
 _INCLUDE_DIR = Path(__file__).parents[3] / "include"
 
 # In the order of TokirElementType.
@@ -44,12 +48,21 @@ def _describe(value):
     return f'{{"", {code}, {value.flags}, {len(dims)}, {array("TokirDimInfo", dims)}}}'
 
 
-def compile_c(source):
+def compile_c(source, *flags):
     path = harness.scratch_dir() / "program.c"
     path.write_text(f'#include "tokir-c/ProgramABI.h"\n{source}')
     library = path.with_suffix(".so")
-    harness.call(COMPILER, "-shared", "-fPIC", "-I", _INCLUDE_DIR, path, "-o", library)
+    flags = ["-shared", "-fPIC", "-I", _INCLUDE_DIR, *flags]
+    harness.call(COMPILER, *flags, path, "-o", library)
     return library
+
+
+def build_samples():
+    """The entries of Program.c."""
+    return compile_c(f"""
+        #define {"cudaProgram" if ON_GPU else "cpuProgram"} tokirProgramInfo
+        #include "{Path(__file__).with_name("Program.c")}"
+        const TokirProgramInfo *activeProgram = &tokirProgramInfo;""")
 
 
 @dataclass
@@ -63,6 +76,8 @@ class Program:
     messages: tuple[str, ...] = ()
     # The code of a kernel named `kernel`.
     ptx: str = ""
+    # Declarations for the body.
+    prelude: str = ""
 
     def __post_init__(self):
         grid = f"{len(self.grid)}, {array('int64_t', self.grid)}"
@@ -74,9 +89,10 @@ class Program:
         ptx = self.ptx.replace("\n", "\\n")
         self.path = compile_c(f"""
             #define GROUP(n, ...) &(TokirGroup){{{grid}, n, (int64_t[]){{__VA_ARGS__}}}}
+            {self.prelude}
             static void run(const TokirArgument *x) {{ {self.body} }}
             const TokirProgramInfo tokirProgramInfo = {{
-              TOKIR_ABI_VERSION, {int(MODE == "sim")}, "any", 0,
+              TOKIR_ABI_VERSION, {int(ON_GPU)}, "any", 0,
               1, &(TokirEntryInfo){{"main", run, {grid}, {arguments}, {results}}},
               {len(self.messages)}, {messages},
               {int(bool(ptx))}, (const char *[]){{"kernel"}}, "{ptx}"}};
@@ -86,7 +102,33 @@ class Program:
         return harness.run(
             self.path,
             inputs,
+            *(["--collectives=nccl"] if MODE == "nccl" else []),
             results=len(self.results),
-            device="sim" if MODE == "sim" else "cpu",
-            mpi_ranks=math.prod(self.grid) if MODE == "mpi" else None,
+            device="sim" if ON_GPU else "cpu",
+            mpi_ranks=math.prod(self.grid) if HAS_PROCESSES else None,
         )
+
+
+def build_identity(values):
+    body = "".join(
+        f"tokirRtSetResult({i}, x[{i}].data, x[{i}].shape, x[{i}].globalShape);"
+        for i in range(len(values))
+    )
+    return Program([], values, values, body).path
+
+
+@contextmanager
+def raises(kind, pattern):
+    try:
+        yield
+    except kind as error:
+        harness.assert_matches(str(error), pattern)
+    else:
+        raise AssertionError(f"no error, where {pattern} was expected")
+
+
+def run_tests(names):
+    for name, test in list(names.items()):
+        if name.startswith("test_"):
+            print(name, flush=True)
+            test()

@@ -1,0 +1,25 @@
+# Assembles the package in build/python/tokir. It consists of links, and a copy
+# that follows them works anywhere.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/tokir)
+add_library(TokirPython MODULE native/Module.cpp native/Result.cpp)
+target_include_directories(TokirPython SYSTEM PRIVATE ${Python3_INCLUDE_DIRS})
+target_compile_definitions(TokirPython PRIVATE Py_LIMITED_API=0x030B0000)
+target_link_libraries(TokirPython PRIVATE TokirRuntime)
+set_target_properties(TokirPython PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${package}
+  PREFIX "" OUTPUT_NAME _runtime SUFFIX .abi3.so
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+
+file(GLOB members CONFIGURE_DEPENDS tokir/*.py tokir/*.pyi tokir/py.typed)
+foreach(library TokirRuntime TokirRuntimeMPI TokirSimulator)
+  if(TARGET ${library})
+    add_dependencies(TokirPython ${library})
+    list(APPEND members ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/lib${library}.so)
+  endif()
+endforeach()
+file(MAKE_DIRECTORY ${package})
+foreach(member IN LISTS members)
+  cmake_path(GET member FILENAME name)
+  file(CREATE_LINK ${member} ${package}/${name} SYMBOLIC)
+endforeach()

@@ -1,0 +1,352 @@
+//===- Module.cpp - The part of the Python package that must be quick -----===//
+//
+// `tokir._runtime` turns arrays into DLTensors and makes the call. All else
+// goes through ctypes, which would take several microseconds for this. It uses
+// only Python's stable interface, so one build serves every version from 3.11.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Result.h"
+
+#include <memory_resource>
+#include <string>
+#include <utility>
+#include <vector>
+
+using namespace tokir::python;
+
+/// What `set_converters` was given; see runtime_arrays.py.
+static PyObject *exporters, *elementTypes, *convertScalar;
+static PyObject *dtypeName;
+
+static void raiseIfError(TokirError error) {
+  if (tokirErrorIsNull(error))
+    return;
+  std::unique_ptr<TokirError, void (*)(TokirError *)> owner(
+      &error, [](TokirError *error) { tokirErrorDestroy(*error); });
+  const char *message = tokirErrorGetMessage(error);
+  switch (tokirErrorGetKind(error)) {
+  case TokirErrorInvalidValue:
+  case TokirErrorInvalidProgram:
+    raise(PyExc_ValueError, "%s", message);
+  case TokirErrorInvalidType:
+    raise(PyExc_TypeError, "%s", message);
+  case TokirErrorBadData:
+    raise(PyExc_IndexError, "%s", message);
+  case TokirErrorOutOfMemory:
+    raise(PyExc_MemoryError, "%s", message);
+  default:
+    raise(PyExc_RuntimeError, "%s", message);
+  }
+}
+
+template <typename Function, typename... Arguments>
+static TokirError callWithoutGil(Function function, Arguments... arguments) {
+  PyThreadState *thread = PyEval_SaveThread();
+  TokirError error = function(arguments...);
+  PyEval_RestoreThread(thread);
+  return error;
+}
+
+template <typename Pointee = void>
+static Pointee *toPointer(PyObject *address) {
+  void *pointer = PyLong_AsVoidPtr(address);
+  if (!pointer && PyErr_Occurred())
+    throw Raised();
+  return static_cast<Pointee *>(pointer);
+}
+
+/// Starts the pending exception's message with the name of its cause.
+[[noreturn]] static void blame(const char *role, int64_t position,
+                               const char *name) {
+  if (!PyErr_ExceptionMatches(PyExc_Exception) ||
+      PyErr_ExceptionMatches(PyExc_MemoryError))
+    throw Raised();
+  PyObject *kind = PyErr_ExceptionMatches(PyExc_ValueError) ? PyExc_ValueError
+                                                            : PyExc_TypeError;
+  PyObject *type = nullptr, *value = nullptr, *traceback = nullptr;
+  PyErr_Fetch(&type, &value, &traceback);
+  PyErr_NormalizeException(&type, &value, &traceback);
+  Reference owners[] = {Reference(type), Reference(value),
+                        Reference(traceback)};
+  std::string cause = std::string(role) + " " + std::to_string(position);
+  if (name && *name)
+    cause += std::string(" (%") + name + ")";
+  raise(kind, "%s: %S", cause.c_str(), value);
+}
+
+namespace {
+/// The arrays of one call, which it keeps from being freed or resized.
+class Views {
+public:
+  /// `stream` is the address, as a Python integer.
+  explicit Views(PyObject *stream) : stream(stream) {}
+  Views(const Views &) = delete;
+  ~Views() {
+    for (Py_buffer *buffer : buffers)
+      PyBuffer_Release(buffer);
+  }
+
+  /// Returns zeroed memory that lasts as long as the views.
+  template <typename T>
+  T *allocate(size_t count) {
+    auto *first =
+        static_cast<T *>(arena.allocate(count * sizeof(T), alignof(T)));
+    std::uninitialized_value_construct_n(first, count);
+    return first;
+  }
+
+  DLTensor view(PyObject *array, bool isWritten);
+  DLTensor viewArgument(PyObject *argument, const TokirValueInfo &info,
+                        bool mayDonate);
+
+private:
+  DLTensor viewNumPy(PyObject *array, bool isWritten);
+
+  PyObject *stream;
+  char storage[2048];
+  std::pmr::monotonic_buffer_resource arena{storage, sizeof(storage)};
+  std::pmr::vector<Py_buffer *> buffers{&arena};
+  std::pmr::vector<Reference> capsules{&arena};
+};
+} // namespace
+
+DLTensor Views::viewNumPy(PyObject *array, bool isWritten) {
+  Reference dtype = own(PyObject_GetAttr(array, dtypeName));
+  auto type = static_cast<TokirElementType>(
+      PyLong_AsLong(own(PyObject_GetItem(elementTypes, dtype.get())).get()));
+  Py_buffer *buffer = buffers.emplace_back(allocate<Py_buffer>(1));
+  if (PyObject_GetBuffer(array, buffer, PyBUF_STRIDES) != 0)
+    throw Raised();
+  if (isWritten && buffer->readonly)
+    raise(PyExc_ValueError, "the array is %s", "read-only");
+  auto *strides = allocate<int64_t>(buffer->ndim);
+  for (int dim = 0; dim < buffer->ndim; ++dim) {
+    if (buffer->strides[dim] % buffer->itemsize != 0)
+      raise(PyExc_ValueError, "a stride of %zd bytes is no whole element",
+            buffer->strides[dim]);
+    strides[dim] = buffer->strides[dim] / buffer->itemsize;
+  }
+  return {buffer->buf,      {kDLCPU, 0},
+          buffer->ndim,     tokirElementTypeGetDLDataType(type),
+          buffer->shape,    strides,
+          /*byte_offset=*/0};
+}
+
+DLTensor Views::view(PyObject *array, bool isWritten) {
+  Reference exporter = own(PyObject_GetItem(
+      exporters, reinterpret_cast<PyObject *>(Py_TYPE(array))));
+  if (exporter.get() == Py_None)
+    return viewNumPy(array, isWritten);
+  capsules.push_back(own(
+      PyObject_CallFunctionObjArgs(exporter.get(), array, stream, nullptr)));
+  void *managed = PyCapsule_GetPointer(capsules.back().get(), "dltensor");
+  if (!managed)
+    throw Raised();
+  return static_cast<DLManagedTensor *>(managed)->dl_tensor;
+}
+
+DLTensor Views::viewArgument(PyObject *argument, const TokirValueInfo &info,
+                             bool mayDonate) {
+  if (!(info.flags & TokirValueScalar))
+    return view(argument, mayDonate && (info.flags & TokirValueDonated));
+  Reference array = own(PyObject_CallFunction(
+      convertScalar, "Oi", argument, static_cast<int>(info.elementType)));
+  return viewNumPy(array.get(), /*isWritten=*/false);
+}
+
+static void checkCount(const TokirEntryInfo &entry, const char *verb,
+                       int64_t expected, const char *noun, Py_ssize_t given) {
+  if (given < 0)
+    throw Raised();
+  if (given != expected)
+    raise(PyExc_TypeError, "@%s %s %ld %s%s, not %zd", entry.name, verb,
+          expected, noun, expected == 1 ? "" : "s", given);
+}
+
+static const DLTensor *viewArguments(Views &views, const TokirEntryInfo &entry,
+                                     PyObject *arguments, bool mayDonate) {
+  checkCount(entry, "takes", entry.numArguments, "argument",
+             PyTuple_Size(arguments));
+  auto *tensors = views.allocate<DLTensor>(entry.numArguments);
+  for (int64_t i = 0; i < entry.numArguments; ++i) {
+    try {
+      tensors[i] = views.viewArgument(PyTuple_GetItem(arguments, i),
+                                      entry.arguments[i], mayDonate);
+    } catch (Raised) {
+      blame("argument", i, entry.arguments[i].name);
+    }
+  }
+  return tensors;
+}
+
+static const DLTensor **viewOutputs(Views &views, const TokirEntryInfo &entry,
+                                    PyObject *outputs) {
+  checkCount(entry, "takes", entry.numResults, "output", PyTuple_Size(outputs));
+  auto *tensors = views.allocate<DLTensor>(entry.numResults);
+  auto *pointers = views.allocate<const DLTensor *>(entry.numResults);
+  for (int64_t i = 0; i < entry.numResults; ++i) {
+    PyObject *output = PyTuple_GetItem(outputs, i);
+    if (output == Py_None)
+      continue;
+    try {
+      tensors[i] = views.view(output, /*isWritten=*/true);
+    } catch (Raised) {
+      blame("result", i, nullptr);
+    }
+    pointers[i] = &tensors[i];
+  }
+  return pointers;
+}
+
+/// Keeps them from waiting for a rank whose call never reached the runtime.
+static void tellOtherRanks(TokirCommunicator communicator) {
+  PyObject *type = nullptr, *value = nullptr, *traceback = nullptr;
+  PyErr_Fetch(&type, &value, &traceback);
+  TokirError error = tokirErrorCreate(TokirErrorInvalidValue,
+                                      "an argument or an output was refused");
+  tokirErrorDestroy(
+      callWithoutGil(tokirCommunicatorCombineErrors, communicator, error));
+  PyErr_Restore(type, value, traceback);
+}
+
+/// The donated argument in whose memory `result` lies, or null.
+static PyObject *findDonor(const TokirEntryInfo &entry, PyObject *arguments,
+                           const DLTensor *tensors, const DLTensor &result) {
+  for (int64_t i = 0; i < entry.numArguments; ++i)
+    if ((entry.arguments[i].flags & TokirValueDonated) &&
+        static_cast<char *>(tensors[i].data) + tensors[i].byte_offset ==
+            result.data)
+      return PyTuple_GetItem(arguments, i);
+  return nullptr;
+}
+
+//===----------------------------------------------------------------------===//
+// The module's functions, which _runtime.pyi describes
+//===----------------------------------------------------------------------===//
+
+using Parameters = PyObject *const *;
+
+template <decltype(&tokirExecutableCall) run>
+static Reference runEntry(Parameters parameters) {
+  TokirExecutable executable = {toPointer(parameters[0])};
+  const auto &entry = *toPointer<TokirEntryInfo>(parameters[1]);
+  PyObject *arguments = parameters[2], *outputs = parameters[3];
+  PyObject *stream = parameters[4];
+  const auto *given = toPointer<TokirCallOptions>(parameters[5]);
+
+  TokirCallOptions options = given ? *given : TokirCallOptions();
+  options.structSize = sizeof(options);
+  Views views(stream);
+  const DLTensor *tensors = nullptr;
+  try {
+    options.stream = toPointer(stream);
+    tensors = viewArguments(views, entry, arguments,
+                            /*mayDonate=*/run == tokirExecutableCall);
+    if (outputs != Py_None)
+      options.outputs = viewOutputs(views, entry, outputs);
+  } catch (Raised) {
+    tellOtherRanks(options.communicator);
+    throw;
+  }
+
+  Reference list = own(PyList_New(entry.numResults));
+  auto *results = views.allocate<DLManagedTensor *>(entry.numResults);
+  raiseIfError(callWithoutGil(run, executable, &entry, entry.numArguments,
+                              tensors, entry.numResults, results, &options));
+  try {
+    for (int64_t i = 0; i < entry.numResults; ++i) {
+      ManagedTensor result(std::exchange(results[i], nullptr));
+      PyObject *donor =
+          result ? findDonor(entry, arguments, tensors, result->dl_tensor)
+                 : nullptr;
+      Reference item =
+          result ? makeResult(std::move(result), donor) : share(Py_None);
+      PyList_SetItem(list.get(), i, item.release());
+    }
+  } catch (...) {
+    for (int64_t i = 0; i < entry.numResults; ++i)
+      ManagedTensor unclaimed(results[i]);
+    throw;
+  }
+  return list;
+}
+
+template <decltype(&tokirDeviceUpload) copy>
+static Reference transfer(Parameters parameters) {
+  TokirDevice device = {toPointer(parameters[0])};
+  Views views(parameters[2]);
+  DLTensor tensor = views.view(parameters[1], /*isWritten=*/false);
+  DLManagedTensor *result = nullptr;
+  raiseIfError(
+      callWithoutGil(copy, device, &tensor, toPointer(parameters[2]), &result));
+  return makeResult(ManagedTensor(result));
+}
+
+static Reference locate(Parameters parameters) {
+  Views views(parameters[1]);
+  DLTensor tensor = views.view(parameters[0], /*isWritten=*/true);
+  int64_t count = 1;
+  for (int dim = tensor.ndim; dim-- > 0; count *= tensor.shape[dim])
+    if (tensor.strides && tensor.shape[dim] > 1 && tensor.strides[dim] != count)
+      raise(PyExc_ValueError, "the array is not %s", "contiguous");
+  return own(Py_BuildValue(
+      "(ii)Kl", tensor.device.device_type, tensor.device.device_id,
+      reinterpret_cast<uintptr_t>(tensor.data) + tensor.byte_offset,
+      count * tensor.dtype.bits / 8));
+}
+
+static Reference check(Parameters parameters) {
+  raiseIfError({parameters[0] == Py_None ? nullptr : toPointer(parameters[0])});
+  return share(Py_None);
+}
+
+static Reference setConverters(Parameters parameters) {
+  exporters = Py_NewRef(parameters[0]);
+  elementTypes = Py_NewRef(parameters[1]);
+  convertScalar = Py_NewRef(parameters[2]);
+  return share(Py_None);
+}
+
+template <Reference (*function)(Parameters), Py_ssize_t numParameters>
+static PyMethodDef define(const char *name) {
+  auto *entry = +[](PyObject *, Parameters parameters, Py_ssize_t count) {
+    return guard([&] {
+      if (count != numParameters)
+        raise(PyExc_TypeError, "expected %zd arguments", numParameters);
+      return function(parameters);
+    });
+  };
+  return {name,
+          reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(entry)),
+          METH_FASTCALL, nullptr};
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+PyMODINIT_FUNC PyInit__runtime() {
+  static PyMethodDef functions[] = {
+      define<runEntry<tokirExecutableCall>, 6>("call"),
+      define<runEntry<tokirExecutableRunGrid>, 6>("run_grid"),
+      define<transfer<tokirDeviceUpload>, 3>("upload"),
+      define<transfer<tokirDeviceDownload>, 3>("download"),
+      define<locate, 2>("locate"),
+      define<check, 1>("check"),
+      define<setConverters, 3>("set_converters"),
+      {}};
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT,
+                                   "tokir._runtime",
+                                   nullptr,
+                                   /*m_size=*/-1,
+                                   functions,
+                                   nullptr,
+                                   nullptr,
+                                   nullptr,
+                                   nullptr};
+  return guard([] {
+    dtypeName = own(PyUnicode_InternFromString("dtype")).release();
+    Reference module = own(PyModule_Create(&definition));
+    if (PyModule_AddObjectRef(module.get(), "Result", createResultType().get()))
+      throw Raised();
+    return module;
+  });
+}

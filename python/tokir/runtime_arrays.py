@@ -1,0 +1,136 @@
+"""Takes each library's arrays as arguments, and makes results of the same kind.
+
+What is found out about a type is remembered, so a call pays one look-up for it.
+"""
+
+import operator
+import sys
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _runtime
+from .runtime_abi import DL_CPU
+
+Key = TypeVar("Key")
+Item = TypeVar("Item")
+Exporter = Callable[[Any, int], object]
+
+
+class Memo(dict[Key, Item], Generic[Key, Item]):
+    """Remembers a function's results, and is quicker than a call."""
+
+    def __init__(self, compute: Callable[[Key], Item]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: Key) -> Item:
+        return self.setdefault(key, self._compute(key))
+
+
+# NumPy's names, in the order of TokirElementType.
+_DTYPE_NAMES = [
+    "bool",
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    *("float8_e4m3fn", "float8_e5m2", "float16", "bfloat16", "float32", "float64"),
+]
+
+
+def _find_dtype(element_type: int) -> np.dtype[Any]:
+    name = _DTYPE_NAMES[element_type]
+    if hasattr(np, name) or name == "bool":
+        return np.dtype(name)
+    try:
+        import ml_dtypes
+    except ImportError:
+        raise TypeError(f"NumPy has no {name} without the package ml_dtypes") from None
+    return np.dtype(getattr(ml_dtypes, name))  # type: ignore[no-any-return]
+
+
+def _find_element_type(dtype: np.dtype[Any]) -> int:
+    if dtype.name not in _DTYPE_NAMES or not dtype.isnative:
+        raise TypeError(f"the element type {dtype} is not supported")
+    return _DTYPE_NAMES.index(dtype.name)
+
+
+dtypes = Memo(_find_dtype)
+
+
+def _convert_scalar(value: Any, element_type: int) -> NDArray[Any]:
+    dtype = dtypes[element_type]
+    if dtype.kind not in "biu":
+        if isinstance(value, str | bytes):
+            raise TypeError(f"expected a number, but got {type(value).__name__}")
+        return np.array(float(value), dtype)
+    number = int(value) if isinstance(value, np.bool_) else operator.index(value)
+    bits = 1 if dtype.kind == "b" else 8 * dtype.itemsize
+    lowest = -(1 << bits - 1) if dtype.kind == "i" else 0
+    if not lowest <= number < lowest + (1 << bits):
+        raise ValueError(f"{number} does not fit in {dtype}")
+    return np.array(number, dtype)
+
+
+def is_torch(kind: type) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and issubclass(kind, torch.Tensor)
+
+
+def _export_dlpack(array: Any, stream: int) -> object:
+    if array.__dlpack_device__()[0] == DL_CPU:
+        return array.__dlpack__()
+    # DLPack calls the default stream 1.
+    return array.__dlpack__(stream=stream or 1)
+
+
+def _find_exporter(kind: type) -> Exporter | None:
+    if issubclass(kind, np.ndarray):
+        return None
+    if is_torch(kind):
+        # Several times quicker than `__dlpack__`, and takes parameters too. As in
+        # PyTorch's own ops, a tensor must be ready on the stream that uses it.
+        to_dlpack = sys.modules["torch"].utils.dlpack.to_dlpack
+        return lambda tensor, stream: to_dlpack(tensor)
+    if hasattr(kind, "__dlpack__"):
+        return _export_dlpack
+    raise TypeError(f"expected an array, but got {kind.__name__}")
+
+
+def to_numpy(result: _runtime.Result, stream: int = 0) -> NDArray[Any]:
+    buffer: Any = result
+    return np.ndarray(result.shape, dtypes[result.element_type], buffer)
+
+
+def to_scalar(result: _runtime.Result, stream: int) -> Any:
+    return to_numpy(result).item()
+
+
+def make_to_torch() -> Callable[[_runtime.Result, int], Any]:
+    from_dlpack = sys.modules["torch"].utils.dlpack.from_dlpack
+    return lambda result, stream: from_dlpack(result.to_dlpack())
+
+
+def get_default_stream(index: int) -> int:
+    """PyTorch's current stream if PyTorch uses CUDA, and else CUDA's default."""
+    torch = sys.modules.get("torch")
+    if torch is None or not torch.cuda.is_initialized():
+        return 0
+    # The public way takes microseconds.
+    if get_raw := getattr(torch._C, "_cuda_getCurrentRawStream", None):
+        return int(get_raw(index))
+    return int(torch.cuda.current_stream(index).cuda_stream)
+
+
+def to_stream(stream: Any) -> int:
+    """Takes an address, or a stream of PyTorch's or of CUDA Python's protocol."""
+    if isinstance(stream, int):
+        return stream
+    if hasattr(stream, "cuda_stream"):
+        return int(stream.cuda_stream)
+    if hasattr(stream, "__cuda_stream__"):
+        return int(stream.__cuda_stream__()[1])
+    raise TypeError(f"expected a CUDA stream, but got {type(stream).__name__}")
+
+
+exporters = Memo(_find_exporter)
+_runtime.set_converters(exporters, Memo(_find_element_type), _convert_scalar)

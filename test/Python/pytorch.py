@@ -1,0 +1,66 @@
+# REQUIRES: torch
+# RUN: %python %s %cc threads
+"""Calls on PyTorch's tensors."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import harness
+import tokir
+from handmade import Value, build_identity, build_samples, raises, run_tests
+
+samples = tokir.load(build_samples())
+quadruple = samples["quadruple"]
+x = torch.arange(6, dtype=torch.int32).reshape(2, 3)
+
+
+def test_results_are_tensors():
+    assert torch.equal(quadruple(x), 4 * x)
+    assert torch.equal(quadruple(x.T.contiguous().T), 4 * x)
+    assert torch.equal(quadruple.run_grid(x), 4 * x)
+    assert quadruple(x[:0]).shape == (0, 3)
+    out = torch.empty_like(x)
+    assert quadruple(x, out=out) is out and torch.equal(out, 4 * x)
+
+
+def test_parameters_and_narrow_types():
+    values = [Value(dtype, [[]]) for dtype in (harness.bf16, np.bool_, harness.f8)]
+    numbers = torch.tensor([0.0, 1.5])
+    given = (
+        torch.nn.Parameter(numbers.bfloat16()),
+        numbers > 0,
+        numbers.to(torch.float8_e4m3fn),
+    )
+    results = tokir.load(build_identity(values))(*given)
+    for result, expected in zip(results, given, strict=True):
+        assert result.dtype == expected.dtype and result.tolist() == expected.tolist()
+
+
+def test_donation():
+    donor = x.clone()
+    address, result = donor.data_ptr(), samples["accumulate"](donor, x)
+    del donor
+    torch.zeros_like(x)
+    assert result.data_ptr() == address and torch.equal(result, 3 * x)
+
+
+def test_tensors_without_plain_memory():
+    for tensor in (x.to_sparse(), x.to("meta")):
+        with raises(TypeError, r"argument 0 \(%x\)"):
+            quadruple(tensor)
+
+
+def test_no_threads_beside_pytorchs():
+    def count_threads():
+        return len(list(Path("/proc/self/task").iterdir()))
+
+    torch.set_num_threads(3)
+    many = torch.ones(100_000, 3, dtype=torch.int32) + 1
+    before = count_threads()
+    assert torch.equal(quadruple(many), 4 * many)
+    assert count_threads() == before
+
+
+run_tests(globals())

@@ -1,0 +1,181 @@
+# REQUIRES: cuda, python-package
+# RUN: %python %s %cc sim
+"""What a server needs of a GPU runtime, judged by the calls that reach the driver."""
+
+import os
+import subprocess
+import sys
+from ctypes import byref, c_void_p
+
+import numpy as np
+
+import gpu
+import harness
+import tokir
+from handmade import Program, Value, build_samples, compile_c, raises, run_tests
+
+samples = build_samples()
+x = np.arange(6, dtype=np.int32).reshape(2, 3)
+
+
+def load(entry):
+    device = tokir.Device("cuda")
+    return tokir.load(samples, device, entry=entry), device, gpu.create_stream()
+
+
+def test_the_steady_state_only_launches():
+    program, device, stream = load("quadruple")
+    given, out = device.upload(x), device.upload(x)
+    workspace = device.upload(np.zeros(128, np.uint8))
+    gpu.take_calls()
+    program(given, out=out, workspace=workspace, stream=stream)
+    assert gpu.take_calls() == ["cuLaunchKernel"] * 3
+
+    program(given, stream=stream)
+    assert gpu.take_calls().count("cuMemAlloc") == 2
+    result = program(given, stream=stream)
+    assert gpu.take_calls() == ["cuLaunchKernel"] * 3
+    assert (result.numpy() == 4 * x).all() and (out.numpy() == 4 * x).all()
+
+
+def test_streams_do_not_share_pooled_memory():
+    program, device, stream = load("quadruple")
+    given = device.upload(x)
+    first = program(given, stream=stream).data_ptr()
+    assert program(given, stream=gpu.create_stream()).data_ptr() != first
+
+
+def test_the_primary_context_is_kept_and_the_current_one_restored():
+    def get_current():
+        current = c_void_p()
+        gpu.call("cuCtxGetCurrent", byref(current))
+        return current.value
+
+    gpu.take_calls()
+    device = tokir.Device("cuda")
+    program = tokir.load(samples, device, entry="quadruple")
+    result = program(device.upload(x))
+    assert get_current() is None
+    del device, program
+    calls = gpu.take_calls()
+    assert calls.count("cuDevicePrimaryCtxRetain") == 1
+    assert "cuDevicePrimaryCtxRelease" not in calls
+    del result
+    assert gpu.take_calls()[-1] == "cuDevicePrimaryCtxRelease"
+
+    program, device, _ = load("quadruple")
+    with gpu.context():
+        before = get_current()
+        program(device.upload(x))
+        assert get_current() == before
+
+
+def test_a_first_call_can_be_captured():
+    program, device, stream = load("quadruple")
+    given, out = device.upload(x), device.upload(0 * x)
+    with gpu.Graph(stream) as graph:
+        program(given, out=out, stream=stream)
+        result = program(out, stream=stream)
+    assert not out.numpy().any()
+    # The graph's temporaries are out of the pool's reach.
+    device.release_memory()
+    for values in (x, x + 10):
+        gpu.write(given, values)
+        graph.replay()
+        assert (result.numpy() == 16 * values).all()
+
+    del result
+    device.release_memory()
+    graph.replay()
+    gpu.take_calls()
+    graph.destroy()
+    assert gpu.take_calls() == []
+    device.release_memory()
+    assert gpu.take_calls() == ["cuMemFree"] * 3
+
+
+def test_constants_arrive_beside_a_capture():
+    body = """static const int32_t values[] = {7, 8};
+        tokirRtSetResult(0, tokirRtGetConstant(values, 8), (int64_t[]){2}, 0);"""
+    program = tokir.load(Program([], [], [Value(np.int32, [[]])], body).path, "cuda")
+    stream = gpu.create_stream()
+    with gpu.Graph(stream) as graph:
+        result = program(stream=stream)
+    graph.replay()
+    assert result.numpy().tolist() == [7, 8]
+
+
+def test_waiting_is_refused_and_leaves_the_capture_whole():
+    program, device, stream = load("quadruple")
+    given = device.upload(x)
+    with gpu.Graph(stream) as graph:
+        with raises(ValueError, "cannot wait for a stream that is being captured"):
+            program["reserve"](1, stream=stream)
+        with raises(ValueError, "cannot wait for a stream that is being captured"):
+            program.check(stream)
+        result = program(given, stream=stream)
+    graph.replay()
+    assert (result.numpy() == 4 * x).all()
+
+
+def test_bad_data_waits_for_the_next_check():
+    program, device, stream = load("quadruple")
+    given = device.upload(x)
+    with gpu.Graph(stream) as graph:
+        program(given, stream=stream)
+    graph.replay()
+    program.check(stream)
+    gpu.write(given, np.where(x == 4, -9, x).astype(np.int32))
+    graph.replay()
+    gpu.write(given, x)
+    graph.replay()
+    with raises(IndexError, "is no value: -9"):
+        program.check(stream)
+    program.check(stream)
+
+
+def test_the_ptx_follows_a_cubin_that_does_not_fit():
+    gpu.take_calls()
+    tokir.load(samples, "cuda")
+    loads = [call for call in gpu.take_calls() if "Module" in call]
+    assert loads == ["cuModuleLoadData", "cuModuleLoadDataEx"]
+    # A driver that takes the cubin is not shown the PTX. This one leaves no module.
+    with gpu.failing("cuModuleLoadData", 0), raises(RuntimeError, "find the kernel"):
+        tokir.load(samples, "cuda")
+    assert "cuModuleLoadDataEx" not in gpu.take_calls()
+
+
+def test_each_lack_has_its_own_error():
+    with gpu.failing("cuInit", 100), raises(RuntimeError, "there is no CUDA device:"):
+        tokir.Device("cuda")
+    with gpu.failing("cuInit", 34), raises(RuntimeError, "only the toolkit's stub"):
+        tokir.Device("cuda")
+    with raises(RuntimeError, "there is no CUDA device 1: the driver sees 1"):
+        tokir.Device("cuda:1")
+    old = r"the CUDA driver, version \d+\.\d+, is too old for this program"
+    with gpu.failing("cuModuleLoadDataEx", 222), raises(RuntimeError, old):
+        tokir.load(samples, "cuda")
+    full = "out of device memory"
+    with gpu.failing("cuDevicePrimaryCtxRetain", 2), raises(MemoryError, full):
+        tokir.Device("cuda")
+    program, device, _ = load("quadruple")
+    given = device.upload(x)
+    with gpu.failing("cuMemAlloc_v2", 2), raises(MemoryError, full):
+        program(given)
+    assert (program(given).numpy() == 4 * x).all()
+
+
+def test_a_missing_or_old_driver():
+    def open_with(library):
+        folder = harness.scratch_dir()
+        (folder / "libcuda.so.1").write_bytes(library)
+        command = [sys.executable, "-c", "import tokir; tokir.Device('cuda')"]
+        env = {**os.environ, "LD_LIBRARY_PATH": str(folder)}
+        return subprocess.run(command, env=env, capture_output=True, text=True).stderr
+
+    assert "RuntimeError: no CUDA driver is installed" in open_with(b"")
+    old = compile_c("int cuDriverGetVersion(int *v) { *v = 10020; return 0; }")
+    assert "version 10.2, is too old: it lacks" in open_with(old.read_bytes())
+
+
+run_tests(globals())
