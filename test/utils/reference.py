@@ -252,8 +252,9 @@ def pad(packed, indices, shard_offset=0, *, batch, width, segments=1):
 def key_bias(
     mask, indices, shard_offset=0, *, dtype=np.float32, fill=-10000.0, segments=1
 ):
-    is_real = unpad(mask != 0, indices, shard_offset, segments=segments)
-    return _select(is_real, np.zeros(len(indices), dtype), fill)
+    # A spare slot is masked like a filler, while a bad index gives zero.
+    is_masked = unpad(mask == 0, indices, shard_offset, fill=1, segments=segments)
+    return _select(~is_masked, np.zeros(len(indices), dtype), fill)
 
 
 def pair_bias(
@@ -269,7 +270,7 @@ def pair_bias(
     segments=1,
 ):
     """`capacity` is the static size of the result, shared evenly by the segments."""
-    is_real = unpad(mask != 0, indices, shard_offset, segments=segments)
+    is_real = key_bias(mask, indices, shard_offset, segments=segments) == 0
     runs = []
     for slots, totals in zip(
         np.split(is_real, segments), np.split(cu_seqlens, segments), strict=True

@@ -77,7 +77,7 @@ static Exprs describeKernels(RuntimeCalls &data, Emitter &e, ModuleOp module) {
     return {0, nullPointer(e), nullPointer(e), 0, nullPointer(e)};
   StringRef ptx = getKernelCode(module, KernelFormat::PTX);
   StringRef cubin = getKernelCode(module, KernelFormat::Cubin);
-  Exprs fields = {names.size(), describeStrings(data, e, names),
+  Exprs fields = {names.size(), describeStrings(data, e, names.getValue()),
                   data.string(e, ptx), cubin.size(),
                   cubin.empty() ? nullPointer(e) : data.string(e, cubin)};
   return fields;
