@@ -12,6 +12,7 @@
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 
+#include <csignal>
 #include <cstdlib>
 
 using namespace llvm;
@@ -274,6 +275,8 @@ Error Runner::run() {
 
 int main(int argc, char **argv) {
   InitLLVM init(argc, argv);
+  // LLVM would take a file that outgrows its limit for a crash.
+  std::signal(SIGXFSZ, SIG_IGN);
   // The shared LLVM library has options of its own under these names.
   for (StringRef name : {"stats", "threads"})
     if (cl::Option *option = cl::getRegisteredOptions().lookup(name))

@@ -1,0 +1,29 @@
+# REQUIRES: mpi
+# RUN: tokir-compile %S/../tools/tokir-run/Inputs/lookup.mlir -o %t.so
+# RUN: %mpirun -n 2 %python %s %t.so
+"""A program from the compiler, with each process holding only its own rows."""
+
+import sys
+
+import numpy as np
+
+import harness
+import tokir
+
+table = (np.arange(20).reshape(5, 4) / 2).astype(harness.bf16)
+ids = np.int32([4, 0, 3])
+program, world = tokir.load(sys.argv[1]), tokir.Communicator.mpi()
+assert [value.name for value in program.arguments] == ["table", "ids"]
+harness.assert_equal(program(table, ids)[0], table[ids])
+
+split = program["split"]
+shard = np.resize(table[3 * world.rank :], (3, 4))
+harness.assert_equal(split(shard, ids, communicator=world), table[ids])
+harness.assert_equal(split.run_grid(table, ids, communicator=world), table[ids])
+
+try:
+    split(shard, None if world.rank else ids, communicator=world)
+except (TypeError, ValueError) as error:
+    assert ("expected an array" if world.rank else "(on rank 1)") in str(error)
+else:
+    raise AssertionError("the other rank's mistake went unnoticed")
