@@ -3,15 +3,21 @@ add_tokir_library(TokirCodegen
   CPU/MapToTasks.cpp
   CPU/OutlineTasks.cpp
   CPU/Processor.cpp
+  CPU/Router.cpp
   CPU/ScheduleForCPU.cpp
   CPU/Tasks.cpp
+  CPU/TopK.cpp
+  GPU/BlockSelect.cpp
   GPU/Kernel.cpp
   GPU/KernelsToNVVM.cpp
   GPU/MapToThreads.cpp
   GPU/MoveScalarsToDevice.cpp
   GPU/OutlineKernels.cpp
+  GPU/Packing.cpp
+  GPU/Router.cpp
   GPU/ScheduleForGPU.cpp
   GPU/SerializeKernels.cpp
+  GPU/TopK.cpp
   Host/BindToRuntime.cpp
   Host/HostToLLVM.cpp
   Host/LowerChecks.cpp
@@ -21,6 +27,7 @@ add_tokir_library(TokirCodegen
   Loops/RowLoop.cpp
   Loops/Widener.cpp
   Program.cpp
+  Schedule.cpp
   Tensors/Bufferize.cpp
   Tensors/DeclareEntries.cpp
   Tensors/Fuse.cpp

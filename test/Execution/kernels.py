@@ -83,9 +83,9 @@ def mask_writes_only_the_tail_of_donated_logits(target):
     logits = rng.standard_normal((4, 4096), f32)
     answer = reference.vocab_mask(logits, vocab_size=4083)
     result = check(target, source, [logits], [answer])
-    # Each row's 13 columns lie in two sectors of 32 bytes.
+    # Each row's 13 columns lie in two sectors of 32 bytes, and two warps may share one.
     assert total(result, "read_bytes") == 0, result.kernels
-    assert total(result, "written_bytes") <= 4 * 2 * 32, result.kernels
+    assert total(result, "written_bytes") <= 4 * 3 * 32, result.kernels
 
 
 @test

@@ -1,7 +1,10 @@
-//===- ScheduleForCPU.cpp - The tuned schedules ---------------------------===//
+//===- ScheduleForCPU.cpp - Applies the tuned CPU schedules ---------------===//
 
+#include "CPU/Schedules.h"
+#include "CPU/Tasks.h"
 #include "PassDetail.h"
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_SCHEDULEFORCPUPASS
@@ -14,6 +17,18 @@ using namespace mlir::tok;
 namespace {
 struct ScheduleForCPU : tok::impl::ScheduleForCPUPassBase<ScheduleForCPU> {
   using Base::Base;
-  void runOnOperation() override {}
+
+  void runOnOperation() override {
+    FailureOr<Processor> processor =
+        lookUpProcessor(cpu, getOperation().getLoc());
+    if (failed(processor))
+      return signalPassFailure();
+    int64_t width = processor->vectorBytes / sizeof(float);
+    for (Operation *op : collect<Operation *>(getOperation()))
+      TypeSwitch<Operation *>(op).Case<GroupedTopKOp, TopKOp>([&](auto op) {
+        Emitter e(op);
+        replaceWithSchedule(e, op, scheduleOnCPU(e, op, width));
+      });
+  }
 };
 } // namespace

@@ -3,6 +3,7 @@
 #include "GPU/Kernel.h"
 
 #include "PassDetail.h"
+#include "tokir/Dialect/Tok/Utils/Formulas.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
@@ -17,12 +18,17 @@ void Kernel::launch(Emitter &e, Expr numBlocks, int64_t blockSize,
   OpBuilder::InsertionGuard guard(e);
   e.setInsertionPointToStart(&op.getBody().front());
   Kernel kernel(e, op);
+  kernel.blockSize = blockSize;
   kernel.block = e(op.getBlockIds().x);
   kernel.globalThread = kernel.block * blockSize + e(op.getThreadIds().x);
   kernel.thread = e(op.getThreadIds().x).toI32();
   kernel.lane = kernel.thread % kWarpSize;
   body(kernel);
   gpu::TerminatorOp::create(e);
+}
+
+void Kernel::forEach(Expr count, function_ref<void(Expr)> body) {
+  e.loop(thread, count.as(e, e.getI32Type()), blockSize, body);
 }
 
 Expr Kernel::allocateShared(ArrayRef<int64_t> shape, Type elementType) {
@@ -58,8 +64,10 @@ Expr Kernel::warpMax(Expr integer) {
   return reduce(e, integer, gpu::AllReduceOperation::MAXSI);
 }
 
-Expr Kernel::warpMin(Expr integer) {
-  return reduce(e, integer, gpu::AllReduceOperation::MINSI);
+Expr Kernel::warpMaxCandidate(Expr candidate) {
+  Expr key = getCandidateKey(candidate), best = warpMax(key);
+  Expr low = warpMax(select(key == best, candidate.toI32(), 0));
+  return (best.toI64() << 32) | low.toI64();
 }
 
 Expr Kernel::warpSum(Expr integer) {
@@ -89,10 +97,6 @@ static Expr emitAtomic(Emitter &e, arith::AtomicRMWKind kind, Expr value,
 
 Expr Kernel::atomicAdd(Expr value, Value buffer, ArrayRef<Expr> indices) {
   return emitAtomic(e, arith::AtomicRMWKind::addi, value, buffer, indices);
-}
-
-Expr Kernel::atomicMax(Expr value, Value buffer, ArrayRef<Expr> indices) {
-  return emitAtomic(e, arith::AtomicRMWKind::maxs, value, buffer, indices);
 }
 
 Expr Kernel::atomicExchange(Expr value, Value buffer, ArrayRef<Expr> indices) {

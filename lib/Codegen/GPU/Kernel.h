@@ -18,6 +18,7 @@ public:
   static void launch(Emitter &e, Expr numBlocks, int64_t blockSize,
                      function_ref<void(Kernel &)> body);
 
+  int64_t blockSize = 0;
   /// The block's index in the grid.
   Expr block;
   /// The thread's index in the grid.
@@ -25,15 +26,19 @@ public:
   /// The thread's index in its block, and in its warp, as i32.
   Expr thread, lane;
 
+  /// Spreads the i32s below `count` over the threads of the block.
+  void forEach(Expr count, function_ref<void(Expr)> body);
+
   Expr allocateShared(ArrayRef<int64_t> shape, Type elementType);
   void barrier();
 
-  // All lanes of a warp must reach these together. Values are 32 bits wide.
+  // All lanes of a warp must reach these together. Integers are i32.
   Expr shuffle(Expr value, Expr sourceLane);
   Expr shuffleXor(Expr value, int64_t mask);
   Expr warpMax(Expr integer);
-  Expr warpMin(Expr integer);
   Expr warpSum(Expr integer);
+  /// The greatest of the lanes' 64-bit candidates.
+  Expr warpMaxCandidate(Expr candidate);
   /// The sum over this lane and those before it.
   Expr warpPrefixSum(Expr integer);
   /// An i32 with a bit for each lane whose `condition` holds.
@@ -43,7 +48,6 @@ public:
 
   // These return what the element was.
   Expr atomicAdd(Expr value, Value buffer, ArrayRef<Expr> indices);
-  Expr atomicMax(Expr value, Value buffer, ArrayRef<Expr> indices);
   Expr atomicExchange(Expr value, Value buffer, ArrayRef<Expr> indices);
 
 private:

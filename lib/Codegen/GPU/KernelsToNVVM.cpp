@@ -1,8 +1,10 @@
 //===- KernelsToNVVM.cpp - Kernels for one chip ---------------------------===//
 
+#include "GPU/Kernel.h"
 #include "PassDetail.h"
 
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -28,6 +30,8 @@ static OpPassManager buildConversion() {
   options.hasRedux = true;
   manager.addPass(createSCFToControlFlowPass());
   manager.addPass(createConvertGpuOpsToNVVMOps(options));
+  // For what libdevice has no function, such as counting bits.
+  manager.addPass(createConvertMathToLLVMPass());
   manager.addPass(createReconcileUnrealizedCastsPass());
   return manager;
 }
@@ -69,6 +73,10 @@ struct KernelsToNVVM : tok::impl::KernelsToNVVMPassBase<KernelsToNVVM> {
       if (failed(runPipeline(conversion, kernels)) ||
           failed(verifyConverted(kernels)))
         return signalPassFailure();
+      // Left open, LLVM assumes more alignment of shared memory than it
+      // declares.
+      for (auto shared : kernels.getOps<LLVM::GlobalOp>())
+        shared.setAlignment(kAccessBytes);
     }
   }
 };

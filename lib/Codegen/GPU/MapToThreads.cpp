@@ -29,14 +29,40 @@ static Expr getThreadsPerRow(const RowLoop &rows, Expr vectors) {
   return min(vectors, ceilDiv(vectors, 2 * kWarpSize) * kWarpSize);
 }
 
+/// Turns a branch around a vector load into a masked load. LLVM would move the
+/// load's first use into the branch, where it holds up the loads that follow.
+static void predicateLoad(scf::IfOp branch) {
+  if (branch.getNumResults() != 1)
+    return;
+  auto load = branch.thenYield().getOperand(0).getDefiningOp<vector::LoadOp>();
+  if (!load || load->getParentOp() != branch)
+    return;
+  SmallVector<Operation *> others;
+  for (Block *block : {branch.thenBlock(), branch.elseBlock()})
+    for (Operation &op : block->without_terminator())
+      if (&op != load)
+        others.push_back(&op);
+  if (!load->hasOneUse() || !llvm::all_of(others, isPure))
+    return;
+  for (Operation *op : others)
+    op->moveBefore(branch);
+  Emitter e(branch);
+  Value mask = e(branch.getCondition()).as(e, load.getVectorType());
+  auto masked = vector::MaskedLoadOp::create(
+      e, load.getVectorType(), load.getBase(), load.getIndices(), mask,
+      branch.elseYield().getOperand(0), load.getAlignmentAttr());
+  branch.replaceAllUsesWith(masked->getResults());
+  branch.erase();
+}
+
 static void mapToThreads(Emitter &e, const RowLoop &rows) {
   int64_t width = rows.getWidthByWidest(kAccessBytes);
   Expr columns = rows.getNumColumns(e);
-  Expr perRow = getThreadsPerRow(rows, ceilDiv(columns, width));
-  Expr threads = rows.getNumRows(e) * perRow;
   Expr tail = e.index(0);
   if (width > 1)
     tail = select(rows.areRowsAligned(e, width), columns / width * width, 0);
+  Expr perRow = getThreadsPerRow(rows, select(tail > 0, tail / width, columns));
+  Expr threads = rows.getNumRows(e) * perRow;
 
   auto emitThread = [&](Expr thread) {
     Exprs at = e.delinearize(thread, {0, perRow});
@@ -65,6 +91,8 @@ struct MapToThreads : tok::impl::MapToThreadsPassBase<MapToThreads> {
       mapToThreads(e, *rows);
       loop.erase();
     }
+    for (auto launch : collect<gpu::LaunchOp>(getOperation()))
+      llvm::for_each(collectBackwards<scf::IfOp>(launch), predicateLoad);
   }
 };
 } // namespace

@@ -1,7 +1,10 @@
-//===- ScheduleForGPU.cpp - The tuned schedules ---------------------------===//
+//===- ScheduleForGPU.cpp - Applies the tuned GPU schedules ---------------===//
 
+#include "GPU/Schedules.h"
 #include "PassDetail.h"
+
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_SCHEDULEFORGPUPASS
@@ -13,7 +16,17 @@ using namespace mlir::tok;
 
 namespace {
 struct ScheduleForGPU : tok::impl::ScheduleForGPUPassBase<ScheduleForGPU> {
-  using Base::Base;
-  void runOnOperation() override {}
+  void runOnOperation() override {
+    for (Operation *op : collect<Operation *>(getOperation())) {
+      // Kernels are named after the locations of what ends up in them.
+      if (isa<ShapeConstrainedOpInterface>(op))
+        op->setLoc(NameLoc::get(op->getName().getIdentifier(), op->getLoc()));
+      TypeSwitch<Operation *>(op)
+          .Case<GroupedTopKOp, PadOp, TopKOp, UnpadPlanOp>([&](auto op) {
+            Emitter e(op);
+            replaceWithSchedule(e, op, scheduleOnGPU(e, op));
+          });
+    }
+  }
 };
 } // namespace

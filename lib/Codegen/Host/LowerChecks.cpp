@@ -71,7 +71,8 @@ private:
     }
     auto store = [&](Expr value, size_t offset) {
       LLVM::StoreOp::create(e, value,
-                            fieldAddress(e, record, offset / sizeof(int64_t)));
+                            fieldAddress(e, record, offset / sizeof(int64_t)),
+                            alignof(int64_t));
     };
     Expr count =
         e.emit<LLVM::AtomicRMWOp>(LLVM::AtomicBinOp::add, record, e.i64(1),

@@ -134,9 +134,10 @@ static FailureOr<SmallVector<unsigned>> getParallelLoops(linalg::LinalgOp op) {
 
 static void replaceCopy(memref::CopyOp copy) {
   Emitter e(copy);
-  e.parallel(e.dims(copy.getSource()), [&](ArrayRef<Expr> at) {
-    e.store(e.load(copy.getSource(), at), copy.getTarget(), at);
-  });
+  if (copy.getSource() != copy.getTarget())
+    e.parallel(e.dims(copy.getSource()), [&](ArrayRef<Expr> at) {
+      e.store(e.load(copy.getSource(), at), copy.getTarget(), at);
+    });
   copy.erase();
 }
 
