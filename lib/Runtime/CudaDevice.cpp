@@ -199,6 +199,7 @@ void CudaDevice::copyRows(const RowCopy &rows, Stream stream) {
     return pitch >= rows.width && pitch <= std::numeric_limits<int>::max();
   };
   if (rows.height > 1 && isPitch(rows.toPitch) && isPitch(rows.fromPitch)) {
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization)
     CUDA_MEMCPY2D copy = {};
     copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_DEVICE;
     copy.srcDevice = toAddress(rows.from);

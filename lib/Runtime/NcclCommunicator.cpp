@@ -174,7 +174,7 @@ void NcclCommunicator::splitOffGroup(const TokirCollective &collective,
 
 void NcclCommunicator::runAllToAll(const TokirCollective &collective,
                                    ncclComm_t comm) const {
-  auto stream = static_cast<cudaStream_t>(collective.stream);
+  auto *stream = static_cast<cudaStream_t>(collective.stream);
   int64_t bytes = collective.count * getElementBytes(collective.elementType);
   nccl.check(nccl.ncclGroupStart(), "start an all_to_all");
   ncclResult_t result = ncclSuccess;
@@ -198,7 +198,7 @@ void NcclCommunicator::run(const TokirCollective &collective) {
   nccl.check(nccl.ncclCommGetAsyncError(comm, &earlier), "report its state");
   nccl.check(earlier, "finish an earlier collective");
 
-  auto stream = static_cast<cudaStream_t>(collective.stream);
+  auto *stream = static_cast<cudaStream_t>(collective.stream);
   if (collective.kind == TokirCollectiveAllToAll)
     return runAllToAll(collective, comm);
   if (collective.kind == TokirCollectiveAllGather)
@@ -334,7 +334,7 @@ tokir::runtime::wrapNcclCommunicator(const std::shared_ptr<Device> &device,
                                      void *ncclComm) {
   std::shared_ptr<CudaDevice> gpu = asGpu(device);
   Nccl nccl;
-  auto world = static_cast<ncclComm_t>(ncclComm);
+  auto *world = static_cast<ncclComm_t>(ncclComm);
   int rank = 0, numRanks = 0, index = 0;
   nccl.check(nccl.ncclCommUserRank(world, &rank), "tell its rank");
   nccl.check(nccl.ncclCommCount(world, &numRanks), "count the ranks");

@@ -169,10 +169,12 @@ Tensor Tensor::slice(const Shape &offsets, Shape sizes) const {
 
 ManagedTensor exportTensor(Tensor tensor, DLDevice device) {
   struct Exported {
+    explicit Exported(Tensor &&tensor) : tensor(std::move(tensor)) {}
+
     DLManagedTensor managed;
     Tensor tensor;
   };
-  auto *exported = new Exported{{}, std::move(tensor)};
+  auto *exported = new Exported(std::move(tensor));
   Tensor &kept = exported->tensor;
   for (int64_t &stride : kept.strides)
     stride /= getElementBytes(kept.type);

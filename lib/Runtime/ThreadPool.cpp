@@ -97,10 +97,11 @@ void ThreadPool::work() {
 }
 
 void ThreadPool::run(Loop &loop, int64_t numHelpers) {
-  auto offer = std::find_if(offers.begin(), offers.end(), [](Offer &offer) {
+  Offer *end = offers.data() + offers.size();
+  Offer *offer = std::find_if(offers.data(), end, [](Offer &offer) {
     return !offer.isTaken.exchange(true);
   });
-  if (offer == offers.end())
+  if (offer == end)
     return loop.drain();
   offer->numSeats = numHelpers;
   offer->loop = &loop;

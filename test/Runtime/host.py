@@ -5,6 +5,7 @@
 import re
 from pathlib import Path
 
+import harness
 import tokir
 from handmade import compile_c, raises, run_tests
 
@@ -34,6 +35,16 @@ def test_other_features_are_no_obstacle():
         f"{'+' if flag in flags else '-'}{name}" for name, flag in NAMES.items()
     ]
     assert tokir.load(build([*features, "+sgx"])).chip == "other"
+
+
+def test_the_compiler_names_what_it_needs():
+    source = "func.func @main() { return }"
+    cpu, feature = (
+        ("skylake-avx512", "avx512f") if "xop" in flags else ("bdver1", "xop")
+    )
+    with raises(ValueError, f"compiled for {cpu}, but this CPU lacks .*{feature}"):
+        tokir.load(harness.build(source, f"--cpu={cpu}"))
+    assert tokir.load(harness.build(source, "--cpu=x86-64"))() == ()
 
 
 def test_another_architecture():

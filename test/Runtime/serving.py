@@ -94,6 +94,30 @@ def test_a_first_call_can_be_captured():
     assert gpu.take_calls() == ["cuMemFree"] * 3
 
 
+def test_a_compiled_program_is_one_launch_that_can_be_captured():
+    source = """func.func @main(%t: tensor<5x4xbf16>, %i: tensor<?xi32>)
+            -> tensor<?x4xbf16> {
+        %r = tok.embedding %t, %i
+            : (tensor<5x4xbf16>, tensor<?xi32>) -> tensor<?x4xbf16>
+        return %r : tensor<?x4xbf16> }"""
+    program = tokir.load(harness.build(source, target="cuda"), tokir.Device("cuda"))
+    table, stream = (
+        np.arange(20).reshape(5, 4).astype(harness.bf16),
+        gpu.create_stream(),
+    )
+    given = [program.device.upload(array) for array in (table, np.int32([0, 0]))]
+    rows = program(*given, stream=stream)
+    with gpu.Graph(stream) as graph:
+        gpu.take_calls()
+        program(*given, out=rows, stream=stream)
+        assert gpu.take_calls() == ["cuLaunchKernel"]
+    gpu.write(given[1], np.int32([4, 7]))
+    graph.replay()
+    harness.assert_equal(rows.numpy()[0], table[4])
+    with raises(IndexError, "program.mlir:3.* 7"):
+        program.check(stream)
+
+
 def test_constants_arrive_beside_a_capture():
     body = """static const int32_t values[] = {7, 8};
         tokirRtSetResult(0, tokirRtGetConstant(values, 8), (int64_t[]){2}, 0);"""

@@ -32,7 +32,7 @@ void checkHostPointer(const void *pointer);
 
 template <typename T, typename Value>
 void setOutput(T *output, Value value) {
-  checkHostPointer(output);
+  checkHostPointer(static_cast<const void *>(output));
   *output = value;
 }
 

@@ -185,7 +185,7 @@ static std::vector<uint8_t> packParameters(const Function &kernel,
                                            void **values) {
   std::vector<uint8_t> bytes(kernel.parameterBytes);
   for (Slot slot : kernel.parameters) {
-    checkHostPointer(values);
+    checkHostPointer(static_cast<const void *>(values));
     checkHostPointer(*values);
     std::copy_n(static_cast<const uint8_t *>(*values++), slot.size,
                 bytes.data() + slot.offset);

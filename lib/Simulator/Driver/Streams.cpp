@@ -228,8 +228,8 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
 }
 
 // The version that every driver since CUDA 11.3 has. cuda.h may not declare it.
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" __attribute__((visibility("default"))) CUresult
+// NOLINTNEXTLINE(readability-identifier-naming)
 cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status,
                           cuuint64_t *id, CUgraph *graph,
                           const CUgraphNode **dependencies,
@@ -303,7 +303,7 @@ CUresult cuUserObjectCreate(CUuserObject *object, void *data, CUhostFn destroy,
     if (!destroy || flags != CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)
       fail(CUDA_ERROR_INVALID_VALUE,
            "a user object needs a destructor, and its one flag");
-    checkHostPointer(object);
+    setOutput(object, nullptr);
     auto created = std::make_shared<CUuserObject_st>(destroy, data);
     *object = created.get();
     State::get().userObjects.add(*object, created);

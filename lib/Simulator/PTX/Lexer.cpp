@@ -121,8 +121,8 @@ std::string_view Lexer::expect(Token::Kind kind, const char *what) {
 template <typename Number, typename... Base>
 static Number parseNumber(std::string_view digits, Base... base) {
   Number value = 0;
-  const char *end = digits.data() + digits.size();
-  auto [stop, error] = std::from_chars(digits.data(), end, value, base...);
+  const char *begin = digits.data(), *end = begin + digits.size();
+  auto [stop, error] = std::from_chars(begin, end, value, base...);
   if (error != std::errc() || stop != end)
     reject("malformed number " + quote(digits));
   return value;

@@ -211,9 +211,9 @@ void Parser::parseFunction(bool isKernel) {
   // Look past the results for the name, which says where they belong.
   size_t ahead = 0;
   if (lexer.peek().text == "(")
-    while (lexer.peek(ahead).kind != Token::End &&
-           lexer.peek(ahead++).text != ")")
-      ;
+    while (lexer.peek(ahead).kind != Token::End)
+      if (lexer.peek(ahead++).text == ")")
+        break;
   std::string name(lexer.peek(ahead).text);
   bool isKnown = module.functions.count(name);
   function = &module.functions[name];
