@@ -67,8 +67,12 @@ config.available_features.add(platform.machine())
 if config.has_python_package:
     config.available_features.add("python-package")
     config.environment["PYTHONPATH"] += os.pathsep + str(bin_dir.parent / "python")
+    # ./dev keeps PyTorch in an environment of its own.
+    own_python = source_dir / ".venv-torch" / "bin" / "python"
+    torch = str(own_python) if own_python.exists() else python
+    config.substitutions.append(("%torch_python", torch))
     finds_torch = "import importlib.util as u; exit(not u.find_spec('torch'))"
-    if not subprocess.run([python, "-c", finds_torch], check=False).returncode:
+    if not subprocess.run([torch, "-c", finds_torch], check=False).returncode:
         config.available_features.add("torch")
 
 if os.path.exists(config.mpiexec):

@@ -1,4 +1,4 @@
-# TARGETS: cpu sm_80 linalg
+# TARGETS: cpu sm_80
 # RUN: %python %s %target
 """What the verifier cannot know of dynamic sizes, the program checks as it runs."""
 

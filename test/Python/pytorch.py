@@ -1,5 +1,5 @@
 # REQUIRES: torch
-# RUN: %python %s %cc threads
+# RUN: %torch_python %s %cc threads
 """Calls on PyTorch's tensors."""
 
 from pathlib import Path

@@ -1,0 +1,186 @@
+"""Holds the GPU kernels to budgets, by what the simulator and ptxas count.
+
+Nothing here is a time. Bytes are 32-byte sectors for each access of a warp, and
+instructions are PTX for each warp.
+"""
+
+import argparse
+import dataclasses
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import reference
+import tokir
+
+from row_ops import DonatedMask, Lookup, Pad, Plan, Unpad
+from selection_ops import ROUTERS, MaskedTopK, Router
+from workload import Workload, as_arrays, print_table
+
+
+@dataclass
+class Counts:
+    workload: Workload
+    launches: int
+    read: int
+    written: int
+    instructions: int
+    host_syncs: int
+    registers: int
+    # Of spills and stack frames.
+    local_bytes: int
+    ptx: str
+
+
+@dataclass(frozen=True)
+class Budget:
+    unit: str
+    count: Callable[[Counts], float]
+    # None where the figure is only shown.
+    limit: float | None = None
+
+
+def launches(limit: int) -> Budget:
+    return Budget("launches", lambda c: c.launches, limit)
+
+
+def traffic(limit: float | None) -> Budget:
+    return Budget(
+        "x the bytes", lambda c: (c.read + c.written) / c.workload.moved_bytes, limit
+    )
+
+
+def _count_late_loads(counts: Counts) -> int:
+    """The 16-byte loads that follow an add of the same vector of the result."""
+    blocks = re.split(r"^(\$L__\w+):", counts.ptx, flags=re.M)
+    return sum(
+        len(re.findall(r"ld\.global\.v4", block.partition("add.rn.f32")[2]))
+        for block in blocks
+    )
+
+
+_ALWAYS = [
+    Budget("host syncs", lambda c: c.host_syncs, 0),
+    Budget("bytes of spills and stack", lambda c: c.local_bytes, 0),
+]
+_ROWS = [launches(1), traffic(1.05)]
+_SUMS = [*_ROWS, Budget("loads after an add", _count_late_loads, 0)]
+
+
+def _router(router: Router, tokens: int) -> tuple[Workload, list[Budget]]:
+    limit = 600 if router is ROUTERS[0] and tokens > 1 else None
+    work = Budget("instructions a token", lambda c: c.instructions / tokens, limit)
+    return dataclasses.replace(router, tokens=tokens), [launches(1), work]
+
+
+def _top_k(rows: int, k: int) -> tuple[Workload, list[Budget]]:
+    # A second pass over the logits would make this 2.
+    limit = 1.1 if k <= 64 else None
+    reads = Budget(
+        "x the logits read", lambda c: c.read / c.workload.moved_bytes, limit
+    )
+    return MaskedTopK(rows, k), [launches(2), reads]
+
+
+def _pad() -> tuple[Workload, list[Budget]]:
+    pad = Pad()
+    size = 2 * pad.batch * pad.length * pad.hidden
+    # The margin is the table of which slot owns each position.
+    return pad, [Budget("x the result written", lambda c: c.written / size, 1.01)]
+
+
+CASES: list[tuple[Workload, list[Budget]]] = [
+    *((Lookup(n, h, rows=999), _ROWS) for h in (768, 7168) for n in (1, 16384)),
+    (Lookup(1024, 4096, rows=999, shards=8), _ROWS),
+    *(
+        (Lookup(n, h, codebooks=c, rows=999), _SUMS)
+        for c in (1, 8, 33)
+        for n, h in ((1, 768), (1, 7168), (16384, 768), (256, 7168))
+    ),
+    (Lookup(1024, 2048, codebooks=8, rows=999, shards=2), _SUMS),
+    (Lookup(1024, 1001, rows=999), [launches(1), traffic(None)]),
+    *((Unpad(batch=1, length=1, hidden=h), _ROWS) for h in (768, 7168)),
+    *((Unpad(batch=64, hidden=h), _ROWS) for h in (768, 7168)),
+    _pad(),
+    (DonatedMask(64), [launches(1), traffic(1)]),
+    *(_router(router, n) for router in ROUTERS for n in (1, 16384)),
+    *(_top_k(rows, k) for k in (1, 50, 1024) for rows in (1, 256)),
+    _top_k(1, 64),
+    *((Plan(b, s), [launches(3), traffic(None)]) for b, s in ((32, 512), (4096, 8192))),
+]
+
+
+def _read_resources(ptx: Path, chip: str, ptxas: str) -> tuple[int, int]:
+    command = [ptxas, "-v", f"-arch={chip}", str(ptx), "-o", f"{ptx}.cubin"]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    registers = re.findall(r"Used (\d+) registers", report)
+    local = re.findall(r"(\d+) bytes (?:stack frame|spill)", report)
+    if not registers or not local:
+        sys.exit(f"cannot read the report of ptxas:\n{report}")
+    return max(map(int, registers)), sum(map(int, local))
+
+
+def count(workload: Workload, chip: str, ptxas: str) -> Counts:
+    with tempfile.TemporaryDirectory() as folder:
+        flags = ["--target=cuda", f"--chip={chip}"]
+        program = tokir.load(workload.compile(Path(folder, "a.so"), *flags), "sim")
+        ptx = workload.compile(Path(folder, "a.ptx"), *flags, "--emit=ptx")
+        resources, text = _read_resources(ptx, chip, ptxas), ptx.read_text()
+
+    inputs = workload.to_numpy(workload.make_inputs(np.random.default_rng(0)))
+    stats = tokir.Stats()
+    results = as_arrays(program(*map(program.device.upload, inputs), stats=stats))
+    program.check()
+    if workload.wrong_share(results, as_arrays(workload.answer(reference, *inputs))):
+        sys.exit(f"{workload.name}: the results are wrong")
+    return Counts(
+        workload,
+        len(stats.kernels),
+        sum(kernel.read_bytes for kernel in stats.kernels),
+        sum(kernel.written_bytes for kernel in stats.kernels),
+        sum(kernel.warp_instructions for kernel in stats.kernels),
+        stats.host_syncs,
+        *resources,
+        text,
+    )
+
+
+def _judge(budget: Budget, counts: Counts) -> tuple[str, bool]:
+    value = budget.count(counts)
+    text = f"{value:.4g} {budget.unit}"
+    if budget.limit is None or value <= budget.limit:
+        return text, True
+    return f"{text} (MISSED: {budget.limit:g})", False
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--chip", default="sm_90")
+    parser.add_argument("--ptxas", default="ptxas")
+    parser.add_argument("--filter", default="", help="a regex for the kernels")
+    flags = parser.parse_args()
+    cases = [case for case in CASES if re.search(flags.filter, case[0].name)]
+    if not cases:
+        parser.error(f"no kernel matches {flags.filter!r}")
+
+    rows, misses = [], 0
+    for workload, budgets in cases:
+        counts = count(workload, flags.chip, flags.ptxas)
+        verdicts = [_judge(budget, counts) for budget in budgets]
+        verdicts += [v for b in _ALWAYS if not (v := _judge(b, counts))[1]]
+        misses += sum(not is_met for _, is_met in verdicts)
+        figures = ", ".join(text for text, _ in verdicts)
+        rows.append([workload.name, str(counts.registers), figures])
+    print_table([f"kernel, for {flags.chip}", "registers", "counts"], rows)
+    if misses:
+        sys.exit(f"\n{misses} budgets are missed.")
+    print("\nEvery budget is met, with no spill, stack frame or host synchronisation.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,293 @@
+"""The workloads that move rows: lookups, packing and the vocabulary mask."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from workload import Array, Function, Workload, bytes_of, function_of
+
+
+@functools.lru_cache(maxsize=1)
+def _weights(*shape: int) -> Array:
+    """Small integers, whose sums are exact. All sets of inputs share them."""
+    return np.random.default_rng(0).integers(-7, 8, shape, np.int8)
+
+
+@dataclass(frozen=True)
+class Lookup(Workload):
+    """`tok.embedding`, or with `codebooks`, `tok.codebook_sum`."""
+
+    tokens: int
+    hidden: int
+    codebooks: int | None = None
+    rows: int = 32000
+    # The table is the first of this many shards.
+    shards: int = 1
+
+    @property
+    def name(self) -> str:
+        kind = f"codebook sum of {self.codebooks}" if self.codebooks else "embedding"
+        shard = f", 1 of {self.shards} shards" if self.shards > 1 else ""
+        return f"{kind}, {self.tokens} x {self.hidden} bf16{shard}"
+
+    @property
+    def argument_types(self) -> list[str]:
+        ids = f"?x{self.codebooks}xi32" if self.codebooks else "?xi32"
+        return [f"?x{self.hidden}xbf16", ids]
+
+    @property
+    def result_types(self) -> list[str]:
+        return [f"?x{self.hidden}xbf16"]
+
+    @property
+    def op(self) -> str:
+        return f"tok.{'codebook_sum' if self.codebooks else 'embedding'} %a0, %a1"
+
+    @property
+    def source(self) -> str:
+        if self.shards == 1:
+            return super().source
+        table, ids = self.argument_types
+        body = (
+            f"%first = arith.constant 0 : index\n  %r:1 = {self.op}, %first "
+            f"{{vocab_size = {self.rows * self.shards}}} "
+            f": (tensor<{table}>, tensor<{ids}>, index) -> tensor<{table}>"
+        )
+        return function_of(self.argument_types, body, self.result_types)
+
+    @property
+    def moved_bytes(self) -> int:
+        ids = self.tokens * (self.codebooks or 1)
+        return 4 * ids + 2 * self.hidden * (ids // self.shards + self.tokens)
+
+    def make_inputs(self, rng: np.random.Generator) -> list[Array]:
+        shape = (self.tokens, self.codebooks) if self.codebooks else (self.tokens,)
+        count = int(np.prod(shape))
+        # Each shard owns its exact share of the ids.
+        shards = rng.permutation(count) % self.shards
+        ids = shards * self.rows + rng.integers(self.rows, size=count)
+        return [_weights(self.rows, self.hidden), ids.reshape(shape)]
+
+    def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
+        op = reference.codebook_sum if self.codebooks else reference.embedding
+        return [op(*inputs, vocab_size=self.rows * self.shards)]
+
+    def torch_forms(self, torch: Any) -> list[Function]:
+        functional = torch.nn.functional
+        if not self.codebooks:
+            return [lambda table, ids: functional.embedding(ids, table)]
+        return [
+            lambda table, ids: functional.embedding_bag(ids, table, mode="sum"),
+            lambda table, ids: functional.embedding(ids, table).sum(1),
+        ]
+
+    def jax_forms(self, jax: Any) -> list[Function]:
+        if self.codebooks:
+            return [lambda table, ids: table[ids].sum(1)]
+        return [lambda table, ids: table[ids]]
+
+
+@dataclass(frozen=True)
+class _Packing(Workload):
+    """A batch whose rows are half full on average."""
+
+    batch: int = 32
+    length: int = 512
+    hidden: int = 1024
+
+    @property
+    def slots(self) -> int:
+        return (self.batch * self.length + 1) // 2
+
+    def _make_indices(self, rng: np.random.Generator) -> Array:
+        lengths = rng.uniform(0.1, 1, (self.batch, 1))
+        depth = (np.arange(self.length) / lengths).ravel()
+        return np.sort(np.argsort(depth, kind="stable")[: self.slots])
+
+    def _make_values(self, rng: np.random.Generator, *shape: int) -> Array:
+        return rng.integers(-99, 100, (*shape, self.hidden), np.int8)
+
+
+@dataclass(frozen=True)
+class Unpad(_Packing):
+    @property
+    def name(self) -> str:
+        return f"unpad, {self.batch} x {self.length} x {self.hidden} f16"
+
+    @property
+    def argument_types(self) -> list[str]:
+        return [f"?x{self.length}x{self.hidden}xf16", "?xi32"]
+
+    @property
+    def result_types(self) -> list[str]:
+        return [f"?x{self.hidden}xf16"]
+
+    @property
+    def op(self) -> str:
+        return "tok.unpad %a0, %a1"
+
+    @property
+    def moved_bytes(self) -> int:
+        return self.slots * (4 + 4 * self.hidden)
+
+    def make_inputs(self, rng: np.random.Generator) -> list[Array]:
+        values = self._make_values(rng, self.batch, self.length)
+        return [values, self._make_indices(rng)]
+
+    def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
+        return [reference.unpad(*inputs)]
+
+    def torch_forms(self, torch: Any) -> list[Function]:
+        return [lambda x, indices: x.flatten(0, 1).index_select(0, indices)]
+
+    def jax_forms(self, jax: Any) -> list[Function]:
+        return [lambda x, indices: x.reshape(-1, self.hidden)[indices]]
+
+
+@dataclass(frozen=True)
+class Pad(_Packing):
+    @property
+    def name(self) -> str:
+        return f"pad, {self.batch} x {self.length} x {self.hidden} f16"
+
+    @property
+    def argument_types(self) -> list[str]:
+        return [f"?x{self.hidden}xf16", "?xi64"]
+
+    @property
+    def result_types(self) -> list[str]:
+        return [f"{self.batch}x{self.length}x{self.hidden}xf16"]
+
+    @property
+    def op(self) -> str:
+        return "tok.pad %a0, %a1"
+
+    @property
+    def moved_bytes(self) -> int:
+        return self.slots * (8 + 6 * self.hidden)
+
+    def make_inputs(self, rng: np.random.Generator) -> list[Array]:
+        return [self._make_values(rng, self.slots), self._make_indices(rng)]
+
+    def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
+        return [reference.pad(*inputs, batch=self.batch, width=self.length)]
+
+    def torch_forms(self, torch: Any) -> list[Function]:
+        def copy(packed: Any, indices: Any) -> Any:
+            zeros = packed.new_zeros(self.batch * self.length, self.hidden)
+            return zeros.index_copy_(0, indices, packed).unflatten(0, (self.batch, -1))
+
+        def assign(packed: Any, indices: Any) -> Any:
+            zeros = packed.new_zeros(self.batch * self.length, self.hidden)
+            zeros[indices] = packed
+            return zeros.unflatten(0, (self.batch, -1))
+
+        return [copy, assign]
+
+    def jax_forms(self, jax: Any) -> list[Function]:
+        def pad(packed: Any, indices: Any) -> Any:
+            shape = (self.batch * self.length, self.hidden)
+            zeros = jax.numpy.zeros(shape, packed.dtype)
+            rows = zeros.at[indices].set(packed, unique_indices=True)
+            return rows.reshape(self.batch, self.length, -1)
+
+        return [pad]
+
+
+@dataclass(frozen=True)
+class Plan(Workload):
+    """`tok.unpad_plan`, with a capacity."""
+
+    batch: int
+    length: int
+
+    @property
+    def capacity(self) -> int:
+        return self.batch * self.length * 3 // 4
+
+    @property
+    def name(self) -> str:
+        return f"unpad plan, {self.batch} x {self.length}"
+
+    @property
+    def argument_types(self) -> list[str]:
+        return [f"{self.batch}x{self.length}xi1"]
+
+    @property
+    def result_types(self) -> list[str]:
+        sizes = [self.capacity, self.batch + 1, self.batch]
+        return [*(f"{size}xi32" for size in sizes), "i32"]
+
+    @property
+    def op(self) -> str:
+        return "tok.unpad_plan %a0"
+
+    @property
+    def moved_bytes(self) -> int:
+        return self.batch * (self.length + 8) + 4 * self.capacity
+
+    def make_inputs(self, rng: np.random.Generator) -> list[Array]:
+        lengths = rng.integers(self.length * 3 // 4, size=(self.batch, 1))
+        return [np.arange(self.length) < lengths]
+
+    def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
+        return list(reference.unpad_plan(*inputs, capacity=self.capacity))
+
+    def torch_forms(self, torch: Any) -> list[Function]:
+        def plan(mask: Any) -> Any:
+            lengths = mask.sum(1, dtype=torch.int32)
+            totals = torch.nn.functional.pad(lengths.cumsum(0), (1, 0))
+            indices = torch.nonzero_static(mask.flatten(), size=self.capacity)
+            return indices[:, 0], totals, lengths, lengths.max()
+
+        return [plan]
+
+
+@dataclass(frozen=True)
+class DonatedMask(Workload):
+    """`tok.vocab_mask` of logits that it may overwrite."""
+
+    rows: int
+    vocab: int = 151936
+    padded: int = 152064
+
+    @property
+    def name(self) -> str:
+        return f"vocab mask, {self.rows} x {self.padded} f32"
+
+    @property
+    def argument_types(self) -> list[str]:
+        return [f"?x{self.padded}xf32"]
+
+    @property
+    def result_types(self) -> list[str]:
+        return self.argument_types
+
+    @property
+    def op(self) -> str:
+        return f"tok.vocab_mask %a0 {{vocab_size = {self.vocab}}}"
+
+    @property
+    def source(self) -> str:
+        types = self.argument_types
+        return function_of(types, self._typed_op(), types, " {tok.donate}")
+
+    @property
+    def moved_bytes(self) -> int:
+        return self.rows * (self.padded - self.vocab) * bytes_of("f32")
+
+    def make_inputs(self, rng: np.random.Generator) -> list[Array]:
+        return [rng.integers(-99, 100, (self.rows, self.padded), np.int8)]
+
+    def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
+        return [reference.vocab_mask(*inputs, vocab_size=self.vocab)]
+
+    def torch_forms(self, torch: Any) -> list[Function]:
+        def mask(logits: Any) -> Any:
+            logits[:, self.vocab :] = -np.inf
+            return logits
+
+        return [mask]

@@ -1,0 +1,149 @@
+"""One op at one size: its program, inputs, right answer and peers.
+
+Only NumPy is imported here, so that the hardware check can use it anywhere.
+"""
+
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+# Takes a workload's inputs, and returns a result or a tuple of them.
+Function = Callable[..., Any]
+
+_LIBRARY_NAMES = {
+    "i1": "bool",
+    "i32": "int32",
+    "i64": "int64",
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "f32": "float32",
+}
+
+
+def element_of(tensor_type: str) -> str:
+    """NumPy's and PyTorch's name for the elements of a type such as "?x8xbf16"."""
+    return _LIBRARY_NAMES[tensor_type.rpartition("x")[2]]
+
+
+def bytes_of(element: str) -> int:
+    return max(int(element.lstrip("bfi")) // 8, 1)
+
+
+def function_of(
+    arguments: Sequence[str], body: str, results: Sequence[str], attributes: str = ""
+) -> str:
+    """A function of %a0, %a1..., which returns what `body` calls %r."""
+    parameters = ", ".join(f"%a{i}: tensor<{t}>" for i, t in enumerate(arguments))
+    types = ", ".join(f"tensor<{t}>" for t in results)
+    values = ", ".join(f"%r#{i}" for i in range(len(results)))
+    return (
+        f"func.func @main({parameters}{attributes}) -> ({types}) {{\n"
+        f"  {body}\n  return {values} : {types}\n}}\n"
+    )
+
+
+@dataclass(frozen=True)
+class Workload(ABC):
+    """Inputs hold values that fit the declared types, in any type of NumPy's."""
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def argument_types(self) -> list[str]: ...
+
+    @property
+    @abstractmethod
+    def result_types(self) -> list[str]: ...
+
+    @property
+    @abstractmethod
+    def op(self) -> str:
+        """The op with its operands and attributes, but no types."""
+
+    @property
+    @abstractmethod
+    def moved_bytes(self) -> int:
+        """The fewest bytes that the op reads and writes."""
+
+    @abstractmethod
+    def make_inputs(self, rng: np.random.Generator) -> list[Array]: ...
+
+    @abstractmethod
+    def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
+        """The results by `reference`, which is the tests' module of that name."""
+
+    def torch_forms(self, torch: Any) -> list[Function]:
+        """The good ways to write it in PyTorch. The fastest counts."""
+        return []
+
+    def jax_forms(self, jax: Any) -> list[Function]:
+        return []
+
+    @property
+    def source(self) -> str:
+        return function_of(self.argument_types, self._typed_op(), self.result_types)
+
+    def _typed_op(self) -> str:
+        operands, results = (
+            ", ".join(f"tensor<{t}>" for t in types)
+            for types in (self.argument_types, self.result_types)
+        )
+        return f"%r:{len(self.result_types)} = {self.op} : ({operands}) -> ({results})"
+
+    def compile(self, output: Path, *flags: str) -> Path:
+        command = ["tokir-compile", "-", *flags, "-o", str(output)]
+        subprocess.run(command, input=self.source, text=True, check=True)
+        return output
+
+    def to_numpy(self, inputs: Sequence[Array]) -> list[Array]:
+        import ml_dtypes  # noqa: F401, for the name "bfloat16"
+
+        pairs = zip(inputs, self.argument_types, strict=True)
+        return [array.astype(element_of(kind)) for array, kind in pairs]
+
+    def to_torch(self, torch: Any, inputs: Sequence[Array]) -> list[Any]:
+        return [
+            torch.from_numpy(array).to(getattr(torch, element_of(kind)), copy=True)
+            for array, kind in zip(inputs, self.argument_types, strict=True)
+        ]
+
+    def wrong_share(self, results: Sequence[Array], answers: Sequence[Array]) -> float:
+        """The share of wrong elements in the worst result."""
+        worst = 0.0
+        for got, wanted, kind in zip(results, answers, self.result_types, strict=True):
+            if got.shape != wanted.shape:
+                return 1.0
+            tolerance = {"bfloat16": 2**-8, "float16": 2**-11, "float32": 3e-5}
+            rtol = tolerance.get(element_of(kind), 0)
+            worst = max(worst, np.mean(~np.isclose(got, wanted, rtol=rtol, atol=0)))
+        return float(worst)
+
+
+def as_arrays(results: Any) -> list[Array]:
+    """Any library's results as NumPy's, with 16-bit floats widened."""
+    arrays = []
+    for result in results if isinstance(results, tuple | list) else [results]:
+        if hasattr(result, "is_floating_point"):
+            result = (result.float() if result.is_floating_point() else result).cpu()
+        array = np.asarray(result.numpy() if hasattr(result, "numpy") else result)
+        arrays.append(array if array.dtype.kind in "biu" else array.astype(np.float32))
+    return arrays
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Prints Markdown that also lines up as plain text."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    print()
+    for row in [header, ["-" * width for width in widths], *rows]:
+        cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        print(f"| {' | '.join(cells)} |", flush=True)
