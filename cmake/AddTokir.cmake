@@ -1,17 +1,21 @@
 # What every target of ours uses: include paths and warnings, but no LLVM.
 add_library(TokirHeaders INTERFACE)
-target_include_directories(TokirHeaders INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(TokirHeaders INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_include_directories(TokirHeaders SYSTEM INTERFACE
-  ${TOKIR_DLPACK_INCLUDE_DIR})
+  $<BUILD_INTERFACE:${TOKIR_DLPACK_INCLUDE_DIR}>)
 add_compile_options(-Wall -Wextra -Wno-unused-parameter)
 
 # Generated code counts as a system header, so that it is not linted.
 add_library(TokirMLIR INTERFACE)
 target_include_directories(TokirMLIR SYSTEM INTERFACE
-  ${PROJECT_BINARY_DIR}/include ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
+  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
+  "$<BUILD_INTERFACE:${MLIR_INCLUDE_DIRS};${LLVM_INCLUDE_DIRS}>")
+target_compile_features(TokirMLIR INTERFACE cxx_std_17)
 target_link_libraries(TokirMLIR INTERFACE TokirHeaders MLIR LLVM)
 if(NOT LLVM_ENABLE_RTTI)
-  target_compile_options(TokirMLIR INTERFACE -fno-rtti)
+  target_compile_options(TokirMLIR INTERFACE
+    $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
 endif()
 
 # Parsing MLIR's headers is most of the build, so it is done once. Executables
@@ -57,12 +61,19 @@ function(add_tokir_tablegen source)
   add_dependencies(TokirGenerated ${name})
 endfunction()
 
+# The whole compiler is one shared library. So the tools, the plugin and a host
+# compiler agree on the identity of each op and interface, and link quickly.
+add_library(Tokir SHARED)
+target_link_libraries(Tokir PUBLIC TokirMLIR TokirRuntime)
+target_link_options(Tokir PRIVATE LINKER:-z,defs,-Bsymbolic-functions)
+
 # add_tokir_library(<name> <sources>... [LINK <our libraries>...])
-# A library of the compiler, built on MLIR.
+# A part of libTokir.so.
 function(add_tokir_library name)
   cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
-  add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
+  add_library(${name} OBJECT ${ARG_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PUBLIC ${ARG_LINK} TokirMLIR)
   target_precompile_headers(${name} REUSE_FROM TokirPrecompiled)
   add_dependencies(${name} TokirGenerated)
+  target_link_libraries(Tokir PRIVATE ${name})
 endfunction()

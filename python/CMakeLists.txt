@@ -8,10 +8,16 @@ target_link_libraries(TokirPython PRIVATE TokirRuntime)
 set_target_properties(TokirPython PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${package}
   PREFIX "" OUTPUT_NAME _runtime SUFFIX .abi3.so
-  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;$ORIGIN/lib"
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
 file(GLOB members CONFIGURE_DEPENDS tokir/*.py tokir/*.pyi tokir/py.typed)
+
+# In a wheel the package is the installation's root, with bin/ and lib/ inside.
+install(TARGETS TokirPython DESTINATION . COMPONENT Python EXCLUDE_FROM_ALL)
+install(DIRECTORY tokir/ DESTINATION . COMPONENT Python EXCLUDE_FROM_ALL
+  PATTERN __pycache__ EXCLUDE)
+
 foreach(library TokirRuntime TokirRuntimeMPI TokirSimulator)
   if(TARGET ${library})
     add_dependencies(TokirPython ${library})
@@ -23,3 +29,6 @@ foreach(member IN LISTS members)
   cmake_path(GET member FILENAME name)
   file(CREATE_LINK ${member} ${package}/${name} SYMBOLIC)
 endforeach()
+
+add_dependencies(TokirPython tokir-compile)
+file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)

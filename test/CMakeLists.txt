@@ -7,6 +7,7 @@ configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 add_custom_target(tokir-test-deps)
 
 # Folders with test programs in C or C++.
+add_subdirectory(CAPI)
 add_subdirectory(Runtime)
 
 # Makes tokir-test-deps depend on every target in and below `directory`.

@@ -34,6 +34,7 @@ config.environment.update(
     PATH=os.pathsep.join(map(str, search_path)),
     PYTHONPATH=utils_dir,
     PYTHONPYCACHEPREFIX=os.path.join(config.build_dir, "pycache"),
+    TOKIR_CACHE_DIR=os.path.join(config.test_exec_root, "cache"),
     OPENBLAS_NUM_THREADS="1",
 )
 config.substitutions += [

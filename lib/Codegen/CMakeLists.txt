@@ -19,6 +19,7 @@ add_tokir_library(TokirCodegen
   GPU/SerializeKernels.cpp
   GPU/TopK.cpp
   Host/BindToRuntime.cpp
+  Host/Header.cpp
   Host/HostToLLVM.cpp
   Host/LowerChecks.cpp
   Host/Package.cpp
@@ -36,7 +37,8 @@ add_tokir_library(TokirCodegen
   LINK TokirConversion)
 target_include_directories(TokirCodegen PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
-if(TOKIR_HAS_CUDA)
+# Only a default, and none where the build had no more of CUDA than its headers.
+if(TOKIR_HAS_CUDA AND EXISTS ${TOKIR_CUDA_ROOT}/nvvm)
   set(cuda_root ${TOKIR_CUDA_ROOT})
 endif()
 set_source_files_properties(GPU/SerializeKernels.cpp PROPERTIES

@@ -2,6 +2,7 @@
 
 #include "Compilation.h"
 
+#include "tokir/Codegen/Header.h"
 #include "tokir/Codegen/Processor.h"
 #include "tokir/Pipelines/Pipelines.h"
 #include "tokir/Pipelines/Registration.h"
@@ -41,9 +42,14 @@ Compilation::Compilation(std::unique_ptr<llvm::MemoryBuffer> source,
   sources.AddNewSourceBuffer(std::move(source), SMLoc());
   // By the time of most errors, the op no longer looks as the user wrote it.
   context.printOpOnDiagnostic(false);
+  // The latest handler comes first, and this one handles everything.
+  if (options.diagnosticHandler)
+    context.getDiagEngine().registerHandler(options.diagnosticHandler);
 }
 
 LogicalResult Compilation::fail(const Twine &message) {
+  if (options.diagnosticHandler)
+    return emitError(UnknownLoc::get(&context), message);
   llvm::WithColor::error(diagnostics) << message << "\n";
   return failure();
 }
@@ -97,6 +103,14 @@ LogicalResult Compilation::lower(KernelFormat kernelFormat) {
   return manager.run(*module);
 }
 
+std::string Compilation::declare(StringRef name) {
+  symbol = getProgramSymbol(name);
+  std::string header;
+  llvm::raw_string_ostream stream(header);
+  writeHeader(*module, name, stream);
+  return header;
+}
+
 FailureOr<std::string> Compilation::emitKernels(KernelFormat format) {
   StringRef code = getKernelCode(*module, format);
   if (code.empty())
@@ -138,6 +152,9 @@ FailureOr<std::string> Compilation::emitHostCode(bool isObject) {
       translateModuleToLLVMIR(*module, llvmContext, "tokir");
   if (!code)
     return failure();
+  if (!symbol.empty())
+    llvm::GlobalAlias::create(symbol,
+                              code->getNamedGlobal(TOKIR_PROGRAM_SYMBOL));
   Processor processor = llvm::cantFail(Processor::lookUp(cpu));
   std::unique_ptr<llvm::TargetMachine> machine =
       processor.createTargetMachine();

@@ -21,7 +21,11 @@ public:
   /// Parses the source and runs the target's pipeline.
   LogicalResult lower(KernelFormat kernelFormat);
 
-  // One of these follows `lower`.
+  /// Gives the program a symbol of its own, and returns the C header that
+  /// declares it. This may follow `lower`.
+  std::string declare(StringRef name);
+
+  // One of these comes last.
   FailureOr<std::string> emitKernels(KernelFormat format);
   FailureOr<std::string> emitLLVM();
   FailureOr<std::string> emitObject();
@@ -39,6 +43,7 @@ private:
   SourceMgrDiagnosticHandler handler;
   raw_ostream &diagnostics;
   OwningOpRef<ModuleOp> module;
+  std::string symbol;
 };
 
 } // namespace mlir::tok

@@ -33,18 +33,22 @@ static FailureOr<std::string> link(Compilation &compilation) {
   return std::move(*library);
 }
 
+static KernelFormat chooseFormat(const CompileOptions &options,
+                                 OutputKind kind) {
+  // Without ptxas a library still runs: the driver then compiles its PTX.
+  bool hasPtxas =
+      llvm::sys::fs::can_execute(findCudaRoot(options.cudaRoot) + "/bin/ptxas");
+  return kind == OutputKind::Cubin || (kind == OutputKind::Shared && hasPtxas)
+             ? KernelFormat::Cubin
+             : KernelFormat::PTX;
+}
+
 static FailureOr<std::string>
 emit(Compilation &compilation, const CompileOptions &options, OutputKind kind) {
   bool isKernels = kind == OutputKind::PTX || kind == OutputKind::Cubin;
   if (isKernels && options.target != Target::CUDA)
     return compilation.fail("PTX and cubins are for the target cuda");
-  // Without ptxas a library still runs: the driver then compiles its PTX.
-  bool hasPtxas =
-      llvm::sys::fs::can_execute(findCudaRoot(options.cudaRoot) + "/bin/ptxas");
-  KernelFormat format =
-      kind == OutputKind::Cubin || (kind == OutputKind::Shared && hasPtxas)
-          ? KernelFormat::Cubin
-          : KernelFormat::PTX;
+  KernelFormat format = chooseFormat(options, kind);
   if (failed(compilation.lower(format)))
     return failure();
   if (isKernels)
@@ -60,6 +64,20 @@ LogicalResult tok::compile(std::unique_ptr<llvm::MemoryBuffer> source,
   if (succeeded(bytes))
     output << *bytes;
   return bytes;
+}
+
+FailureOr<Library>
+tok::compileLibrary(std::unique_ptr<llvm::MemoryBuffer> source,
+                    const CompileOptions &options, StringRef name,
+                    raw_ostream &diagnostics) {
+  Compilation compilation(std::move(source), options, diagnostics);
+  if (failed(compilation.lower(chooseFormat(options, OutputKind::Shared))))
+    return failure();
+  std::string header = compilation.declare(name);
+  FailureOr<std::string> sharedObject = link(compilation);
+  if (failed(sharedObject))
+    return failure();
+  return Library{std::move(*sharedObject), std::move(header)};
 }
 
 JITProgram::~JITProgram() = default;

@@ -1,17 +1,26 @@
-"""Runs programs that tokir has compiled, on NumPy, PyTorch and DLPack arrays."""
+"""Compiles tokir programs, and runs them on NumPy, PyTorch and DLPack arrays."""
 
+from .compiler import CompileError, CompileWarning, Diagnostic, compile
+from .compiler_cache import get_cache_dir
 from .runtime import Program, Stats, Value, load
 from .runtime_communicators import Collective, Communicator
 from .runtime_devices import Device, Tensor, get_device, set_num_threads
+from .tools import get_cmake_dir
 
 __all__ = [
     "Collective",
     "Communicator",
+    "CompileError",
+    "CompileWarning",
     "Device",
+    "Diagnostic",
     "Program",
     "Stats",
     "Tensor",
     "Value",
+    "compile",
+    "get_cache_dir",
+    "get_cmake_dir",
     "get_device",
     "load",
     "set_num_threads",

@@ -262,7 +262,7 @@ def test_calls_leak_nothing():
 
 def test_a_copy_of_the_folder_stands_alone():
     folder = harness.scratch_dir()
-    unneeded = shutil.ignore_patterns("*Simulator*", "*MPI*")
+    unneeded = shutil.ignore_patterns("*Simulator*", "*MPI*", "bin")
     shutil.copytree(Path(tokir.__file__).parent, folder / "tokir", ignore=unneeded)
     script = f"""if True:
         import sys; sys.path.insert(0, "{folder}")

@@ -4,7 +4,9 @@
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Error.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace llvm;
@@ -34,6 +36,10 @@ struct Flags {
           clEnumValN(OutputKind::Cubin, "cubin", "The kernels' machine code"),
           clEnumValN(OutputKind::Shared, "shared",
                      "A library for the runtime (default)"))};
+  cl::opt<std::string> header{
+      "header", cl::cat(category), cl::value_desc("file"),
+      cl::desc("Where to write a library's C header (default: beside it, "
+               "ending in .h), or nothing for no header")};
   cl::opt<std::string> cpu{"cpu", cl::cat(category), cl::init(defaults.cpu),
                            cl::desc("The processor, as LLVM names it")};
   cl::opt<std::string> chip{"chip", cl::cat(category), cl::init(defaults.chip),
@@ -52,6 +58,57 @@ struct Flags {
 static int fail(const Twine &message) {
   WithColor::error(errs(), "tokir-compile") << message << "\n";
   return EXIT_FAILURE;
+}
+
+/// This replaces the file only once all of it is written.
+static int write(StringRef path, StringRef bytes) {
+  if (Error error = writeToOutput(path, [&](raw_ostream &file) {
+        file << bytes;
+        return Error::success();
+      }))
+    return fail("cannot write " + toString(std::move(error)));
+  return EXIT_SUCCESS;
+}
+
+/// Returns nothing if no header is to be written.
+static std::string chooseHeader(const Flags &flags) {
+  if (flags.header.getNumOccurrences())
+    return flags.header;
+  bool isStream =
+      flags.output == "-" || (sys::fs::exists(flags.output) &&
+                              !sys::fs::is_regular_file(flags.output));
+  if (flags.emit != OutputKind::Shared || isStream)
+    return "";
+  SmallString<128> path(flags.output);
+  sys::path::replace_extension(path, "h");
+  return std::string(path);
+}
+
+static bool isUsersFile(StringRef path) {
+  auto file = MemoryBuffer::getFile(path);
+  return file ? !(*file)->getBuffer().starts_with(kHeaderFirstLine)
+              : sys::fs::exists(path);
+}
+
+static int writeLibrary(std::unique_ptr<MemoryBuffer> source,
+                        const CompileOptions &options, const Flags &flags,
+                        StringRef header) {
+  if (flags.emit != OutputKind::Shared)
+    return fail("--header is for --emit=shared");
+  if (header == flags.output)
+    return fail("the library and its header are both '" + header +
+                "': choose another --header");
+  if (!flags.header.getNumOccurrences() && isUsersFile(header))
+    return fail("the header would replace '" + header +
+                "', which tokir-compile did not write: choose another "
+                "--header, or none with --header=");
+  StringRef name =
+      sys::path::stem(header == "-" ? StringRef(flags.output) : header);
+  FailureOr<Library> library =
+      compileLibrary(std::move(source), options, name, errs());
+  if (failed(library) || write(flags.output, library->sharedObject))
+    return EXIT_FAILURE;
+  return write(header, library->header);
 }
 
 int main(int argc, char **argv) {
@@ -78,16 +135,12 @@ int main(int argc, char **argv) {
   options.cudaRoot = flags.cudaRoot;
   options.checks = !flags.noChecks;
   options.stageDirectory = flags.stageDirectory;
+  if (std::string header = chooseHeader(flags); !header.empty())
+    return writeLibrary(std::move(*source), options, flags, header);
+
   std::string bytes;
   raw_string_ostream stream(bytes);
   if (failed(compile(std::move(*source), options, flags.emit, stream, errs())))
     return EXIT_FAILURE;
-
-  // This replaces the file only once all of it is written.
-  if (Error error = writeToOutput(flags.output, [&](raw_ostream &file) {
-        file << bytes;
-        return Error::success();
-      }))
-    return fail("cannot write " + toString(std::move(error)));
-  return EXIT_SUCCESS;
+  return write(flags.output, bytes);
 }

@@ -14,8 +14,13 @@
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/raw_ostream.h"
 
+#include <functional>
 #include <memory>
 #include <string>
+
+namespace mlir {
+class Diagnostic;
+} // namespace mlir
 
 namespace mlir::tok {
 
@@ -35,6 +40,8 @@ struct CompileOptions {
   bool checks = true;
   /// If not empty, the folder that receives the IR after each stage.
   std::string stageDirectory;
+  /// If set, it receives the diagnostics, which are then not printed.
+  std::function<void(Diagnostic &)> diagnosticHandler;
 };
 
 enum class OutputKind { LLVM, PTX, Cubin, Shared };
@@ -45,6 +52,22 @@ llvm::LogicalResult compile(std::unique_ptr<llvm::MemoryBuffer> source,
                             const CompileOptions &options, OutputKind kind,
                             llvm::raw_ostream &output,
                             llvm::raw_ostream &diagnostics);
+
+/// How every header that `compileLibrary` makes begins.
+constexpr llvm::StringLiteral kHeaderFirstLine =
+    "/* Written by tokir-compile. Do not edit. */\n";
+
+struct Library {
+  std::string sharedObject;
+  std::string header;
+};
+
+/// Like `compile` to `OutputKind::Shared`, but the library can also be linked:
+/// it exports a symbol made from `name`, which its C header declares.
+llvm::FailureOr<Library>
+compileLibrary(std::unique_ptr<llvm::MemoryBuffer> source,
+               const CompileOptions &options, llvm::StringRef name,
+               llvm::raw_ostream &diagnostics);
 
 /// A program that was compiled into this process.
 class JITProgram {

@@ -1,0 +1,4 @@
+add_tokir_library(TokirCAPI
+  Compiler.cpp
+  Dialect.cpp
+  LINK TokirPipelines)
