@@ -79,10 +79,19 @@ def _to_torch(workload: Workload, sets: list[list[Array]]) -> list[list[Any]]:
     ]
 
 
-def _make_floor(workload: Workload, count: int) -> _Contender:
-    """A threaded copy that reads half of the workload's bytes and writes half."""
+def _make_floor(workload: Workload, ours: _Contender) -> _Contender:
+    """A threaded copy that reads half of the workload's bytes and writes half.
+
+    Its target stays the same, as a result's memory does. Where the op writes next
+    to nothing, the target stands for inputs too, and takes turns as they do.
+    """
+    written = sum(r.nbytes for r in as_arrays(ours.function(*ours.input_sets[0])))
+    only_reads = written < workload.moved_bytes // 10
     target = torch.ones(max(workload.moved_bytes // 8, 1), dtype=torch.float32)
-    return _Contender(FLOOR, target.copy_, [[target + i] for i in range(count)])
+    pairs = [
+        [target + 1 if only_reads else target, target + 1] for _ in ours.input_sets
+    ]
+    return _Contender(FLOOR, torch.Tensor.copy_, pairs)
 
 
 def _make_jax_peers(workload: Workload, sets: list[list[Any]]) -> list[_Contender]:
@@ -127,7 +136,7 @@ def measure(
         contenders += _make_peers(workload, sets)
     if check:
         _check(workload, arrays[0], contenders)
-    contenders.append(_make_floor(workload, len(sets)))
+    contenders.append(_make_floor(workload, contenders[0]))
 
     # Taking turns spreads the machine's noise over all.
     for _ in range(_ROUNDS):

@@ -91,3 +91,7 @@ Expr TopKRows::loadKeys(Expr row, Expr first, int64_t width,
 Expr TopKRows::loadKey(Expr row, Expr column) const {
   return toKeys(e.load(logits, row * pitch + column.toIndex()), row, column);
 }
+
+void TopKRows::prefetch(Expr row, Expr column) const {
+  e.prefetch(logits, row * pitch + column);
+}

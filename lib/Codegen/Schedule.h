@@ -43,6 +43,7 @@ public:
   Expr loadKeys(Expr row, Expr first, int64_t width,
                 bool isAligned = false) const;
   Expr loadKey(Expr row, Expr column) const;
+  void prefetch(Expr row, Expr column) const;
 
 private:
   struct FusedMask {

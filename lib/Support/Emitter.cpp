@@ -124,6 +124,12 @@ void Emitter::store(Expr value, Value buffer, ArrayRef<Expr> indices) {
   memref::StoreOp::create(*this, element, buffer, unwrap(indices));
 }
 
+void Emitter::prefetch(Value buffer, ArrayRef<Expr> indices) {
+  constexpr uint32_t kSecondLevel = 2;
+  memref::PrefetchOp::create(*this, buffer, unwrap(indices), /*isWrite=*/false,
+                             kSecondLevel, /*isDataCache=*/true);
+}
+
 Expr Emitter::insert(Expr value, Value tensor, ArrayRef<Expr> indices) {
   Value element = value.as(*this, getElementTypeOrSelf(tensor));
   return emit<tensor::InsertOp>(element, tensor, unwrap(indices));
@@ -300,9 +306,9 @@ Expr Emitter::loadVector(Value buffer, ArrayRef<Expr> indices, int64_t width,
                               getAlignment(type, isAligned));
 }
 
-void Emitter::storeVector(Expr vector, Value buffer, ArrayRef<Expr> indices,
-                          bool isAligned) {
-  vector::StoreOp::create(
+Operation *Emitter::storeVector(Expr vector, Value buffer,
+                                ArrayRef<Expr> indices, bool isAligned) {
+  return vector::StoreOp::create(
       *this, vector, buffer, unwrap(indices), /*nontemporal=*/false,
       getAlignment(cast<VectorType>(vector.getType()), isAligned));
 }

@@ -60,6 +60,8 @@ public:
 
   Expr load(Value shaped, ArrayRef<Expr> indices);
   void store(Expr value, Value buffer, ArrayRef<Expr> indices);
+  /// Asks for an element's cache line. The indices may be out of bounds.
+  void prefetch(Value buffer, ArrayRef<Expr> indices);
   Expr insert(Expr value, Value tensor, ArrayRef<Expr> indices);
 
   Expr empty(ArrayRef<Expr> sizes, Type elementType);
@@ -106,8 +108,8 @@ public:
   /// `isAligned` promises an address that is a multiple of the vector's size.
   Expr loadVector(Value buffer, ArrayRef<Expr> indices, int64_t width,
                   bool isAligned = false);
-  void storeVector(Expr vector, Value buffer, ArrayRef<Expr> indices,
-                   bool isAligned = false);
+  Operation *storeVector(Expr vector, Value buffer, ArrayRef<Expr> indices,
+                         bool isAligned = false);
 
   //===--------------------------------------------------------------------===//
   // Control flow

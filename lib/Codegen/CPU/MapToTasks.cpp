@@ -1,7 +1,9 @@
 //===- MapToTasks.cpp - The row-wise schedule for CPUs --------------------===//
 //
 // A task takes several short rows, or a piece of a long one. Along a row it
-// works in vectors, which need no alignment, and then in single columns.
+// works in vectors, which need no alignment, and then in single columns. The
+// hardware cannot foresee the row that an id will pick, so each row prefetches
+// the next one's.
 //
 //===----------------------------------------------------------------------===//
 
@@ -9,6 +11,7 @@
 #include "Loops/RowLoop.h"
 #include "PassDetail.h"
 #include "Program.h"
+#include "tokir-c/ProgramABI.h"
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_MAPTOTASKSPASS
@@ -18,25 +21,63 @@ namespace mlir::tok {
 using namespace mlir;
 using namespace mlir::tok;
 
+/// A larger result would not stay in a last-level cache, so it is written
+/// around it. That saves reading each line before it is overwritten.
+static constexpr int64_t kMaxCachedBytes = 24 << 20;
+
+/// With more, the loads alone keep the memory as busy as a core can.
+static constexpr size_t kMaxPrefetchedStreams = 2;
+
+static Expr shouldBypassCache(Emitter &e, const RowLoop &rows, int64_t width) {
+  int64_t bytes = rows.getStreamedResultBytes();
+  int64_t alignedWidth = rows.getWidthByNarrowest(TOKIR_TENSOR_ALIGNMENT);
+  if (bytes == 0 || width <= alignedWidth)
+    return e.i1(false);
+  Expr total = rows.getNumRows(e) * rows.getNumColumns(e) * bytes;
+  return (total > kMaxCachedBytes) & rows.areRowsAligned(e, alignedWidth);
+}
+
 static void mapToTasks(Emitter &e, const RowLoop &rows, int64_t vectorBytes) {
   int64_t width = rows.getWidthByNarrowest(vectorBytes);
-  Expr columns = rows.getNumColumns(e), cost = rows.estimateCost(e);
+  Expr numRows = rows.getNumRows(e), columns = rows.getNumColumns(e);
+  Expr cost = rows.estimateCost(e),
+       bypasses = shouldBypassCache(e, rows, width);
   Expr pieceWidth = max(kTaskCost / cost / width, 1) * width;
   Expr pieces = ceilDiv(columns, pieceWidth);
+  bool prefetches = width > 1 && rows.startsWithLoads() &&
+                    rows.getStreamLoads().size() <= kMaxPrefetchedStreams;
 
   auto emitPiece = [&](Expr piece) {
     Exprs at = e.delinearize(piece, {0, pieces});
-    IRMapping row = rows.emitRowStart(e, at[0]);
+    IRMapping row = rows.emitRowStart(e, at[0]), next;
+    if (prefetches)
+      next = rows.emitRowStart(e, min(at[0] + 1, numRows - 1));
     Expr begin = at[1] * pieceWidth, end = min(begin + pieceWidth, columns);
     Expr tail = end - columns % width * (end == columns).toIndex();
-    e.loop(begin, tail, width,
-           [&](Expr column) { rows.emitColumns(e, row, {column, width}); });
+
+    auto emitVectors = [&](bool bypassesCache) {
+      e.loop(begin, tail, width, [&](Expr column) {
+        if (prefetches)
+          rows.prefetchColumn(e, next, column);
+        rows.emitColumns(e, row,
+                         {column, width, /*isAligned=*/false, bypassesCache});
+      });
+    };
+    if (bypasses.getConstant() != 0)
+      e.when(bypasses, [&] { emitVectors(true); });
+    e.when(~bypasses, [&] { emitVectors(false); });
     if ((columns % width).getConstant() != 0)
       e.loop(tail, end, 1,
              [&](Expr column) { rows.emitColumns(e, row, {column}); });
   };
-  emitTasks(e, rows.getNumRows(e) * pieces, min(columns, pieceWidth) * cost,
-            [&](Expr begin, Expr end) { e.loop(begin, end, 1, emitPiece); });
+  emitTasks(e, numRows * pieces, min(columns, pieceWidth) * cost,
+            [&](Expr begin, Expr end) {
+              e.loop(begin, end, 1, emitPiece);
+              // Nothing weaker orders the stores that went around the cache.
+              e.when(bypasses, [&] {
+                LLVM::FenceOp::create(e, LLVM::AtomicOrdering::seq_cst);
+              });
+            });
 }
 
 namespace {

@@ -21,9 +21,8 @@ void tok::emitTasks(Emitter &e, Expr count, Expr itemCost,
 
 Expr tok::allocateScratch(Emitter &e, ArrayRef<int64_t> shape,
                           Type elementType) {
-  constexpr int64_t kCacheLine = 64;
   return e.emit<memref::AllocaOp>(MemRefType::get(shape, elementType),
-                                  e.getI64IntegerAttr(kCacheLine));
+                                  e.getI64IntegerAttr(kCacheLineBytes));
 }
 
 FailureOr<Processor> tok::lookUpProcessor(StringRef name, Location loc) {

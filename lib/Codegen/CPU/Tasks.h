@@ -8,6 +8,7 @@
 
 namespace mlir::tok {
 
+constexpr int64_t kCacheLineBytes = 64;
 /// The memory accesses, in elements, that are worth waking a thread for.
 constexpr int64_t kTaskCost = 1 << 16;
 

@@ -11,12 +11,15 @@
 #include "CPU/Schedules.h"
 #include "CPU/Tasks.h"
 #include "PassDetail.h"
+#include "tokir/Support/RuntimeCalls.h"
 
 using namespace mlir;
 using namespace mlir::tok;
 
 /// Balances the scan of the leaves against that of one leaf, for a vocabulary.
 static constexpr int64_t kMaxLeaves = 512;
+/// About what one core can load in the time of a round.
+static constexpr int64_t kPrefetchBytesPerRound = 2048;
 static constexpr int32_t kNoColumn = std::numeric_limits<int32_t>::max();
 
 namespace {
@@ -49,6 +52,7 @@ public:
       auto take = [&] { return takeWinner(best, previous[0], k > 1); };
       Expr winner = e.whenElse(best != kExcludedKey, take, e.i64(kNoCandidate));
       output(rank, winner);
+      prefetchNextRow(rank);
       return {winner};
     };
     e.loop(0, k, 1, e.i64(kCandidateCeiling), round);
@@ -56,6 +60,15 @@ public:
 
 private:
   using Measure = function_ref<Expr(Expr keys, Expr positions)>;
+
+  /// Keeps the memory busy while a round computes.
+  void prefetchNextRow(Expr round) {
+    int64_t bytes = getStorageBytes(rows.getElementType());
+    int64_t columns = kPrefetchBytesPerRound / bytes;
+    e.loop(round * columns, min((round + 1) * columns, count.toIndex()),
+           kCacheLineBytes / bytes,
+           [&](Expr column) { rows.prefetch(row + 1, column); });
+  }
 
   /// Takes the best candidate below `previous`, whose key is `best`.
   Expr takeWinner(Expr best, Expr previous, bool hasMoreRounds) {

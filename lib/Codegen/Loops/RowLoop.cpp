@@ -149,6 +149,48 @@ bool RowLoop::startsWithLoads() const {
                       [&](Operation *load) { return isUniform(load); });
 }
 
+SmallVector<memref::LoadOp> RowLoop::getStreamLoads() const {
+  return llvm::filter_to_vector(collect<memref::LoadOp>(loop), [&](auto load) {
+    return isStream(load.getMemRef(), load.getIndices()) &&
+           load.getIndices().back() == loop.getInductionVars().back();
+  });
+}
+
+int64_t RowLoop::getStreamedResultBytes() const {
+  int64_t bytes = 0;
+  for (auto store : collect<memref::StoreOp>(loop)) {
+    Value buffer = store.getMemRef();
+    auto readsIt = [&](Operation *user) {
+      return isa<memref::LoadOp>(user) && loop->isAncestor(user);
+    };
+    if (!isStream(buffer, store.getIndices()) ||
+        store.getIndices().back() != loop.getInductionVars().back() ||
+        llvm::any_of(buffer.getUsers(), readsIt))
+      return 0;
+    bytes += getStreamBytes(buffer);
+  }
+  return bytes;
+}
+
+void RowLoop::prefetchColumn(Emitter &e, const IRMapping &row,
+                             Expr column) const {
+  for (memref::LoadOp load : getStreamLoads()) {
+    Value buffer = load.getMemRef();
+    ValueRange indices = load.getIndices();
+    if (!llvm::all_of(indices.drop_back(), [&](Value index) {
+          return row.contains(index) || loop.isDefinedOutsideOfLoop(index);
+        }))
+      continue;
+    // Without the load's guard, a wild address would cost a page walk.
+    Exprs at;
+    for (auto [dim, index] : llvm::enumerate(indices.drop_back())) {
+      Expr position = e(row.lookupOrDefault(index));
+      at.push_back(select(inRange(position, e.dim(buffer, dim)), position, 0));
+    }
+    e.prefetch(buffer, append(at, column));
+  }
+}
+
 Expr RowLoop::countAccesses(Emitter &e, Operation *op) const {
   Expr count = e.index(isa<memref::LoadOp, memref::StoreOp>(op));
   for (Region &region : op->getRegions())

@@ -5,6 +5,7 @@
 
 #include "tokir/Support/Emitter.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -35,6 +36,11 @@ public:
   Expr areRowsAligned(Emitter &e, int64_t width) const;
   /// Whether the start of a row reads memory, which is then worth sharing.
   bool startsWithLoads() const;
+  /// The loads that walk along a row.
+  SmallVector<memref::LoadOp> getStreamLoads() const;
+  /// The bytes that one column stores, or 0 unless all of them are streamed to
+  /// buffers that the loop does not read.
+  int64_t getStreamedResultBytes() const;
   /// Roughly, the memory accesses for one column.
   Expr estimateCost(Emitter &e) const;
 
@@ -46,8 +52,12 @@ public:
     int64_t width = 1;
     /// `first` is a multiple of `width`, and `areRowsAligned` holds.
     bool isAligned = false;
+    /// Stores go around the cache. Rows and `first` are aligned to 16 bytes.
+    bool bypassesCache = false;
   };
   void emitColumns(Emitter &e, IRMapping row, Columns columns) const;
+  /// Prefetches what `emitColumns` would stream in for `row` and `column`.
+  void prefetchColumn(Emitter &e, const IRMapping &row, Expr column) const;
 
 private:
   /// How a value differs from one column to the next.

@@ -2,6 +2,7 @@
 
 #include "Loops/RowLoop.h"
 #include "PassDetail.h"
+#include "tokir-c/ProgramABI.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -88,8 +89,13 @@ private:
     Value buffer = get(store.getMemRef());
     ValueRange indices = store.getIndices();
     if (rows.isStream(store.getMemRef(), indices)) {
-      e.storeVector(getVector(store.getValue()), buffer, getLanes(indices, 0),
-                    isAligned(indices));
+      auto wide = cast<vector::StoreOp>(
+          e.storeVector(getVector(store.getValue()), buffer,
+                        getLanes(indices, 0), isAligned(indices)));
+      if (columns.bypassesCache) {
+        wide.setNontemporal(true);
+        wide.setAlignment(TOKIR_TENSOR_ALIGNMENT);
+      }
       return;
     }
     for (int64_t lane : llvm::seq(columns.width))

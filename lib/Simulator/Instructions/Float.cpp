@@ -68,10 +68,23 @@ struct FloatMode {
 };
 } // namespace
 
+/// From sm_100 on, a second type says that an f32 instruction's leading sources
+/// are 16 bits wide.
+static const Type *takeNarrowSource(Decoder &decoder, Type result) {
+  return result.bits == 32 ? lookupType(decoder.takeAny("f16 bf16")) : nullptr;
+}
+
 template <typename Operation>
 static Action decodeArithmetic(Decoder &decoder) {
-  return FloatMode(decoder).takeRounding(decoder).compute<2>(decoder,
-                                                             Operation());
+  FloatMode mode = FloatMode(decoder).takeRounding(decoder);
+  const Type *narrow = takeNarrowSource(decoder, mode.type);
+  if (!narrow)
+    return mode.compute<2>(decoder, Operation());
+  auto mixed = [=](uint64_t a, uint64_t b) {
+    return mode.write(Operation()(narrow->toDouble(a), mode.read(b)));
+  };
+  return withRounding(mode.rounding,
+                      decoder.compute(mixed, *narrow, mode.type));
 }
 
 /// An inexact sum gets an odd last digit, so that rounding it to a narrower
@@ -91,10 +104,19 @@ static Action decodeFusedMultiplyAdd(Decoder &decoder) {
   // Rounding twice in one direction does no harm.
   bool mayRoundTwice =
       mode.type.bits == 64 || mode.rounding != Rounding::Nearest;
-  return mode.compute<3>(decoder, [=](double a, double b, double c) {
+  auto fuse = [=](double a, double b, double c) {
     double sum = mayRoundTwice ? std::fma(a, b, c) : addRoundingToOdd(a * b, c);
     return isRectified ? rectify(sum) : sum;
-  });
+  };
+  const Type *narrow = takeNarrowSource(decoder, mode.type);
+  if (!narrow)
+    return mode.compute<3>(decoder, fuse);
+  auto mixed = [=](uint64_t a, uint64_t b, uint64_t c) {
+    return mode.write(
+        fuse(narrow->toDouble(a), narrow->toDouble(b), mode.read(c)));
+  };
+  return withRounding(mode.rounding,
+                      decoder.compute(mixed, *narrow, *narrow, mode.type));
 }
 
 static Action decodeDivide(Decoder &decoder) {
