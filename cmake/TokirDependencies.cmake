@@ -1,11 +1,17 @@
 # MLIR and DLPack are required. CUDA, NCCL and MPI each switch on a part of the
 # build.
 
-find_package(MLIR REQUIRED CONFIG)
-if(NOT LLVM_VERSION_MAJOR EQUAL 22)
-  message(FATAL_ERROR "tokir needs MLIR 22, but ${MLIR_DIR} holds "
-    "${LLVM_PACKAGE_VERSION}. On Debian, install libmlir-22-dev and pass "
-    "-DMLIR_DIR=/usr/lib/llvm-22/lib/cmake/mlir.")
+find_package(MLIR 22.1 QUIET CONFIG PATHS /usr/lib/llvm-22)
+if(NOT MLIR_FOUND)
+  message(FATAL_ERROR "tokir needs MLIR 22, which was not found. On Debian, or on "
+    "Ubuntu with apt.llvm.org:\n"
+    "  apt install libmlir-22-dev mlir-22-tools llvm-22-dev libdlpack-dev\n"
+    "Elsewhere, set MLIR_DIR, in CMake or in the environment, to the folder with "
+    "MLIRConfig.cmake.")
+endif()
+if(NOT TARGET MLIR OR NOT TARGET LLVM)
+  message(FATAL_ERROR "tokir needs libMLIR.so and libLLVM.so, which the MLIR in "
+    "${MLIR_DIR} lacks. Build it with -DLLVM_LINK_LLVM_DYLIB=ON.")
 endif()
 list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
 include(TableGen)
@@ -31,6 +37,9 @@ if(TOKIR_ENABLE_CUDA)
     PATHS /usr/local/cuda
     NO_CMAKE_SYSTEM_PATH NO_SYSTEM_ENVIRONMENT_PATH
     DOC "The folder with CUDA's bin/ptxas, include/cuda.h and nvvm/libdevice")
+  # Failing that, the wheel with the headers, which pip installs for its builds.
+  find_path(TOKIR_CUDA_ROOT include/cuda.h PATH_SUFFIXES nvidia/cu13
+    NO_CMAKE_SYSTEM_PATH NO_SYSTEM_ENVIRONMENT_PATH)
 endif()
 if(TOKIR_ENABLE_CUDA AND TOKIR_CUDA_ROOT)
   set(TOKIR_HAS_CUDA ON)

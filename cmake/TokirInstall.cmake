@@ -50,6 +50,4 @@ write_basic_package_version_file(
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
 
 # What the package's config file defines, for a host that uses add_subdirectory.
-if(NOT PROJECT_IS_TOP_LEVEL)
-  set(TOKIR_INCLUDE_DIR ${PROJECT_SOURCE_DIR}/include PARENT_SCOPE)
-endif()
+set(TOKIR_INCLUDE_DIR ${PROJECT_SOURCE_DIR}/include CACHE INTERNAL "")

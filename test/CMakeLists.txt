@@ -24,6 +24,12 @@ function(add_tokir_test_dependencies directory)
 endfunction()
 add_tokir_test_dependencies(${PROJECT_SOURCE_DIR})
 
+# The tests build the examples against an installation. Here they only get the
+# compile commands and the headers that clang-tidy and editors read.
+foreach(example c host-compiler)
+  add_subdirectory(../examples/${example} ../examples/${example} EXCLUDE_FROM_ALL)
+endforeach()
+
 if(TOKIR_LIT AND Python3_Interpreter_FOUND)
   add_custom_target(check-tokir
     COMMAND ${TOKIR_LIT} -sv ${CMAKE_CURRENT_BINARY_DIR}

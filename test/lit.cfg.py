@@ -40,6 +40,8 @@ config.environment.update(
 config.substitutions += [
     ("%python", python),
     ("%cc", config.c_compiler),
+    ("%llvm_lib_dir", config.llvm_lib_dir),
+    ("%mlir_dir", config.mlir_dir),
     ("%tokir_source_dir", str(source_dir)),
     ("%tokir_lib_dir", str(bin_dir.parent / "lib")),
 ]

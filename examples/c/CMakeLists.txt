@@ -15,8 +15,10 @@ add_custom_command(OUTPUT ${library} embed.h
   COMMAND Tokir::tokir-compile ${CMAKE_CURRENT_SOURCE_DIR}/embed.mlir -o ${library}
   DEPENDS embed.mlir)
 add_custom_target(EmbedProgram DEPENDS ${library})
+add_library(Embed SHARED IMPORTED)
+set_target_properties(Embed PROPERTIES IMPORTED_LOCATION ${library})
+add_dependencies(Embed EmbedProgram)
 
 add_executable(lookup lookup.c)
-add_dependencies(lookup EmbedProgram)
 target_include_directories(lookup PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(lookup PRIVATE ${library} Tokir::Runtime)
+target_link_libraries(lookup PRIVATE Embed Tokir::Runtime)

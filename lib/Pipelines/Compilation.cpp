@@ -42,9 +42,16 @@ Compilation::Compilation(std::unique_ptr<llvm::MemoryBuffer> source,
   sources.AddNewSourceBuffer(std::move(source), SMLoc());
   // By the time of most errors, the op no longer looks as the user wrote it.
   context.printOpOnDiagnostic(false);
-  // The latest handler comes first, and this one handles everything.
+  // The latest handler comes first, and success stops the search.
+  DiagnosticEngine &engine = context.getDiagEngine();
   if (options.diagnosticHandler)
-    context.getDiagEngine().registerHandler(options.diagnosticHandler);
+    engine.registerHandler(options.diagnosticHandler);
+  // A verifier would repeat its warning after every pass.
+  engine.registerHandler([this](Diagnostic &diagnostic) {
+    return success(
+        diagnostic.getSeverity() == DiagnosticSeverity::Warning &&
+        !warnings[diagnostic.getLocation()].insert(diagnostic.str()).second);
+  });
 }
 
 LogicalResult Compilation::fail(const Twine &message) {

@@ -8,6 +8,7 @@
 
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/OwningOpRef.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/SourceMgr.h"
 
 namespace mlir::tok {
@@ -44,6 +45,7 @@ private:
   raw_ostream &diagnostics;
   OwningOpRef<ModuleOp> module;
   std::string symbol;
+  DenseMap<Location, llvm::StringSet<>> warnings;
 };
 
 } // namespace mlir::tok

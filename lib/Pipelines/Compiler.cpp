@@ -8,6 +8,7 @@
 #include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 
 #include <dlfcn.h>
 
@@ -21,13 +22,16 @@ static const char *getRuntimePath() {
   return library.dli_fname;
 }
 
-static FailureOr<std::string> link(Compilation &compilation) {
+static FailureOr<std::string> link(Compilation &compilation,
+                                   StringRef soname = "") {
   FailureOr<std::string> object = compilation.emitObject();
   if (failed(object))
     return failure();
   // Naming the runtime finds it also in a process that loaded it privately.
-  llvm::Expected<std::string> library =
-      runFilter("cc", *object, "o", {"-shared", getRuntimePath(), "-lm"});
+  SmallVector<StringRef> flags = {"-shared", getRuntimePath(), "-lm"};
+  if (!soname.empty())
+    flags.append({"-Xlinker", "-soname", "-Xlinker", soname});
+  llvm::Expected<std::string> library = runFilter("cc", *object, "o", flags);
   if (!library)
     return compilation.fail(llvm::toString(library.takeError()));
   return std::move(*library);
@@ -68,13 +72,13 @@ LogicalResult tok::compile(std::unique_ptr<llvm::MemoryBuffer> source,
 
 FailureOr<Library>
 tok::compileLibrary(std::unique_ptr<llvm::MemoryBuffer> source,
-                    const CompileOptions &options, StringRef name,
+                    const CompileOptions &options, StringRef fileName,
                     raw_ostream &diagnostics) {
   Compilation compilation(std::move(source), options, diagnostics);
   if (failed(compilation.lower(chooseFormat(options, OutputKind::Shared))))
     return failure();
-  std::string header = compilation.declare(name);
-  FailureOr<std::string> sharedObject = link(compilation);
+  std::string header = compilation.declare(llvm::sys::path::stem(fileName));
+  FailureOr<std::string> sharedObject = link(compilation, fileName);
   if (failed(sharedObject))
     return failure();
   return Library{std::move(*sharedObject), std::move(header)};

@@ -104,7 +104,7 @@ def test_warnings_come_from_the_cache_too():
             tokir.compile(source)
         (warning,) = caught
         assert warning.category is tokir.CompileWarning and warning.filename == __file__
-        (diagnostic,) = set(warning.message.diagnostics)
+        (diagnostic,) = warning.message.diagnostics
         assert diagnostic.line == 2 and "does not divide" in diagnostic.message
 
 

@@ -93,8 +93,8 @@ static bool isUsersFile(StringRef path) {
 static int writeLibrary(std::unique_ptr<MemoryBuffer> source,
                         const CompileOptions &options, const Flags &flags,
                         StringRef header) {
-  if (flags.emit != OutputKind::Shared)
-    return fail("--header is for --emit=shared");
+  if (flags.emit != OutputKind::Shared || flags.output == "-")
+    return fail("--header is for --emit=shared to a named file");
   if (header == flags.output)
     return fail("the library and its header are both '" + header +
                 "': choose another --header");
@@ -102,10 +102,8 @@ static int writeLibrary(std::unique_ptr<MemoryBuffer> source,
     return fail("the header would replace '" + header +
                 "', which tokir-compile did not write: choose another "
                 "--header, or none with --header=");
-  StringRef name =
-      sys::path::stem(header == "-" ? StringRef(flags.output) : header);
-  FailureOr<Library> library =
-      compileLibrary(std::move(source), options, name, errs());
+  FailureOr<Library> library = compileLibrary(
+      std::move(source), options, sys::path::filename(flags.output), errs());
   if (failed(library) || write(flags.output, library->sharedObject))
     return EXIT_FAILURE;
   return write(header, library->header);

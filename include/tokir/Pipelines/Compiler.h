@@ -62,11 +62,11 @@ struct Library {
   std::string header;
 };
 
-/// Like `compile` to `OutputKind::Shared`, but the library can also be linked:
-/// it exports a symbol made from `name`, which its C header declares.
+/// Like `compile` to `OutputKind::Shared`, but the library can also be linked.
+/// `fileName` is its soname, and gives it a symbol that its C header declares.
 llvm::FailureOr<Library>
 compileLibrary(std::unique_ptr<llvm::MemoryBuffer> source,
-               const CompileOptions &options, llvm::StringRef name,
+               const CompileOptions &options, llvm::StringRef fileName,
                llvm::raw_ostream &diagnostics);
 
 /// A program that was compiled into this process.

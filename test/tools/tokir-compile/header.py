@@ -47,13 +47,13 @@ int main(void) {
   }
   for (const char *c = tokirEntries_1st_lib[0].name; *c; ++c)
     printf("%02x", (unsigned char)*c);
-  printf("\n%s\n", tokirProgram_two.entries[0].name);
+  printf("\n%s\n", tokirProgram_second.entries[0].name);
 }""")
 for language in "-xc -std=c99", "-xc++ -std=c++11":
     harness.call(
         cc, *language.split(), "-Wall", "-Wextra", "-Werror", f"-I{include_dir}",
         folder / "main.c", "-xnone", folder / "1st-lib.so", folder / "second.so",
-        f"{lib_dir}/libTokirRuntime.so", f"-Wl,-rpath,{lib_dir}", "-o", folder / "main",
+        f"{lib_dir}/libTokirRuntime.so", f"-Wl,-rpath,{lib_dir}:{folder}", "-o", folder / "main",
     )  # fmt: skip
     assert harness.call(folder / "main").stdout.splitlines() == [
         "0 ",
