@@ -1,5 +1,5 @@
 # RUN: %python %s %llvm_lib_dir
-"""What --tok-to-linalg leaves of every op runs in the stock mlir-opt and mlir-runner."""
+"""What --tok-to-linalg leaves of every op runs in stock mlir-opt and mlir-runner."""
 
 import re
 import sys

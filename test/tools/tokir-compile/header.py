@@ -49,11 +49,12 @@ int main(void) {
     printf("%02x", (unsigned char)*c);
   printf("\n%s\n", tokirProgram_second.entries[0].name);
 }""")
+rpath = f"-Wl,-rpath,{lib_dir}:{folder}"
 for language in "-xc -std=c99", "-xc++ -std=c++11":
     harness.call(
         cc, *language.split(), "-Wall", "-Wextra", "-Werror", f"-I{include_dir}",
         folder / "main.c", "-xnone", folder / "1st-lib.so", folder / "second.so",
-        f"{lib_dir}/libTokirRuntime.so", f"-Wl,-rpath,{lib_dir}:{folder}", "-o", folder / "main",
+        f"{lib_dir}/libTokirRuntime.so", rpath, "-o", folder / "main",
     )  # fmt: skip
     assert harness.call(folder / "main").stdout.splitlines() == [
         "0 ",
