@@ -11,7 +11,8 @@ set_target_properties(TokirPython PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;$ORIGIN/lib"
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
-file(GLOB members CONFIGURE_DEPENDS tokir/*.py tokir/*.pyi tokir/py.typed)
+file(GLOB members CONFIGURE_DEPENDS
+  tokir/*.py tokir/*.pyi tokir/py.typed tokir/ops tokir/torch)
 
 # In a wheel the package is the installation's root, with bin/ and lib/ inside.
 install(TARGETS TokirPython DESTINATION . COMPONENT Python EXCLUDE_FROM_ALL)

@@ -7,7 +7,6 @@ A test that uses this takes the C compiler and a mode as its arguments. In the m
 
 import math
 import sys
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +14,8 @@ import ml_dtypes
 import numpy as np
 
 import harness
+from runner import raises as raises
+from runner import run_tests as run_tests
 
 _, COMPILER, MODE = sys.argv
 ON_GPU, HAS_PROCESSES = MODE in ("sim", "nccl"), MODE in ("mpi", "nccl")
@@ -115,20 +116,3 @@ def build_identity(values):
         for i in range(len(values))
     )
     return Program([], values, values, body).path
-
-
-@contextmanager
-def raises(kind, pattern):
-    try:
-        yield
-    except kind as error:
-        harness.assert_matches(str(error), pattern)
-    else:
-        raise AssertionError(f"no error, where {pattern} was expected")
-
-
-def run_tests(names):
-    for name, test in list(names.items()):
-        if name.startswith("test_"):
-            print(name, flush=True)
-            test()

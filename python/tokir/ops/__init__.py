@@ -1,0 +1,38 @@
+"""Each op of the tok dialect, as a function of arrays.
+
+Called on real arrays, an op compiles a program of its own when first needed. Under
+`tokir.jit` it becomes part of the function's program.
+"""
+
+from ._embedding import (
+    codebook_sum,
+    codebook_sum_grad,
+    embedding,
+    embedding_grad,
+    embedding_renorm,
+    embedding_sparse_grad,
+)
+from ._packing import key_bias, pad, pair_bias, unpad, unpad_plan
+from ._routing import grouped_topk, grouped_topk_grad
+from ._vocabulary import cross_entropy, cross_entropy_grad, token_mask, topk, vocab_mask
+
+__all__ = [
+    "codebook_sum",
+    "codebook_sum_grad",
+    "cross_entropy",
+    "cross_entropy_grad",
+    "embedding",
+    "embedding_grad",
+    "embedding_renorm",
+    "embedding_sparse_grad",
+    "grouped_topk",
+    "grouped_topk_grad",
+    "key_bias",
+    "pad",
+    "pair_bias",
+    "token_mask",
+    "topk",
+    "unpad",
+    "unpad_plan",
+    "vocab_mask",
+]

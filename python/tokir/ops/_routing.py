@@ -1,0 +1,72 @@
+"""Expert routing."""
+
+from ..function import jit
+from ..tracing import static
+from ._builder import FLOATS, IDS, Array, Builder, Int, match_shape, to_dtype, to_int
+
+SCORINGS = ("sigmoid", "softmax", "sqrt_softplus")
+GROUP_SCORES = ("top2_sum", "max")
+
+
+def _add_weighting(
+    b: Builder, scoring: str, renormalize: bool, scale: float, score_type: object
+) -> None:
+    b.choice("scoring", scoring, SCORINGS)
+    b.flag("renormalize", renormalize)
+    b.number("scale", scale)
+    if score_type is not None:
+        b.attribute("score_type", to_dtype("score_type", score_type, FLOATS))
+
+
+@jit
+def grouped_topk(
+    logits: Array,
+    bias: Array = None,
+    *,
+    top_k: Int,
+    n_group: Int = 1,
+    topk_group: Int = 1,
+    scoring: str = "sigmoid",
+    group_score: str = "top2_sum",
+    renormalize: bool = True,
+    scale: float = 1.0,
+    score_type: object = None,
+    dtype: object = "f32",
+) -> Array:
+    """`([..., E], [E]) -> (weights [..., top_k], ids [..., top_k])`, best first."""
+    b = Builder("grouped_topk", logits=logits, bias=bias)
+    logits = b.tensor("logits", FLOATS, min_rank=1)
+    logits.shape[-1].specialize()
+    if bias is not None:
+        b.tensor("bias", (logits.dtype, "f32"), shape=logits.shape[-1:])
+    shape = [*logits.shape[:-1], static(to_int("top_k", top_k, minimum=1))]
+    b.integer("top_k", top_k)
+    b.integer("n_group", n_group)
+    b.integer("topk_group", topk_group)
+    b.choice("group_score", group_score, GROUP_SCORES)
+    _add_weighting(b, scoring, renormalize, scale, score_type)
+    weights = to_dtype("dtype", dtype, (logits.dtype, "f32"))
+    return b.build((weights, shape), ("i32", shape))
+
+
+@jit
+def grouped_topk_grad(
+    grad_weights: Array,
+    logits: Array,
+    ids: Array,
+    *,
+    scoring: str = "sigmoid",
+    renormalize: bool = True,
+    scale: float = 1.0,
+    score_type: object = None,
+) -> Array:
+    """The gradient of the logits of `grouped_topk`, given the ids that it chose."""
+    b = Builder("grouped_topk_grad", grad_weights=grad_weights, logits=logits, ids=ids)
+    grad_weights = b.tensor("grad_weights", FLOATS, min_rank=1)
+    logits = b.tensor("logits", FLOATS, min_rank=1)
+    logits.shape[-1].specialize()
+    ids = b.tensor("ids", IDS, shape=[*logits.shape[:-1], None])
+    match_shape("grad_weights", grad_weights, ids.shape)
+    b.integer("top_k", ids.shape[-1])
+    _add_weighting(b, scoring, renormalize, scale, score_type)
+    return b.build((logits.dtype, logits.shape))

@@ -1,0 +1,115 @@
+"""Masks, top-k and the loss over a vocabulary."""
+
+import math
+
+from ..function import jit
+from ..tracing import static
+from ..tracing_operators import Tracer
+from ._builder import FLOATS, IDS, Array, Builder, Int, match_shape, to_int
+
+
+def _add_logits(b: Builder, name: str = "logits") -> Tracer:
+    logits = b.tensor(name, FLOATS, min_rank=1)
+    logits.shape[-1].specialize()
+    return logits
+
+
+@jit
+def vocab_mask(
+    logits: Array,
+    vocab_size: Int,
+    *,
+    fill: float = -math.inf,
+    shard_offset: Int | None = None,
+) -> Array:
+    """Sets the columns from `vocab_size` on to `fill`."""
+    b = Builder("vocab_mask", logits=logits)
+    logits = _add_logits(b)
+    b.number("fill", fill)
+    b.vocabulary(to_int("vocab_size", vocab_size), shard_offset)
+    return b.build((logits.dtype, logits.shape))
+
+
+@jit
+def token_mask(
+    logits: Array,
+    bits: Array,
+    *,
+    fill: float = -math.inf,
+    vocab_size: Int | None = None,
+    shard_offset: Int | None = None,
+) -> Array:
+    """Sets column j to `fill` unless bit `j % 32` of `bits[..., j // 32]` is set."""
+    b = Builder("token_mask", logits=logits, bits=bits)
+    logits = _add_logits(b)
+    b.tensor("bits", ["i32"], shape=[*logits.shape[:-1], None]).shape[-1].specialize()
+    b.number("fill", fill)
+    b.vocabulary(vocab_size, shard_offset)
+    return b.build((logits.dtype, logits.shape))
+
+
+@jit
+def topk(
+    x: Array, k: Int, *, vocab_size: Int | None = None, shard_offset: Int | None = None
+) -> Array:
+    """`[..., N] -> (values [..., k], indices [..., k])`, best first."""
+    b = Builder("topk", x=x)
+    x = _add_logits(b, "x")
+    shape = [*x.shape[:-1], static(to_int("k", k, minimum=1))]
+    b.integer("k", k)
+    b.vocabulary(vocab_size, shard_offset)
+    return b.build((x.dtype, shape), ("i32", shape))
+
+
+@jit
+def cross_entropy(
+    logits: Array,
+    targets: Array,
+    *,
+    ignore_index: Int = -100,
+    label_smoothing: float = 0.0,
+    vocab_size: Int | None = None,
+    shard_offset: Int | None = None,
+) -> Array:
+    """`([..., V], [...]) -> (loss [...], logsumexp [...])`, in f32.
+
+    A shard has a third result: what rounding took from its `logsumexp`.
+    """
+    b = Builder("cross_entropy", logits=logits, targets=targets)
+    tokens = _add_logits(b).shape[:-1]
+    b.tensor("targets", IDS, shape=tokens)
+    b.integer("ignore_index", ignore_index)
+    b.number("label_smoothing", label_smoothing)
+    b.vocabulary(vocab_size, shard_offset)
+    return b.build(*[("f32", tokens)] * (2 if shard_offset is None else 3))
+
+
+@jit
+def cross_entropy_grad(
+    grad_loss: Array,
+    logits: Array,
+    targets: Array,
+    logsumexp: Array,
+    *,
+    ignore_index: Int = -100,
+    label_smoothing: float = 0.0,
+    vocab_size: Int | None = None,
+    shard_offset: Int | None = None,
+) -> Array:
+    """The gradient of the logits of `cross_entropy`."""
+    b = Builder(
+        "cross_entropy_grad",
+        grad_loss=grad_loss,
+        logits=logits,
+        targets=targets,
+        logsumexp=logsumexp,
+    )
+    grad_loss, logits = b.tensor("grad_loss", FLOATS), _add_logits(b)
+    tokens = logits.shape[:-1]
+    match_shape("grad_loss", grad_loss, tokens)
+    b.tensor("targets", IDS, shape=tokens)
+    b.tensor("logsumexp", ["f32"], shape=tokens)
+    b.integer("ignore_index", ignore_index)
+    b.number("label_smoothing", label_smoothing)
+    b.vocabulary(vocab_size, shard_offset)
+    return b.build((logits.dtype, logits.shape))

@@ -1,0 +1,287 @@
+"""Records what a Python function does to its arrays, and prints that as MLIR.
+
+A size is dynamic until an op or the function needs its value. That may happen after
+its first use, so nothing is printed before the function has returned.
+"""
+
+import inspect
+import math
+import operator
+import os
+import struct
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .runtime_arrays import Memo
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
+
+_ELEMENT_TYPES = {
+    "bool": "i1",
+    **{f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": f"ui{bits}" for bits in (8, 16, 32, 64)},
+    **{f"float{bits}": f"f{bits}" for bits in (16, 32, 64)},
+    "bfloat16": "bf16",
+    "float8_e4m3fn": "f8E4M3FN",
+    "float8_e5m2": "f8E5M2",
+}
+
+# For each dimension, the grid axes that split it.
+Sharding = Sequence[int | Sequence[int] | None]
+
+
+def to_element_type(name: str, dtype: Any) -> str:
+    """Takes a type of NumPy's or PyTorch's, or its name there or in MLIR."""
+    try:
+        spelled = str(np.dtype(dtype) if isinstance(dtype, type) else dtype)
+    except TypeError:
+        spelled = str(dtype)
+    element_type = _ELEMENT_TYPES.get(spelled.removeprefix("torch."), spelled)
+    if element_type not in _ELEMENT_TYPES.values():
+        raise TypeError(f"{name}: the element type {spelled} is not supported")
+    return element_type
+
+
+is_array_type = Memo[type, bool](lambda kind: hasattr(kind, "__dlpack__"))
+
+
+def is_float(element_type: str) -> bool:
+    return "f" in element_type
+
+
+def format_float(value: float) -> str:
+    """As an f64, for which MLIR has no other way to write inf and NaN than bits."""
+    if math.isfinite(value):
+        return f"{value:.17e}"
+    return "0x" + struct.pack(">d", value).hex()
+
+
+class Size:
+    """A dimension or an int argument, while a function is traced.
+
+    Any use as a number makes it static: another value then gets another program.
+    """
+
+    def __init__(self, value: int | None, is_static: bool = False) -> None:
+        # In the traced call. None if the data decides it.
+        self.value = value
+        # The argument's name, or the first tensor and dimension to have this size.
+        self.origin: str | tuple[Tensor, int] | None = None
+        self._is_static = is_static
+        self._equal_to: Size | None = None
+
+    @property
+    def leader(self) -> "Size":
+        """Stands for all sizes that must equal this one."""
+        return self if self._equal_to is None else self._equal_to.leader
+
+    @property
+    def is_static(self) -> bool:
+        return self.leader._is_static
+
+    def specialize(self) -> None:
+        self.leader._is_static |= self.value is not None
+
+    def unify(self, other: "Size") -> bool:
+        """Whether the two can be equal. If so, they are from now on."""
+        if self.value is None or other.value is None:
+            return True
+        if self.value == other.value and self.leader is not other.leader:
+            other.leader._is_static |= self.is_static
+            self.leader._equal_to = other.leader
+        return self.value == other.value
+
+    def __index__(self) -> int:
+        if self.value is None:
+            raise TypeError("this size depends on the data, so it has no value yet")
+        self.specialize()
+        return self.value
+
+    def __repr__(self) -> str:
+        return repr(int(self)) if self.value is not None else "?"
+
+
+def _forward_to_int(name: str) -> None:
+    def method(self: Size, *others: object) -> Any:
+        arguments = [int(self), *(int(o) if isinstance(o, Size) else o for o in others)]
+        if hasattr(operator, f"__{name}__"):
+            return getattr(operator, f"__{name}__")(*arguments)
+        if hasattr(operator, f"__{name[1:]}__"):
+            return getattr(operator, f"__{name[1:]}__")(*reversed(arguments))
+        return getattr(int, f"__{name}__")(*arguments)
+
+    setattr(Size, f"__{name}__", method)
+
+
+for _name in ("eq", "ne", "lt", "le", "gt", "ge", "neg", "abs", "bool", "hash"):
+    _forward_to_int(_name)
+for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
+    _forward_to_int(_name)
+    _forward_to_int("r" + _name)
+
+
+def static(value: int) -> Size:
+    return Size(value, is_static=True)
+
+
+def specialize(sizes: Iterable[Size]) -> None:
+    for size in sizes:
+        size.specialize()
+
+
+def show(shape: Iterable[Size]) -> str:
+    """For a message."""
+    return f"[{', '.join('?' if s.value is None else str(s.value) for s in shape)}]"
+
+
+class Tensor:
+    """A value of the program. `Tracer` adds the operators."""
+
+    def __init__(
+        self, graph: "Graph", name: str, dtype: str, shape: Iterable[Size]
+    ) -> None:
+        self.graph, self.name = graph, name
+        # As MLIR spells it: "bf16".
+        self.dtype = dtype
+        self.shape = tuple(shape)
+        for dim, size in enumerate(self.shape):
+            size.origin = size.origin or (self, dim)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def type(self) -> str:
+        sizes = "".join(f"{s.value}x" if s.is_static else "?x" for s in self.shape)
+        return f"tensor<{sizes}{self.dtype}>"
+
+
+@dataclass(eq=False)
+class Argument:
+    name: str
+    value: Tensor | Size
+    attributes: list[str]
+    # An array that the function found elsewhere than in its arguments.
+    captured: object = None
+
+
+class Graph:
+    """One function of MLIR, in the making."""
+
+    def __init__(self, grid: Sequence[int]) -> None:
+        self.grid = tuple(grid)
+        self.arguments: list[Argument] = []
+        self.is_open = True
+        self._steps: list[tuple[Callable[[], str], str]] = []
+        self._lines: list[str] = []
+        self._num_names = 0
+
+    def make_name(self) -> str:
+        self._num_names += 1
+        return f"%{self._num_names}"
+
+    def add(self, label: str, print_op: Callable[[], str]) -> None:
+        """Appends an op, to be printed once the sizes are settled."""
+        self._steps.append((print_op, _locate_caller() or f'"{label}"'))
+
+    def print_helper(self, text: str) -> str:
+        """While an op is printed, puts another before it and returns its result."""
+        name = self.make_name()
+        self._lines.append(f"  {name} = {text}")
+        return name
+
+    def print_size(self, size: Size) -> str:
+        if size.is_static:
+            return self.print_helper(f"arith.constant {size.value} : index")
+        if isinstance(size.origin, str):
+            return size.origin
+        assert size.origin
+        tensor, dim = size.origin
+        index = self.print_size(static(dim))
+        return self.print_helper(f"tensor.dim {tensor.name}, {index} : {tensor.type}")
+
+    def print_empty(self, like: Tensor) -> str:
+        sizes = [self.print_size(size) for size in like.shape if not size.is_static]
+        return self.print_helper(f"tensor.empty({', '.join(sizes)}) : {like.type}")
+
+    def format_axes(self, name: str, sharding: Sharding, rank: int) -> str:
+        """Spells `(None, 1)` as `[[], [1]]`. Further dimensions are whole."""
+        if not self.grid:
+            raise ValueError(f"{name}: a sharding needs the `grid` of tokir.jit")
+        if not isinstance(sharding, tuple | list):
+            raise TypeError(f"{name}: expected a sharding such as (0, None)")
+        if len(sharding) > rank:
+            raise ValueError(f"{name}: the sharding has more than {rank} dimensions")
+        dims = [
+            list(axes) if isinstance(axes, tuple | list) else [axes]
+            for axes in (() if axes is None else axes for axes in sharding)
+        ]
+        used = [axis for axes in dims for axis in axes]
+        if any(type(axis) is not int for axis in used):
+            raise TypeError(f"{name}: expected a sharding such as (0, None)")
+        if len(set(used) & set(range(len(self.grid)))) != len(used):
+            raise ValueError(
+                f"{name}: expected distinct axes of the grid {self.grid}, got {used}"
+            )
+        return str(dims + [[]] * (rank - len(dims)))
+
+    def format_sharding(self, name: str, sharding: Sharding, rank: int) -> str:
+        axes = self.format_axes(name, sharding, rank)
+        return f"tok.sharding = #tok.sharding<@grid, {axes}>"
+
+    def get_passed_arguments(self) -> list[Argument]:
+        """Leaves out the ints that have become constants."""
+        return [
+            argument
+            for argument in self.arguments
+            if isinstance(argument.value, Tensor) or not argument.value.is_static
+        ]
+
+    def print(self, name: str, results: Sequence[tuple[Tensor, list[str]]]) -> str:
+        def declare(value: Tensor | Size, attributes: list[str]) -> str:
+            kind = value.type if isinstance(value, Tensor) else "index"
+            return f"{kind} {{{', '.join(attributes)}}}" if attributes else kind
+
+        arguments = ",".join(
+            f"\n    %{argument.name}: {declare(argument.value, argument.attributes)}"
+            for argument in self.get_passed_arguments()
+        )
+        types = ", ".join(declare(*result) for result in results)
+        self._lines = [f"func.func @{name}({arguments})\n    -> ({types}) {{"]
+        if self.grid:
+            shape = "x".join(map(str, self.grid))
+            self._lines.insert(0, f"shard.grid @grid(shape = {shape})\n")
+        for print_op, location in self._steps:
+            text = print_op()
+            self._lines.append(f"  {text} loc({location})")
+        values = format_operands([(value.name, value.type) for value, _ in results])
+        return "\n".join([*self._lines, f"  return {values}", "}\n"])
+
+
+def format_operands(operands: Sequence[tuple[str, str]]) -> str:
+    """Takes names with their types."""
+    return " : ".join(map(", ".join, zip(*operands, strict=True)))
+
+
+def run_traced(function: Callable[[], Any]) -> Any:
+    """Marks on the stack where the traced code begins."""
+    return function()
+
+
+def _locate_caller() -> str | None:
+    """The line of the user's traced function that is running, if there is one."""
+    frame = inspect.currentframe()
+    while frame and frame.f_code is not run_traced.__code__:
+        if not frame.f_code.co_filename.startswith(_PACKAGE):
+            file = os.fsencode(os.path.basename(frame.f_code.co_filename))
+            escaped = "".join(
+                chr(c) if 32 <= c < 127 and c not in b'"\\' else f"\\{c:02x}"
+                for c in file
+            )
+            return f'"{escaped}":{frame.f_lineno}:1'
+        frame = frame.f_back
+    return None
