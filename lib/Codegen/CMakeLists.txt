@@ -7,6 +7,7 @@ add_tokir_library(TokirCodegen
   CPU/ScheduleForCPU.cpp
   CPU/Tasks.cpp
   CPU/TopK.cpp
+  CPU/Training.cpp
   GPU/BlockSelect.cpp
   GPU/Kernel.cpp
   GPU/KernelsToNVVM.cpp
@@ -18,6 +19,7 @@ add_tokir_library(TokirCodegen
   GPU/ScheduleForGPU.cpp
   GPU/SerializeKernels.cpp
   GPU/TopK.cpp
+  GPU/Training.cpp
   Host/BindToRuntime.cpp
   Host/Header.cpp
   Host/HostToLLVM.cpp
@@ -34,6 +36,7 @@ add_tokir_library(TokirCodegen
   Tensors/Fuse.cpp
   Tensors/Guard.cpp
   Tensors/InlineCalls.cpp
+  Training/Schedules.cpp
   LINK TokirConversion)
 target_include_directories(TokirCodegen PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 

@@ -16,9 +16,10 @@ add_tokir_library(TokirSharding
   Rules/Packing.cpp
   Rules/Reshape.cpp
   Rules/Slice.cpp
+  Rules/Training.cpp
   Rules/Vocab.cpp
   ShardMap.cpp
   ShardedFunctions.cpp
   ShardingGraph.cpp
   ShardingRule.cpp
-  LINK TokirDialect TokirSupport)
+  LINK TokirDialectUtils)

@@ -92,6 +92,8 @@ static SmallVector<OpFoldResult> getGlobalSizes(OpShard &shard,
         rule.findFactor(resultDim(whole.getResultNumber(), dim));
     if (ShapedType::isStatic(size)) {
       sizes.push_back(shard.getIndexAttr(size));
+    } else if (factor && factor->sizeOperand) {
+      sizes.push_back(shard.getOperand(*factor->sizeOperand));
     } else if (factor && !factor->isScaled && !factor->dims[0].isResult) {
       auto [isResult, operand, operandDim] = factor->dims[0];
       sizes.push_back(Value(shard(shard.getGlobalSize(operand, operandDim))));
@@ -127,7 +129,7 @@ void tok::partitionByRule(Operation *op, OpBuilder &builder, const Grid &grid,
       type = grid.getLocalType(tensor, layout);
 
   OpShard shard(op, builder, grid, std::move(operands), std::move(types),
-                shards.getMapping());
+                assignment.results, shards.getMapping());
   bool isSplit = false;
   for (auto [factor, axes] : llvm::zip(rule.factors, assignment.factorAxes)) {
     int64_t numShards = grid.getNumShards(axes);

@@ -28,6 +28,7 @@ void tok::registerShardingRules(DialectRegistry &registry) {
   registerPackingRules(registry);
   registerReshapeRules(registry);
   registerSliceRules(registry);
+  registerTrainingRules(registry);
   registerVocabRules(registry);
 }
 

@@ -326,6 +326,10 @@ void Emitter::when(Expr condition, function_ref<void()> body) {
 
 Exprs Emitter::whenElse(Expr condition, function_ref<Exprs()> body,
                         ArrayRef<Expr> otherwise) {
+  if (otherwise.empty()) {
+    when(condition, [&] { body(); });
+    return {};
+  }
   SmallVector<Value> defaults = unwrap(otherwise);
   auto branch = scf::IfOp::create(*this, ValueRange(defaults).getTypes(),
                                   condition, /*withElseRegion=*/true);

@@ -195,6 +195,7 @@ Expr tok::select(Expr condition, Expr ifTrue, Expr ifFalse) {
 
 Expr tok::abs(Expr value) { return unary<math::AbsFOp>(value); }
 Expr tok::exp(Expr value) { return unary<math::ExpOp>(value); }
+Expr tok::log(Expr value) { return unary<math::LogOp>(value); }
 Expr tok::log1p(Expr value) { return unary<math::Log1pOp>(value); }
 Expr tok::sqrt(Expr value) { return unary<math::SqrtOp>(value); }
 Expr tok::popcount(Expr value) { return unary<math::CtPopOp>(value); }

@@ -17,6 +17,11 @@ def any_number_of_threads(target):
     hidden = p.codebook_sum(table, p.unpad(codes, indices))
     p.returns(p.pad(hidden, indices, 30, 70), *p.grouped_topk(hidden, top_k=6))
     p.returns(*p.topk(p.argument(p.random((3, 100_000), f32)), k=20))
+    grad, ids = p.argument(p.random((900, 300), f32)), p.rng.zipf(1.5, 900) % 300
+    ids = p.argument(ids)
+    loss, logsumexp = p.cross_entropy(grad, ids)
+    p.returns(loss, p.cross_entropy_grad(loss, grad, ids, logsumexp))
+    p.returns(p.embedding_grad(grad, ids, 300))
 
     run = prepare(target, function_of([p]))
     one, *others = (

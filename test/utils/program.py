@@ -66,6 +66,21 @@ def _epsilon(dtype):
     return float(ml_dtypes.finfo(dtype).eps)
 
 
+def _numbers(attributes):
+    return {
+        key: int(value.array) if isinstance(value, Value) else value
+        for key, value in attributes.items()
+    }
+
+
+def _allow(value, error):
+    """Lets `value` be off by `error`, and then be rounded to its type."""
+    rounding = _epsilon(value.dtype) * abs(value.array.astype(f64))
+    floor = max(1e-36, float(ml_dtypes.finfo(value.dtype).smallest_subnormal))
+    value.tolerance = error + rounding + floor
+    return value
+
+
 class Program:
     """Part of a function. Programs with different prefixes can share one."""
 
@@ -119,6 +134,21 @@ class Program:
         self.is_split |= bool(sharding)
         attributes = [sharding] * bool(sharding) + ["tok.donate"] * donate
         return self._parameter(self._value(shape, array), attributes)
+
+    def pin(self, value, dimensions):
+        """Splits a value as an argument with these dimensions would be."""
+        axes = self.target.split(dimensions.split())
+        if not any(axes):
+            return value
+        self.is_split = True
+        pinned = replace(value, name=f"{value.name}_pinned")
+        self.body += [
+            f"{value.name}_how = shard.sharding @grid split_axes = {axes}"
+            " : !shard.sharding",
+            f"{pinned.name} = shard.shard {value.name} to {value.name}_how"
+            f" : {value.type}",
+        ]
+        return pinned
 
     def index(self, number):
         value = self._value(None, i64(number))
@@ -174,11 +204,7 @@ class Program:
     def codebook_sum(self, table, ids, **attributes):
         shape = ids.shape[:-1] + table.shape[1:]
         total = self._op("codebook_sum", [table, ids], attributes, shape)
-        numbers = {
-            key: int(value.array) if isinstance(value, Value) else value
-            for key, value in attributes.items()
-        }
-        terms = reference.codebook_terms(table.array, ids.array, **numbers)
+        terms = reference.codebook_terms(table.array, ids.array, **_numbers(attributes))
         size, epsilon = abs(terms).sum(axis=-2), _epsilon(table.dtype)
         total.tolerance = epsilon * abs(total.array.astype(f64))
         total.tolerance += terms.shape[-2] * _epsilon(f32) * size
@@ -235,6 +261,64 @@ class Program:
         operands = [mask, indices, totals]
         options = {"dtype": dtype, "capacity": capacity}
         return self._op("pair_bias", operands, attributes, (capacity,), **options)
+
+    def _table_grad(self, name, grad, ids, rows, dtype=None, **attributes):
+        height, implied = rows, {"rows": rows, "dtype": dtype}
+        if self.target.dynamic:
+            height, attributes = None, {"rows": self.index(rows)} | attributes
+        shape = (height, grad.shape[-1])
+        total = self._op(name, [grad, ids], attributes, shape, **implied)
+        options = _numbers(attributes) | {"rows": rows, "dtype": f32}
+        size = getattr(reference, name)(abs(grad.array), ids.array, **options)
+        # Partial sums travel in the result's type.
+        is_partial = "batch" in self.target.axes
+        error = 8 * _epsilon(f32) + 2 * is_partial * _epsilon(total.dtype)
+        return self.pin(_allow(total, error * size), "vocab hidden")
+
+    def embedding_grad(self, grad, ids, rows, **options):
+        return self._table_grad("embedding_grad", grad, ids, rows, **options)
+
+    def codebook_sum_grad(self, grad, ids, rows, **options):
+        return self._table_grad("codebook_sum_grad", grad, ids, rows, **options)
+
+    def embedding_sparse_grad(self, grad, ids, capacity=None, dtype=None, **attributes):
+        name, shapes = (
+            "embedding_sparse_grad",
+            [(capacity,), (capacity, grad.shape[-1])],
+        )
+        rows, values = self._op(
+            name, [grad, ids], attributes, *shapes, capacity=capacity, dtype=dtype
+        )
+        _, size = reference.embedding_sparse_grad(
+            abs(grad.array), ids.array, capacity=capacity, dtype=f32, **attributes
+        )
+        return rows, _allow(values, 8 * _epsilon(f32) * size)
+
+    def embedding_renorm(self, table, ids, **attributes):
+        result = self._op("embedding_renorm", [table, ids], attributes, table.shape)
+        _allow(result, 1e-5 * abs(result.array.astype(f64)))
+        result.tolerance[result.array == table.array] = 0
+        return result
+
+    def grouped_topk_grad(self, grad, logits, ids, **attributes):
+        operands = [grad, logits, ids]
+        result = self._op("grouped_topk_grad", operands, attributes, logits.shape)
+        # Terms as large as the weights' gradients may cancel.
+        size = abs(grad.array.astype(f64)).sum(axis=-1, keepdims=True)
+        return _allow(result, 1e-6 * attributes.get("scale", 1) * size)
+
+    def cross_entropy(self, logits, targets, **attributes):
+        shapes = [targets.shape] * 2
+        results = self._op("cross_entropy", [logits, targets], attributes, *shapes)
+        return [_allow(x, 2e-6 * (1 + abs(x.array.astype(f64)))) for x in results]
+
+    def cross_entropy_grad(self, grad, logits, targets, logsumexp, **attributes):
+        operands = [grad, logits, targets, logsumexp]
+        result = self._op("cross_entropy_grad", operands, attributes, logits.shape)
+        size, relative = abs(grad.array.astype(f64)), 1e-6 + logsumexp.tolerance
+        with np.errstate(invalid="ignore"):
+            error = np.nan_to_num(size * relative, posinf=0)
+        return _allow(result, error[..., None])
 
 
 def names(values):

@@ -22,9 +22,13 @@ class Target:
         """The lit features without which the target is skipped."""
         return ["cuda"] * bool(self.chip) + ["mpi"] * self.mpi
 
+    def split(self, dimensions):
+        """The axes that split each of these kinds of dimension."""
+        return [[self.axes[kind]] if kind in self.axes else [] for kind in dimensions]
+
     def sharding(self, dimensions):
         """The attribute for a tensor with these kinds of dimension, if one is split."""
-        axes = [[self.axes[kind]] if kind in self.axes else [] for kind in dimensions]
+        axes = self.split(dimensions)
         return f"tok.sharding = #tok.sharding<@grid, {axes}>" if any(axes) else None
 
 

@@ -17,14 +17,22 @@ public:
   /// `outer` maps each value that the op's regions capture.
   OpShard(Operation *op, const OpBuilder &builder, const Grid &grid,
           SmallVector<ShardedValue> operands, SmallVector<Type> resultTypes,
-          IRMapping &outer)
+          ArrayRef<Layout> resultLayouts, IRMapping &outer)
       : GridEmitter(op->getLoc(), builder, grid), op(op),
         operands(std::move(operands)), resultTypes(std::move(resultTypes)),
-        outer(outer) {}
+        resultLayouts(resultLayouts), outer(outer) {}
 
   Value getOperand(unsigned operand) const { return operands[operand].local; }
   RankedTensorType getResultType(unsigned result) const {
     return cast<RankedTensorType>(resultTypes[result]);
+  }
+  ArrayRef<int16_t> getResultAxes(unsigned result, int64_t dim) const {
+    return resultLayouts[result].dims[dim];
+  }
+  /// All of an operand. `subject` names it in the collectives' reasons.
+  Value gatherOperand(unsigned operand, const Twine &subject) {
+    const ShardedValue &value = operands[operand];
+    return reshard(value, Layout::whole(value.sizes.size()), subject);
   }
   /// Translates sizes and offsets that are attributes or operands of the op.
   SmallVector<OpFoldResult> translate(ArrayRef<OpFoldResult> values) const;
@@ -59,6 +67,7 @@ private:
   Operation *op;
   SmallVector<ShardedValue> operands;
   SmallVector<Type> resultTypes;
+  ArrayRef<Layout> resultLayouts;
   IRMapping &outer;
 };
 

@@ -52,6 +52,8 @@ struct Factor {
   /// dynamic ones must then divide evenly. Otherwise they must all be equal.
   /// The partitioned program checks either at run time.
   bool isScaled = false;
+  /// The index operand that holds its size, where only results have the factor.
+  std::optional<unsigned> sizeOperand = std::nullopt;
 };
 
 /// A dimension that belongs to no factor must be whole.

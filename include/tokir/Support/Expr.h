@@ -95,6 +95,7 @@ Expr select(Expr condition, Expr ifTrue, Expr ifFalse);
 
 Expr abs(Expr value);
 Expr exp(Expr value);
+Expr log(Expr value);
 Expr log1p(Expr value);
 Expr sqrt(Expr value);
 Expr popcount(Expr value);

@@ -24,11 +24,17 @@ struct ScheduleForCPU : tok::impl::ScheduleForCPUPassBase<ScheduleForCPU> {
     if (failed(processor))
       return signalPassFailure();
     int64_t width = processor->vectorBytes / sizeof(float);
-    for (Operation *op : collect<Operation *>(getOperation()))
-      TypeSwitch<Operation *>(op).Case<GroupedTopKOp, TopKOp>([&](auto op) {
-        Emitter e(op);
-        replaceWithSchedule(e, op, scheduleOnCPU(e, op, width));
-      });
+    for (Operation *op : collect<ShapeConstrainedOpInterface>(getOperation())) {
+      Emitter e(op);
+      replaceWithSchedule(e, op,
+                          TypeSwitch<Operation *, Exprs>(op)
+                              .Case<GroupedTopKOp, TopKOp>([&](auto op) {
+                                return scheduleOnCPU(e, op, width);
+                              })
+                              .Default([&](Operation *op) {
+                                return scheduleTrainingOnCPU(e, op, width);
+                              }));
+    }
   }
 };
 } // namespace

@@ -12,6 +12,7 @@ namespace mlir::tok {
 
 Exprs scheduleOnCPU(Emitter &e, GroupedTopKOp op, int64_t width);
 Exprs scheduleOnCPU(Emitter &e, TopKOp op, int64_t width);
+Exprs scheduleTrainingOnCPU(Emitter &e, Operation *op, int64_t width);
 
 } // namespace mlir::tok
 

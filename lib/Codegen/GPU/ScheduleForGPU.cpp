@@ -17,15 +17,17 @@ using namespace mlir::tok;
 namespace {
 struct ScheduleForGPU : tok::impl::ScheduleForGPUPassBase<ScheduleForGPU> {
   void runOnOperation() override {
-    for (Operation *op : collect<Operation *>(getOperation())) {
+    for (Operation *op : collect<ShapeConstrainedOpInterface>(getOperation())) {
       // Kernels are named after the locations of what ends up in them.
-      if (isa<ShapeConstrainedOpInterface>(op))
-        op->setLoc(NameLoc::get(op->getName().getIdentifier(), op->getLoc()));
-      TypeSwitch<Operation *>(op)
-          .Case<GroupedTopKOp, PadOp, TopKOp, UnpadPlanOp>([&](auto op) {
-            Emitter e(op);
-            replaceWithSchedule(e, op, scheduleOnGPU(e, op));
-          });
+      op->setLoc(NameLoc::get(op->getName().getIdentifier(), op->getLoc()));
+      Emitter e(op);
+      replaceWithSchedule(e, op,
+                          TypeSwitch<Operation *, Exprs>(op)
+                              .Case<GroupedTopKOp, PadOp, TopKOp, UnpadPlanOp>(
+                                  [&](auto op) { return scheduleOnGPU(e, op); })
+                              .Default([&](Operation *op) {
+                                return scheduleTrainingOnGPU(e, op);
+                              }));
     }
   }
 };

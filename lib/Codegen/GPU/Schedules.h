@@ -14,6 +14,7 @@ Exprs scheduleOnGPU(Emitter &e, GroupedTopKOp op);
 Exprs scheduleOnGPU(Emitter &e, PadOp op);
 Exprs scheduleOnGPU(Emitter &e, TopKOp op);
 Exprs scheduleOnGPU(Emitter &e, UnpadPlanOp op);
+Exprs scheduleTrainingOnGPU(Emitter &e, Operation *op);
 
 } // namespace mlir::tok
 

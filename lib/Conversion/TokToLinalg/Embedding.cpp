@@ -29,26 +29,13 @@ public:
   /// The element at `column` of the row `id + base`; zero if there is none
   /// here.
   Expr lookUp(Expr id, Expr base, Expr column) const {
-    id = id.toIndex();
-    Expr isPad = padId ? id == *padId : e.i1(false);
-    Expr limit = max(window.vocabSize - base, 0);
-    Expr isValid = check(op, isPad | inRange(id, limit), id, describeBadId());
-
-    Expr row = id + base - window.offset;
-    Expr isOwned = isValid & ~isPad & inRange(row, window.realCount);
+    LocalRow found = findLocalRow(op, window, padId, id.toIndex(), base);
     return e.whenElse(
-        isOwned, [&] { return e.load(table, {row, column}); },
+        found.isOwned, [&] { return e.load(table, {found.row, column}); },
         e.zero(getElementTypeOrSelf(table)));
   }
 
 private:
-  std::string describeBadId() const {
-    std::string message = "id {} is outside the vocabulary";
-    if (std::optional<int64_t> size = window.vocabSize.getConstant())
-      message += " of " + std::to_string(*size) + " rows";
-    return message;
-  }
-
   Emitter &e;
   Operation *op;
   Value table;

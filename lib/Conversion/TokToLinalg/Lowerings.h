@@ -20,9 +20,11 @@ void addLowering(RewritePatternSet &patterns) {
 
 void populateBiasLowerings(RewritePatternSet &patterns);
 void populateEmbeddingLowerings(RewritePatternSet &patterns);
+void populateLogitLowerings(RewritePatternSet &patterns);
 void populateMaskLowerings(RewritePatternSet &patterns);
 void populatePackingLowerings(RewritePatternSet &patterns);
 void populateSelectionLowerings(RewritePatternSet &patterns);
+void populateTableUpdateLowerings(RewritePatternSet &patterns);
 
 } // namespace mlir::tok
 

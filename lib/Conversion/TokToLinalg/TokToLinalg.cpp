@@ -19,9 +19,11 @@ using namespace mlir::tok;
 void tok::populateTokToLinalgPatterns(RewritePatternSet &patterns) {
   populateBiasLowerings(patterns);
   populateEmbeddingLowerings(patterns);
+  populateLogitLowerings(patterns);
   populateMaskLowerings(patterns);
   populatePackingLowerings(patterns);
   populateSelectionLowerings(patterns);
+  populateTableUpdateLowerings(patterns);
 }
 
 namespace {

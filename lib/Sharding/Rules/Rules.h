@@ -12,6 +12,7 @@ void registerLinalgRules(DialectRegistry &registry);
 void registerPackingRules(DialectRegistry &registry);
 void registerReshapeRules(DialectRegistry &registry);
 void registerSliceRules(DialectRegistry &registry);
+void registerTrainingRules(DialectRegistry &registry);
 void registerVocabRules(DialectRegistry &registry);
 
 /// The operands in which an arith op, on scalars or tensors, is jointly linear.

@@ -5,29 +5,33 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Vocab.h"
+
 #include "Rules.h"
-#include "tokir/Dialect/Tok/IR/Tok.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::tok;
 
-/// Copies `op`, whose vocabulary is dimension `dim` of its first operand.
-static Operation *cloneVocabOp(VocabOpInterface op, OpShard &shard,
-                               int64_t dim) {
-  if (!shard.isSplit(0, dim))
-    return shard.cloneOp();
-  Value offset = shard.getOffset(0, dim);
+Operation *tok::cloneAsVocabShard(VocabOpInterface op, OpShard &shard,
+                                  OpFoldResult extent, Value offset) {
   if (op.getVocabSize())
     return shard.cloneOp(offset);
-  OpFoldResult size = shard.getGlobalSize(0, dim);
-  if (auto dynamic = dyn_cast<Value>(size))
+  if (auto dynamic = dyn_cast<Value>(extent))
     return shard.cloneOp({dynamic, offset});
   Operation *local = shard.cloneOp(offset);
   local->setAttr("vocab_size",
-                 shard.getI64IntegerAttr(*getConstantIntValue(size)));
+                 shard.getI64IntegerAttr(*getConstantIntValue(extent)));
   return local;
+}
+
+Operation *tok::cloneVocabOp(VocabOpInterface op, OpShard &shard,
+                             unsigned operand, int64_t dim) {
+  if (!shard.isSplit(operand, dim))
+    return shard.cloneOp();
+  return cloneAsVocabShard(op, shard, shard.getGlobalSize(operand, dim),
+                           shard.getOffset(operand, dim));
 }
 
 //===----------------------------------------------------------------------===//
@@ -57,7 +61,7 @@ static SmallVector<Value> buildLookup(OpT op, OpShard &shard) {
   if (!llvm::isIntN(idType.getIntOrFloatBitWidth(), harmless))
     harmless = 0;
   shard.fillPadding(kIds, shard.getIntegerAttr(idType, harmless));
-  return cloneVocabOp(op, shard, 0)->getResults();
+  return cloneVocabOp(op, shard, kTable, 0)->getResults();
 }
 
 //===----------------------------------------------------------------------===//
@@ -79,7 +83,8 @@ static ShardingRule getMaskRule(Operation *op) {
 
 static SmallVector<Value> buildMask(Operation *op, OpShard &shard) {
   int64_t column = getRank(op->getResult(0)) - 1;
-  return cloneVocabOp(cast<VocabOpInterface>(op), shard, column)->getResults();
+  return cloneVocabOp(cast<VocabOpInterface>(op), shard, 0, column)
+      ->getResults();
 }
 
 //===----------------------------------------------------------------------===//
@@ -106,7 +111,7 @@ static Value findCandidates(TopKOp op, OpShard &shard, int64_t column) {
   // where the vocabulary ends, so no filler comes before a real -inf.
   Expr count = min(shard.dim(shard.getOperand(0), column), op.getK());
   int64_t k = std::max<int64_t>(count.getConstant().value_or(op.getK()), 1);
-  auto local = cast<TopKOp>(cloneVocabOp(op, shard, column));
+  auto local = cast<TopKOp>(cloneVocabOp(op, shard, 0, column));
   local.setK(k);
   for (Value result : local->getResults())
     result.setType(

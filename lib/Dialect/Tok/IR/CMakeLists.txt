@@ -7,5 +7,6 @@ add_tokir_library(TokirDialect
   ShapeConstraints.cpp
   TokAttrs.cpp
   TokDialect.cpp
+  TrainingOps.cpp
   VocabOps.cpp
   LINK TokirSupport)

@@ -67,15 +67,8 @@ OpFoldResult EmbeddingOp::fold(FoldAdaptor adaptor) {
 //===----------------------------------------------------------------------===//
 
 LogicalResult CodebookSumOp::verify() {
-  if (getNumCodebooks() < 1)
-    return emitOpError("expects a static, positive number of codebooks");
-  if (std::optional<ArrayRef<int64_t>> offsets = getCodebookOffsets()) {
-    if (static_cast<int64_t>(offsets->size()) != getNumCodebooks())
-      return emitOpError("expects one offset for each of the ")
-             << getNumCodebooks() << " codebooks, but got " << offsets->size();
-    if (*llvm::min_element(*offsets) < 0)
-      return emitOpError("expects codebook offsets that are not negative");
-  }
+  if (failed(verifyCodebooks(*this, getNumCodebooks(), getCodebookOffsets())))
+    return failure();
   return verifyResultRankAndShapes(*this, getIds().getType().getRank());
 }
 

@@ -63,6 +63,28 @@ void tok::addVocabConstraints(ShapeConstraints &constraints,
                                   entries);
 }
 
+AffineExpr tok::getVocabSizeExpr(ShapeConstraints &constraints,
+                                 VocabOpInterface op, AffineExpr extent) {
+  if (std::optional<int64_t> size = op.getVocabSize())
+    return constraints.size(*size);
+  Value size = op.getDynamicVocabSize();
+  return size ? constraints.size(size) : extent;
+}
+
+LogicalResult tok::verifyCodebooks(Operation *op, int64_t count,
+                                   std::optional<ArrayRef<int64_t>> offsets) {
+  if (count < 1)
+    return op->emitOpError("expects a static, positive number of codebooks");
+  if (!offsets)
+    return success();
+  if (static_cast<int64_t>(offsets->size()) != count)
+    return op->emitOpError("expects one offset for each of the ")
+           << count << " codebooks, but got " << offsets->size();
+  if (*llvm::min_element(*offsets) < 0)
+    return op->emitOpError("expects codebook offsets that are not negative");
+  return success();
+}
+
 void tok::reifyShape(OpBuilder &builder, Value result,
                      ArrayRef<OpFoldResult> sizes,
                      ReifiedRankedShapedTypeDims &shapes) {

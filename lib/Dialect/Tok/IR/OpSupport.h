@@ -20,6 +20,13 @@ LogicalResult verifyShapeConstraints(Operation *op);
 void addVocabConstraints(ShapeConstraints &constraints, VocabOpInterface op,
                          AffineExpr extent, StringRef entries);
 
+/// The size of the whole vocabulary, of which `op` has `extent` entries.
+AffineExpr getVocabSizeExpr(ShapeConstraints &constraints, VocabOpInterface op,
+                            AffineExpr extent);
+
+LogicalResult verifyCodebooks(Operation *op, int64_t count,
+                              std::optional<ArrayRef<int64_t>> offsets);
+
 /// Appends `sizes` as the shape of `result`, static just where its type is.
 void reifyShape(OpBuilder &builder, Value result, ArrayRef<OpFoldResult> sizes,
                 ReifiedRankedShapedTypeDims &shapes);

@@ -123,10 +123,7 @@ void TopKOp::addShapeConstraints(ShapeConstraints &c) {
   AffineExpr columns = c.dim(getInput(), -1);
   addVocabConstraints(c, *this, columns, "columns");
 
-  AffineExpr candidates = getVocabSize() ? c.size(*getVocabSize())
-                          : getDynamicVocabSize()
-                              ? c.size(getDynamicVocabSize())
-                              : columns;
+  AffineExpr candidates = getVocabSizeExpr(c, *this, columns);
   c.requireAtMost(c.size(getK()), candidates,
                   "'k' to be at most the number of candidates");
   c.requireAtMost(candidates, c.size(kMaxI32), "indices that fit in i32");

@@ -1,3 +1,4 @@
 add_tokir_library(TokirDialectUtils
   Formulas.cpp
+  TrainingFormulas.cpp
   LINK TokirDialect TokirSupport)

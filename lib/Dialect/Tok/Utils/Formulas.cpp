@@ -63,6 +63,18 @@ VocabWindow::VocabWindow(Emitter &e, VocabOpInterface op, Expr extent)
   realCount = clamp(vocabSize - offset, 0, extent);
 }
 
+LocalRow tok::findLocalRow(Operation *op, const VocabWindow &window,
+                           std::optional<int64_t> padId, Expr id, Expr base) {
+  std::string message = "id {} is outside the vocabulary";
+  if (std::optional<int64_t> size = window.vocabSize.getConstant())
+    message += " of " + std::to_string(*size) + " rows";
+  Expr isPad = padId ? id == *padId : id.getEmitter().i1(false);
+  Expr limit = max(window.vocabSize - base, 0);
+  Expr isValid = check(op, isPad | inRange(id, limit), id, message);
+  Expr row = id + base - window.offset;
+  return {row, isValid & ~isPad & inRange(row, window.realCount)};
+}
+
 ColumnMask::ColumnMask(Emitter &e, VocabMaskOp op)
     : window(e, op, e.dim(op.getLogits(), -1)),
       fill(e.constant(op.getFillValue())) {}
@@ -119,17 +131,21 @@ static Expr sqrtSoftplus(Expr x) {
   return select(x < -17.0, root, sqrt(max(x, 0.0) + log1p(root * root)));
 }
 
-Expr tok::getScore(GroupedTopKOp op, Expr logit, SoftmaxTerms softmax) {
+Expr tok::getExactScore(Scoring scoring, Expr logit, SoftmaxTerms softmax) {
   Expr x = logit.toF32();
-  switch (op.getScoring()) {
+  switch (scoring) {
   case Scoring::Sigmoid:
-    return roundToScoreType(op, 1.0 / (1.0 + exp(-x)));
+    return 1.0 / (1.0 + exp(-x));
   case Scoring::Softmax:
-    return roundToScoreType(op, exp(x - softmax.peak) / softmax.total);
+    return exp(x - softmax.peak) / softmax.total;
   case Scoring::SqrtSoftplus:
-    return roundToScoreType(op, sqrtSoftplus(x));
+    return sqrtSoftplus(x);
   }
   llvm_unreachable("unknown scoring");
+}
+
+Expr tok::getScore(GroupedTopKOp op, Expr logit, SoftmaxTerms softmax) {
+  return roundToScoreType(op, getExactScore(op.getScoring(), logit, softmax));
 }
 
 Expr tok::getRankKey(GroupedTopKOp op, Expr score, std::optional<Expr> bias) {

@@ -11,7 +11,7 @@ def Tok_Dialect : Dialect {
   let summary = "The token boundary of a language model";
   let description = [{
     Embeddings, vocabulary masks, top-k, expert routing and variable-length
-    packing, on whole tensors. These rules hold for every op.
+    packing, and their gradients, on whole tensors. These rules hold for every op.
 
     **Types.** Ops that only move data take any integer or float elements. The
     others take f32, f16 and bf16, compute in f32 and round once. A mask holds

@@ -7,6 +7,7 @@ include "tokir/Dialect/Tok/IR/CheckOps.td"
 include "tokir/Dialect/Tok/IR/EmbeddingOps.td"
 include "tokir/Dialect/Tok/IR/PackingOps.td"
 include "tokir/Dialect/Tok/IR/RoutingOps.td"
+include "tokir/Dialect/Tok/IR/TrainingOps.td"
 include "tokir/Dialect/Tok/IR/VocabOps.td"
 
 #endif // TOKIR_DIALECT_TOK_IR_TOKOPS_TD

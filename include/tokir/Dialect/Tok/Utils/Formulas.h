@@ -54,6 +54,16 @@ struct VocabWindow {
   Expr realCount;
 };
 
+struct LocalRow {
+  Expr row;
+  /// The id is good, is no pad, and names a row of the window.
+  Expr isOwned;
+};
+
+/// Checks the index `id`, and finds the row `id + base` in `window`.
+LocalRow findLocalRow(Operation *op, const VocabWindow &window,
+                      std::optional<int64_t> padId, Expr id, Expr base);
+
 /// What a `tok.vocab_mask` or a `tok.token_mask` does to each logit.
 class ColumnMask {
 public:
@@ -87,6 +97,8 @@ struct SoftmaxTerms {
   Expr total;
 };
 
+/// A score before it is rounded to the router's `score_type`.
+Expr getExactScore(Scoring scoring, Expr logit, SoftmaxTerms softmax);
 Expr getScore(GroupedTopKOp op, Expr logit, SoftmaxTerms softmax);
 /// The key of an expert's rank.
 Expr getRankKey(GroupedTopKOp op, Expr score, std::optional<Expr> bias);

@@ -1,0 +1,113 @@
+//===- TrainingFormulas.h - The arithmetic of training ----------*- C++ -*-===//
+//
+// What the plain forms, the tuned schedules and the sharding rules of the
+// training ops have in common.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TOKIR_DIALECT_TOK_UTILS_TRAININGFORMULAS_H
+#define TOKIR_DIALECT_TOK_UTILS_TRAININGFORMULAS_H
+
+#include "tokir/Dialect/Tok/Utils/Formulas.h"
+
+namespace mlir::tok {
+
+/// An index as an f32.
+Expr countToF32(Expr count);
+
+using Combiner = function_ref<Expr(Expr, Expr)>;
+
+/// Combines the lanes of a vector, whose width is a power of two, in a tree. A
+/// scalar is its own result.
+Expr combineLanes(Expr values, Combiner combine);
+
+/// Combines what the workers that share a row each hold, for all of them.
+using AllReduce = function_ref<Expr(Expr, Combiner)>;
+
+//===----------------------------------------------------------------------===//
+// Max-norm
+//===----------------------------------------------------------------------===//
+
+/// A row's norm is `finish` of its elements' terms, combined in any order.
+class RowNorm {
+public:
+  explicit RowNorm(EmbeddingRenormOp op)
+      : order(op.getNormType()), limit(op.getMaxNorm()) {}
+
+  shard::ReductionKind getReduction() const;
+  Expr getIdentity(Emitter &e) const;
+  Expr getTerm(Expr element) const;
+  Expr combine(Expr lhs, Expr rhs) const;
+  Expr finish(Expr combined) const;
+
+  Expr isTooLarge(Expr norm) const { return norm > limit; }
+  Expr getScale(Expr norm) const { return limit / (norm + 1e-7); }
+
+private:
+  double order, limit;
+};
+
+//===----------------------------------------------------------------------===//
+// Cross entropy
+//===----------------------------------------------------------------------===//
+
+/// What one pass over some logits learns of them. All are f32 scalars.
+struct LogitSums {
+  static LogitSums ofNothing(Emitter &e);
+  static LogitSums from(ArrayRef<Expr> list) {
+    return {list[0], list[1], list[2], list[3]};
+  }
+  Exprs toList() const { return {peak, total, gaps, count}; }
+
+  /// With one more logit, or a vector of them.
+  LogitSums add(Expr logits) const;
+  LogitSums merge(AllReduce allReduce, bool needsGaps) const;
+
+  /// The greatest logit, and at least the lowest finite number.
+  Expr peak;
+  /// The sum of `exp(logit - peak)`.
+  Expr total;
+  /// The sum of `peak - logit`, which label smoothing needs.
+  Expr gaps;
+  Expr count;
+
+private:
+  LogitSums raisePeak(Expr newPeak) const;
+};
+
+/// The distribution that one token's logits are compared with.
+class Target {
+public:
+  template <typename OpT>
+  Target(OpT op, const VocabWindow &window, Expr target)
+      : Target(op, op.getIgnoreIndex(), op.getLabelSmoothing(), window,
+               target) {}
+
+  /// The target is neither ignored nor bad.
+  Expr isLive() const { return live; }
+  /// The target's local column, which may lie outside the window.
+  Expr getColumn() const { return column; }
+  /// The part of the distribution that lies in the window.
+  Expr getWeight() const;
+
+  /// The loss, the log-sum-exp and its remainder. `loadLogit` takes a column.
+  Exprs getLoss(const LogitSums &sums,
+                function_ref<Expr(Expr)> loadLogit) const;
+
+  /// The gradient of a real logit of a live token, or of a vector of them.
+  Expr getGradient(Expr gradLoss, Expr logsumexp, Expr logit,
+                   Expr isTarget) const;
+
+private:
+  Target(Operation *op, int64_t ignoreIndex, double smoothing,
+         const VocabWindow &window, Expr target);
+
+  double smoothing;
+  Expr live, column, isOwned, realCount;
+  /// What smoothing gives to each column.
+  Expr share;
+};
+
+} // namespace mlir::tok
+
+#endif // TOKIR_DIALECT_TOK_UTILS_TRAININGFORMULAS_H

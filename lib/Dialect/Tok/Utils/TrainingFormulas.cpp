@@ -1,0 +1,170 @@
+//===- TrainingFormulas.cpp - The arithmetic of training ------------------===//
+
+#include "tokir/Dialect/Tok/Utils/TrainingFormulas.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+static constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+Expr tok::countToF32(Expr count) {
+  Emitter &e = count.getEmitter();
+  return e.emit<arith::SIToFPOp>(e.getF32Type(), Value(count.toI64()));
+}
+
+static int64_t getWidth(Expr values) {
+  auto type = dyn_cast<VectorType>(values.getType());
+  return type ? type.getNumElements() : 1;
+}
+
+Expr tok::combineLanes(Expr values, Combiner combine) {
+  if (!isa<VectorType>(values.getType()))
+    return values;
+  Emitter &e = values.getEmitter();
+  for (int64_t half = getWidth(values) / 2; half > 0; half /= 2) {
+    auto takeFrom = [&](int64_t first) {
+      return e.emit<vector::ShuffleOp>(
+          Value(values), Value(values),
+          llvm::to_vector(llvm::seq(first, first + half)));
+    };
+    Expr low = takeFrom(0);
+    values = combine(low, takeFrom(half));
+  }
+  return e.extract(values, 0);
+}
+
+//===----------------------------------------------------------------------===//
+// Max-norm
+//===----------------------------------------------------------------------===//
+
+static Expr power(Expr base, double exponent) {
+  if (exponent == 1)
+    return base;
+  if (exponent == 2)
+    return base * base;
+  if (exponent == 0.5)
+    return sqrt(base);
+  Emitter &e = base.getEmitter();
+  return e.emit<math::PowFOp>(Value(base),
+                              Value(Expr(exponent).as(e, base.getType())));
+}
+
+shard::ReductionKind RowNorm::getReduction() const {
+  if (!std::isinf(order))
+    return shard::ReductionKind::Sum;
+  return order > 0 ? shard::ReductionKind::Max : shard::ReductionKind::Min;
+}
+
+Expr RowNorm::getIdentity(Emitter &e) const {
+  return e.f32(order == -kInfinity ? kInfinity : 0);
+}
+
+Expr RowNorm::getTerm(Expr element) const {
+  Expr size = abs(element.toF32());
+  if (order == 0)
+    return select(size == 0, size, 1.0);
+  return std::isinf(order) ? size : power(size, order);
+}
+
+Expr RowNorm::combine(Expr lhs, Expr rhs) const {
+  if (!std::isinf(order))
+    return lhs + rhs;
+  return order > 0 ? max(lhs, rhs) : min(lhs, rhs);
+}
+
+Expr RowNorm::finish(Expr combined) const {
+  return order == 0 || std::isinf(order) ? combined
+                                         : power(combined, 1 / order);
+}
+
+//===----------------------------------------------------------------------===//
+// Cross entropy
+//===----------------------------------------------------------------------===//
+
+static Expr getSum(Expr lhs, Expr rhs) { return lhs + rhs; }
+
+/// One instruction, unlike `max`. A NaN that it drops still reaches the total.
+static Expr getGreater(Expr lhs, Expr rhs) {
+  return select(lhs > rhs, lhs, rhs);
+}
+
+LogitSums LogitSums::ofNothing(Emitter &e) {
+  return {e.f32(std::numeric_limits<float>::lowest()), e.f32(0), e.f32(0),
+          e.f32(0)};
+}
+
+LogitSums LogitSums::raisePeak(Expr newPeak) const {
+  Expr rise = newPeak - peak;
+  return {newPeak, total * exp(-rise),
+          gaps + select(count > 0, count * rise, 0.0), count};
+}
+
+LogitSums LogitSums::add(Expr logits) const {
+  Expr values = logits.toF32();
+  LogitSums sums =
+      raisePeak(getGreater(combineLanes(values, getGreater), peak));
+  Expr shifted = values - sums.peak;
+  return {sums.peak, sums.total + combineLanes(exp(shifted), getSum),
+          sums.gaps - combineLanes(shifted, getSum), count + getWidth(values)};
+}
+
+LogitSums LogitSums::merge(AllReduce allReduce, bool needsGaps) const {
+  LogitSums sums = raisePeak(allReduce(peak, getGreater));
+  sums.total = allReduce(sums.total, getSum);
+  if (needsGaps)
+    sums.gaps = allReduce(sums.gaps, getSum);
+  return sums;
+}
+
+Target::Target(Operation *op, int64_t ignoreIndex, double smoothing,
+               const VocabWindow &window, Expr target)
+    : smoothing(smoothing), realCount(window.realCount) {
+  target = target.toIndex();
+  Expr isIgnored = target == ignoreIndex;
+  std::string message = "target {} is outside the vocabulary";
+  if (std::optional<int64_t> size = window.vocabSize.getConstant())
+    message += " of " + std::to_string(*size) + " columns";
+  Expr isValid = inRange(target, window.vocabSize);
+  live = check(op, isIgnored | isValid, target, message) & ~isIgnored;
+  column = target - window.offset;
+  isOwned = live & inRange(column, realCount);
+  share = smoothing == 0 ? target.getEmitter().f32(0)
+                         : smoothing / countToF32(window.vocabSize);
+}
+
+Expr Target::getWeight() const {
+  Expr spread = select(live, share * countToF32(realCount), 0.0);
+  return select(isOwned, spread + (1 - smoothing), spread);
+}
+
+Exprs Target::getLoss(const LogitSums &sums,
+                      function_ref<Expr(Expr)> loadLogit) const {
+  Emitter &e = live.getEmitter();
+  // The peak is never added and taken away again, which would cost the digits
+  // of a small loss. A term whose weight is zero is left out, for it may be
+  // inf.
+  Expr logTotal = log(sums.total), weight = getWeight();
+  Expr loss = weight * logTotal;
+  if (smoothing < 1) {
+    auto getGap = [&] { return sums.peak - loadLogit(column).toF32(); };
+    loss = loss + e.whenElse(isOwned, getGap, e.f32(0)) * (1 - smoothing);
+  }
+  if (smoothing > 0)
+    loss = loss + share * sums.gaps;
+
+  Expr isEmpty = sums.total == 0, logsumexp = sums.peak + logTotal;
+  return {select(weight > 0, select(isEmpty, kInfinity, loss), 0.0), logsumexp,
+          select(isEmpty, 0.0, sums.peak - logsumexp + logTotal)};
+}
+
+Expr Target::getGradient(Expr gradLoss, Expr logsumexp, Expr logit,
+                         Expr isTarget) const {
+  Expr shift = select(logsumexp == -kInfinity, 0.0, logsumexp);
+  Expr excess = exp(logit.toF32() - shift) - share;
+  excess = select(isTarget, excess - (1 - smoothing), excess);
+  return (excess * gradLoss.toF32()).to(logit.getElementType());
+}

@@ -1,0 +1,21 @@
+//===- Vocab.h - Shard-local forms of ops over a vocabulary -----*- C++ -*-===//
+
+#ifndef TOKIR_LIB_SHARDING_RULES_VOCAB_H
+#define TOKIR_LIB_SHARDING_RULES_VOCAB_H
+
+#include "tokir/Dialect/Tok/IR/Tok.h"
+#include "tokir/Sharding/OpShard.h"
+
+namespace mlir::tok {
+
+/// Copies `op` as the shard at `offset`, of `extent` entries in all.
+Operation *cloneAsVocabShard(VocabOpInterface op, OpShard &shard,
+                             OpFoldResult extent, Value offset);
+
+/// Copies `op`, whose vocabulary is dimension `dim` of `operand`.
+Operation *cloneVocabOp(VocabOpInterface op, OpShard &shard, unsigned operand,
+                        int64_t dim);
+
+} // namespace mlir::tok
+
+#endif // TOKIR_LIB_SHARDING_RULES_VOCAB_H

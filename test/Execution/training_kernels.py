@@ -1,0 +1,80 @@
+# TARGETS: sm_80 sm_90
+# RUN: %python %s %target
+"""What the training ops' GPU kernels promise, by the simulator's counts."""
+
+import re
+
+import numpy as np
+
+import harness
+from harness import bf16, f32
+from program import Program, function_of
+from suite import main, prepare, test
+
+
+def run(p):
+    """Runs a program, checks its results, and returns the Result."""
+    program = prepare(p.target, function_of([p]))
+    result = program(p.inputs, results=len(p.results))
+    for output, value in zip(result.outputs, p.results, strict=True):
+        harness.assert_equal(output, value.array, value.tolerance)
+    return result
+
+
+def total(result, count):
+    return sum(kernel[count] for kernel in result.kernels)
+
+
+@test
+def no_atomic_adds_floats(target):
+    p = Program(target, "atomics", "v")
+    grad, ids = p.argument(p.random((4, 8), f32)), p.argument(range(4))
+    p.returns(p.embedding_grad(grad, ids, 4))
+    p.returns(*p.embedding_sparse_grad(grad, ids, vocab_size=4))
+    ptx = harness.build(function_of([p]), target="cuda", emit="ptx").read_text()
+    atomics = re.findall(r"\b(?:atom|red)\.\S+", ptx)
+    # Those that remain count bad data.
+    assert atomics and all(name.endswith("add.u64") for name in atomics), atomics
+
+
+@test
+def loss_reads_the_logits_once(target):
+    p = Program(target, "forward", "v")
+    logits = p.argument(p.random((9, 50257), bf16))
+    p.returns(*p.cross_entropy(logits, p.argument(range(9)), label_smoothing=0.1))
+    result = run(p)
+    assert total(result, "read_bytes") <= 1.02 * logits.array.nbytes, result.kernels
+    assert total(result, "written_bytes") <= 9 * 2 * 32 + 64, result.kernels
+
+
+@test
+def gradient_reads_once_and_writes_once(target):
+    p = Program(target, "backward", "v")
+    logits = p.argument(p.random((9, 50257), bf16))
+    ones = p.argument(np.ones(9, f32))
+    whole = p.argument(np.full(9, 11, f32))
+    p.returns(p.cross_entropy_grad(ones, logits, p.argument(range(9)), whole))
+    result = run(p)
+    for count in "read_bytes", "written_bytes":
+        assert total(result, count) <= 1.02 * logits.array.nbytes, result.kernels
+
+
+@test
+def renorm_touches_only_the_named_rows_of_a_donated_table(target):
+    p = Program(target, "renorm", "v")
+    table = p.argument(p.random((200, 1024), f32), donate=True)
+    p.returns(p.embedding_renorm(table, p.argument([5, 9, 5]), max_norm=1.0))
+    result = run(p)
+    assert total(result, "written_bytes") <= 2.2 * 4096, result.kernels
+
+
+@test
+def a_capacity_spares_the_host_a_wait(target):
+    p = Program(target, "sparse", "v")
+    grad, ids = p.argument(p.random((5, 8), f32)), p.argument([3, 1, 3, 0, 1])
+    p.returns(*p.embedding_sparse_grad(grad, ids, capacity=5, vocab_size=10**12))
+    p.returns(p.embedding_grad(grad, ids, 4))
+    assert run(p).stats["host_syncs"] == 0
+
+
+main()

@@ -1,0 +1,142 @@
+# TARGETS: cpu dynamic linalg sm_80 sm_90 sm_100 rows grid mpi
+# RUN: %python %s %target
+"""Cross entropy, its gradient, and the router's gradient."""
+
+import numpy as np
+
+from harness import bf16, f16, f32, i32, i64
+from suite import case, main
+
+
+def both_ways(p, logits, targets, grad=None, donate=False, **attributes):
+    """Returns the loss, the log-sum-exp and the gradient of the logits."""
+    logits = p.argument(logits, "... vocab", donate=donate)
+    targets = p.argument(targets)
+    grad = p.argument(p.random(targets.array.shape, f32) if grad is None else grad)
+    loss, logsumexp = p.cross_entropy(logits, targets, **attributes)
+    gradient = p.cross_entropy_grad(grad, logits, targets, logsumexp, **attributes)
+    return loss, logsumexp, gradient
+
+
+@case(
+    (f32, (5,), 1, i32, 0.0),
+    (f16, (3, 3), 23, i64, 0.1),
+    (bf16, (), 130, i32, 1.0),
+    # Rows that start anywhere in a sector, and that take many warps.
+    (bf16, (17,), 2309, i64, 0.0),
+    (f32, (3,), 9001, i32, 0.2),
+    (f32, (2, 0), 8, i32, 0.0),
+)
+def loss(p, dtype, shape, width, id_type, smoothing):
+    logits = (3 * p.random((*shape, width), f32)).astype(dtype)
+    targets = p.rng.integers(width, size=shape, dtype=id_type)
+    targets = np.where(p.rng.random(shape) < 0.2, id_type(-100), targets)
+    p.returns(*both_ways(p, logits, targets, label_smoothing=smoothing))
+
+
+@case()
+def every_column_as_the_target(p):
+    logits = p.random((150, 150), f32)
+    p.returns(*both_ways(p, logits, np.arange(150), donate=True, ignore_index=149))
+
+
+@case((0, 0.0), (np.inf, 0.5), (np.nan, 0.5))
+def padded_columns_are_excluded(p, hostile, smoothing):
+    logits = np.array([[-1] * 3 + [hostile] * 5], f32)
+    loss, _, gradient = both_ways(
+        p, logits, [1], np.ones(1, f32), vocab_size=3, label_smoothing=smoothing
+    )
+    p.expect(loss, [np.log(3)])
+    p.expect(gradient, (1 - smoothing) / 3 * np.array([[1, -2, 1, 0, 0, 0, 0, 0]]))
+
+
+@case((1e4, 1, 0.0), (-1e4, 1, 0.1), (0, 1e4, 0.1))
+def large_logits_keep_the_loss_exact(p, mean, spread, smoothing):
+    logits = mean + spread * p.random((6, 200), f32)
+    targets = [*logits[:3].argmax(axis=1), 0, 100, 199]
+    p.returns(*both_ways(p, logits, targets, label_smoothing=smoothing))
+
+
+@case(0.0, 0.25)
+def masked_logits(p, smoothing):
+    # A whole shard may be masked, and may hold the target.
+    logits = np.full((5, 150), -np.inf, f32)
+    logits[:2, 148:] = logits[2, :2] = 7
+    results = both_ways(p, logits, [149, 0, 1, 5, -100], label_smoothing=smoothing)
+    loss, logsumexp, gradient = results
+    finite = np.inf if smoothing else np.log(2)
+    p.expect(loss, [finite, np.inf, finite, np.inf, 0])
+    p.expect(logsumexp, [7 + np.log(2)] * 3 + [-np.inf] * 2)
+    assert np.isfinite(gradient.array).all()
+    p.returns(gradient)
+
+
+@case()
+def nan_stays_in_its_row(p):
+    logits = np.zeros((3, 150), bf16)
+    logits[0, 3] = logits[1, 149] = np.nan
+    loss, *others = both_ways(p, logits, [140, 0, 0])
+    p.expect(loss, [np.nan, np.nan, np.log(150)])
+    p.returns(*others)
+
+
+@case(-100, 2, 2**40)
+def every_target_ignored(p, ignored):
+    # The gradient of a mean over no tokens is 1 / 0.
+    logits, grad = p.awkward((3, 9), f32), np.full(3, np.inf, f32)
+    loss, _, gradient = both_ways(p, logits, [ignored] * 3, grad, ignore_index=ignored)
+    loss.tolerance = gradient.tolerance = 0
+    p.expect(loss, np.zeros(3))
+    p.expect(gradient, np.zeros((3, 9)))
+
+
+@case()
+def gradient_spares_logits_that_are_still_needed(p):
+    logits = p.argument(p.random((3, 9), f32), "... vocab", donate=True)
+    targets, grad = p.argument([0, 4, 8]), p.argument([1, 2, 3], dtype=bf16)
+    logsumexp = p.argument([2, 3, 4], dtype=f32)
+    p.returns(p.cross_entropy_grad(grad, logits, targets, logsumexp))
+    p.returns(*p.cross_entropy(logits, targets))
+
+
+@case(4, 8, 12)
+def shard_local_forms(p, start):
+    attributes = p.shard(start, vocab_size=10) | {"label_smoothing": 0.1}
+    logits = p.argument(p.random((5, 4), f32), "_ _")
+    targets = p.argument([0, 5, 9, -100, 8], "_", i32)
+    grad, whole = (p.argument(3 + p.random(5, f32) ** 2, "_") for _ in range(2))
+    p.returns(*p.cross_entropy(logits, targets, **attributes))
+    p.returns(p.cross_entropy_grad(grad, logits, targets, whole, **attributes))
+
+
+@case(
+    (bf16, (5,), 256, {"top_k": 8, "n_group": 8, "topk_group": 4, "scale": 2.5}),
+    (f32, (3,), 160, {"top_k": 6, "scoring": "softmax", "renormalize": False}),
+    (f16, (3, 2), 8, {"top_k": 2, "scoring": "softmax"}),
+    (f32, (7,), 13, {"top_k": 13, "scoring": "sqrt_softplus"}),
+    (f32, (), 5, {"top_k": 1, "scale": 16.0}),
+    (f32, (3,), 12, {"top_k": 3, "score_type": bf16}),
+    (f32, (0,), 4, {"top_k": 2, "scoring": "softmax"}),
+)
+def router_gradient(p, dtype, shape, experts, attributes):
+    logits = p.argument(p.random((*shape, experts), dtype), "... experts")
+    ids = np.argsort(p.rng.random((*shape, experts)))[..., : attributes["top_k"]]
+    grad = p.argument(p.random(ids.shape, f32))
+    p.returns(
+        p.grouped_topk_grad(grad, logits, p.argument(ids, dtype=i32), **attributes)
+    )
+
+
+@case("sigmoid", "sqrt_softplus")
+def router_gradient_far_from_zero(p, scoring):
+    logits = p.argument([[-200, -30, 30, 200, np.nan]], "... experts", f32)
+    grad, ids = p.argument(np.ones((1, 4), f32)), p.argument([[0, 1, 2, 3]])
+    gradient = p.grouped_topk_grad(
+        grad, logits, ids, top_k=4, scoring=scoring, renormalize=False
+    )
+    assert np.isfinite(gradient.array).all()
+    gradient.tolerance = 1e-5 * gradient.array + 1e-36
+    p.returns(gradient)
+
+
+main()
