@@ -139,8 +139,7 @@ def _format_flag(name: str, value: StrPath | None, is_path: bool = False) -> lis
 def _describe_processor() -> str:
     """What "native" means here. Machines of several kinds may share one cache."""
     fields = r"vendor_id|cpu family|model|flags|CPU implementer|CPU part|Features"
-    with open("/proc/cpuinfo") as lines:
-        first = "".join(iter(lambda: lines.readline().lstrip("\n"), ""))
+    first = Path("/proc/cpuinfo").read_text().partition("\n\n")[0]
     return "".join(re.findall(rf"^(?:{fields})\s*:.*", first, re.MULTILINE))
 
 
