@@ -26,7 +26,8 @@ def move_all(target, grid, shape, sizes):
     source = f"""
     func.func @main({arguments})
         -> ({", ".join(f"{matrix} {{{layout}}}" for _, layout in pairs)}) {{
-      return {", ".join(f"%x{n}" for n, _ in pairs)} : {", ".join([matrix] * len(pairs))}
+      return {", ".join(f"%x{n}" for n, _ in pairs)}
+          : {", ".join([matrix] * len(pairs))}
     }}"""
     inputs = np.arange(len(every) * np.prod(sizes), dtype=f32).reshape(-1, *sizes)
     sends(target, grid, source, inputs, [inputs[n] for n, _ in pairs])

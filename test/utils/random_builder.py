@@ -161,7 +161,7 @@ class Builder:
         return self.scalar(f"tensor.dim {tensor.name}, {position} : {tensor.type}")
 
     def op(self, results, text, function, *operands, sees_all=False):
-        """Emits `text`. `function` maps the operands' arrays, or all, to the results'."""
+        """Emits `text`. `function` maps the operands' arrays, or all, to results."""
         many = isinstance(results, list)
         results = [r.having(name=self.name()) for r in (results if many else [results])]
         for result in results:
