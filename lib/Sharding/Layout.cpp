@@ -72,11 +72,3 @@ bool tok::isSummable(Type elementType) {
          llvm::is_contained({1U, 8U, 16U, 32U, 64U},
                             elementType.getIntOrFloatBitWidth());
 }
-
-int64_t tok::getElementBytes(Type elementType) {
-  if (auto complex = dyn_cast<ComplexType>(elementType))
-    return 2 * getElementBytes(complex.getElementType());
-  if (elementType.isIntOrFloat())
-    return llvm::divideCeil(elementType.getIntOrFloatBitWidth(), 8);
-  return 8;
-}

@@ -2,6 +2,7 @@
 
 #include "tokir/Sharding/GridEmitter.h"
 #include "tokir/Sharding/Passes.h"
+#include "tokir/Support/RuntimeCalls.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -27,7 +28,7 @@ static std::string describeBytes(Operation *collective) {
   for (Value value :
        {collective->getOperand(0), Value(collective->getResult(0))}) {
     auto type = cast<ShapedType>(value.getType());
-    uint64_t product = getElementBytes(type.getElementType());
+    uint64_t product = getStorageBytes(type.getElementType());
     unknown.clear();
     for (int64_t size : type.getShape()) {
       if (ShapedType::isDynamic(size))

@@ -8,6 +8,8 @@
 
 #include "ReshardPlan.h"
 
+#include "tokir/Support/RuntimeCalls.h"
+
 using namespace mlir;
 using namespace mlir::tok;
 
@@ -156,7 +158,7 @@ SmallVector<ReshardStep> tok::planReshard(const Grid &grid,
 
 double tok::estimateBytes(const Grid &grid, RankedTensorType type,
                           const Layout &layout) {
-  double bytes = getElementBytes(type.getElementType());
+  double bytes = getStorageBytes(type.getElementType());
   for (auto [size, axes] : llvm::zip_equal(type.getShape(), layout.dims)) {
     int64_t numShards = grid.getNumShards(axes);
     bytes *= ShapedType::isDynamic(size) ? kAssumedDynamicSize / numShards

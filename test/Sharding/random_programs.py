@@ -39,7 +39,12 @@ def check(target, programs):
         for p in programs
         for (x, _), answer in zip(p.results, p.answers, strict=True)
     ]
-    for name, text in ("whole", without_shardings(sharded)), ("sharded", sharded):
+    # A pipeline would inline the calls and simplify before it partitions.
+    if programs[0].seed // PROGRAMS_PER_FUNCTION % 2:
+        split = harness.opt(sharded, "--tok-shard")
+    else:
+        split = sharded
+    for name, text in ("whole", without_shardings(sharded)), ("sharded", split):
         run = prepare(target, text, ahead_of_time=False)
         outputs = run(inputs, results=len(results)).outputs
         for output, (x, answer) in zip(outputs, results, strict=True):

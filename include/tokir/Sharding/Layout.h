@@ -69,9 +69,6 @@ RankedTensorType withDimSize(RankedTensorType type, int64_t dim, int64_t size);
 /// Whether the collectives can add elements of this type.
 bool isSummable(Type elementType);
 
-/// The bytes that one element takes in a collective.
-int64_t getElementBytes(Type elementType);
-
 } // namespace mlir::tok
 
 #endif // TOKIR_SHARDING_LAYOUT_H
