@@ -102,7 +102,8 @@ Expr BlockSelect::run(const Items &items, int64_t k,
   Expr wanted = min(items.count, k);
   if (k == 1) {
     Expr best = findBest(items);
-    e.when(block.thread < wanted, [&] { keep(e.i32(0), best); });
+    // Even if there is none: LLVM may read the one slot ahead of its guard.
+    e.when(block.thread == 0, [&] { keep(e.i32(0), best); });
     block.barrier();
     return wanted;
   }

@@ -18,6 +18,7 @@
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Transforms/DialectConversion.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_HOSTTOLLVMPASS
@@ -40,8 +41,13 @@ static std::optional<Type> convertBF16(Type type) {
 
 static LogicalResult convert(ModuleOp module, LLVMTypeConverter &converter) {
   MLIRContext *context = module.getContext();
+  // These patterns fold as they build, which the conversion would not notice.
+  RewritePatternSet expansions(context);
+  memref::populateExpandStridedMetadataPatterns(expansions);
+  if (failed(applyPatternsGreedily(module, std::move(expansions))))
+    return failure();
+
   RewritePatternSet patterns(context);
-  memref::populateExpandStridedMetadataPatterns(patterns);
   populateAffineToStdConversionPatterns(patterns);
   populateSCFToControlFlowConversionPatterns(patterns);
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);

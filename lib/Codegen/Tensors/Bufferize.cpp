@@ -32,6 +32,21 @@ static void protectArguments(func::FuncOp function) {
   function->removeAttr(TokDialect::kPartitionedAttrName);
 }
 
+/// Upstream takes `strided<[?, 1]>` for a packed layout and merely casts it,
+/// although the rows of such a view may lie further apart than they are long.
+static void packView(memref::CastOp cast) {
+  auto from = dyn_cast<MemRefType>(cast.getSource().getType());
+  auto to = dyn_cast<MemRefType>(cast.getType());
+  if (!from || !to || from.getLayout().isIdentity() ||
+      !to.getLayout().isIdentity() || from.getRank() < 2 ||
+      from.areTrailingDimsContiguous(from.getRank()))
+    return;
+  Emitter e(cast);
+  Value packed = e.allocate(e.dims(cast.getSource()), to.getElementType());
+  memref::CopyOp::create(e, cast.getSource(), packed);
+  cast.getSourceMutable().set(packed);
+}
+
 namespace {
 struct Bufferize : tok::impl::BufferizePassBase<Bufferize> {
   void runOnOperation() override {
@@ -62,6 +77,8 @@ struct Bufferize : tok::impl::BufferizePassBase<Bufferize> {
     BufferizationState state;
     if (failed(runOneShotModuleBufferize(module, options, state)))
       return signalPassFailure();
+    for (auto cast : collect<memref::CastOp>(module))
+      packView(cast);
 
     for (auto loop : collectBackwards<scf::ForallOp>(module)) {
       rewriter.setInsertionPoint(loop);

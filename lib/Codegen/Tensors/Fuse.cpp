@@ -17,6 +17,8 @@ using namespace mlir::tok;
 /// Keeps a kernel within the registers, and compile time linear.
 static constexpr size_t kMaxFusedOps = 768;
 
+static constexpr int64_t kMaxRewritesPerOp = 16;
+
 static size_t countOps(linalg::LinalgOp op) {
   return op.getBlock()->getOperations().size();
 }
@@ -35,6 +37,11 @@ static bool shouldFuse(OpOperand *operand) {
   auto consumer = dyn_cast<linalg::LinalgOp>(operand->getOwner());
   if (!producer || !consumer)
     return true;
+  // Upstream would update such a producer's result once for each read of it.
+  auto readsInit = [](BlockArgument init) { return !init.use_empty(); };
+  if (llvm::any_of(producer.getRegionOutputArgs(), readsInit) &&
+      !consumer.getMatchingIndexingMap(operand).isPermutation())
+    return false;
   return producer->getBlock() == consumer->getBlock() &&
          llvm::all_of(producer->getUsers(),
                       [&](Operation *user) { return user == consumer; }) &&
@@ -92,9 +99,12 @@ struct Fuse : tok::impl::FusePassBase<Fuse> {
     linalg::GenericOp::getCanonicalizationPatterns(patterns, context);
     tensor::DimOp::getCanonicalizationPatterns(patterns, context);
     tensor::EmptyOp::getCanonicalizationPatterns(patterns, context);
+    // Upstream's patterns can undo each other for ever around a tensor.cast.
     // What is not fused when the driver gives up is still right.
-    (void)applyPatternsGreedily(getOperation(), std::move(patterns),
-                                GreedyRewriteConfig().setUseTopDownTraversal());
+    GreedyRewriteConfig config;
+    config.setUseTopDownTraversal().setMaxNumRewrites(
+        kMaxRewritesPerOp * collect<Operation *>(getOperation()).size());
+    (void)applyPatternsGreedily(getOperation(), std::move(patterns), config);
   }
 };
 } // namespace

@@ -14,6 +14,31 @@ namespace mlir::tok {
 using namespace mlir;
 using namespace mlir::tok;
 
+static bool isEmptyTensor(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && llvm::is_contained(tensor.getShape(), 0);
+}
+
+/// Upstream can neither slice nor collapse a buffer with a static size of 0, so
+/// an op that computes no element must not get that far.
+static void dropIfEmpty(Operation *op) {
+  bool isEmpty = isa<tensor::CollapseShapeOp>(op)
+                     ? isEmptyTensor(op->getOperand(0).getType())
+                     : llvm::all_of(op->getResultTypes(), isEmptyTensor);
+  if (!isEmpty || op->getNumResults() == 0 || isa<tensor::EmptyOp>(op) ||
+      !isMemoryEffectFree(op))
+    return;
+  Emitter e(op);
+  ReifiedRankedShapedTypeDims shapes;
+  if (failed(reifyResultShapes(e, op, shapes)))
+    return;
+  for (auto [result, sizes] : llvm::zip_equal(op->getResults(), shapes)) {
+    Expr empty = e.empty(e.wrap(sizes), getElementTypeOrSelf(result));
+    result.replaceAllUsesWith(e.castTo(empty, result.getType()));
+  }
+  op->erase();
+}
+
 namespace {
 /// Guards one op.
 class OpGuard {
@@ -170,6 +195,14 @@ private:
       isInside = isInside & (fits | (size == 0));
     }
     expect(isInside, "a slice that lies inside the tensor");
+
+    // Upstream tells the dropped dimensions of a view by their strides, and
+    // crashes if one of them has been scaled.
+    SmallVector<int64_t> strides(slice.getStaticStrides());
+    for (auto [stride, size] : llvm::zip_equal(strides, slice.getStaticSizes()))
+      if (size == 1 && ShapedType::isStatic(stride))
+        stride = 1;
+    op->setAttr("static_strides", e.getDenseI64ArrayAttr(strides));
   }
 
   template <typename OpT>
@@ -215,6 +248,8 @@ struct Guard : tok::impl::GuardPassBase<Guard> {
   void runOnOperation() override {
     for (Operation *op : collect<Operation *>(getOperation()))
       OpGuard(op).run();
+    for (Operation *op : collectBackwards<Operation *>(getOperation()))
+      dropIfEmpty(op);
   }
 };
 } // namespace
