@@ -74,9 +74,10 @@ if config.has_python_package:
     own_python = source_dir / ".venv-torch" / "bin" / "python"
     torch = str(own_python) if own_python.exists() else python
     config.substitutions.append(("%torch_python", torch))
-    finds_torch = "import importlib.util as u; exit(not u.find_spec('torch'))"
-    if not subprocess.run([torch, "-c", finds_torch], check=False).returncode:
-        config.available_features.add("torch")
+    for package in ("jax", "torch", "transformers"):
+        finds = f"import importlib.util as u; exit(not u.find_spec('{package}'))"
+        if not subprocess.run([torch, "-c", finds], check=False).returncode:
+            config.available_features.add(package)
 
 if os.path.exists(config.mpiexec):
     config.available_features.add("mpi")

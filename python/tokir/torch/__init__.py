@@ -1,0 +1,22 @@
+"""PyTorch layers and functions, built on custom ops in `torch.ops.tokir`.
+
+A `group` is the `torch.distributed` group that splits the vocabulary. None, the
+default, means that nothing is split.
+"""
+
+from ._embedding import CodebookEmbedding, ParallelEmbedding
+from ._padding import make_attention_bias, pad_input, unpad_input
+from ._router import GroupedTopKRouter, grouped_topk
+from ._vocabulary import vocab_parallel_cross_entropy, vocab_parallel_topk
+
+__all__ = [
+    "CodebookEmbedding",
+    "GroupedTopKRouter",
+    "ParallelEmbedding",
+    "grouped_topk",
+    "make_attention_bias",
+    "pad_input",
+    "unpad_input",
+    "vocab_parallel_cross_entropy",
+    "vocab_parallel_topk",
+]

@@ -1,0 +1,120 @@
+"""Collectives on the user's group, for shards that may be uneven.
+
+A custom op cannot take a group, so it takes the group's name. As in Megatron, a
+tensor that all ranks hold has the same, whole gradient on each of them.
+"""
+
+from typing import Any, NamedTuple
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+
+class Ranks(NamedTuple):
+    """Unlike a group, this can be copied and pickled with a module."""
+
+    # None where there is only one rank.
+    name: str | None
+    rank: int
+    size: int
+
+    def locate(self, total: int) -> tuple[int, int]:
+        """The start and the length of this rank's part of a dimension."""
+        stride = (total + self.size - 1) // self.size
+        start = min(self.rank * stride, total)
+        return start, min(stride, total - start)
+
+
+def describe_group(group: Any) -> Ranks:
+    if group is None:
+        return Ranks(None, 0, 1)
+    if not isinstance(group, dist.ProcessGroup):
+        raise TypeError("group: expected a ProcessGroup that this process belongs to")
+    size = group.size()
+    return Ranks(group.group_name if size > 1 else None, group.rank(), size)
+
+
+def _find_group(name: str) -> Any:
+    return dist.distributed_c10d._resolve_process_group(name)
+
+
+def sum_in_place(x: Tensor, group: str | None) -> Tensor:
+    if group is not None and x.numel():
+        dist.all_reduce(x, group=_find_group(group))
+    return x
+
+
+def stack_ranks(x: Tensor, group: str) -> Tensor:
+    """`[...] -> [ranks, ...]`"""
+    ranks = _find_group(group)
+    stacked = x.new_empty(ranks.size(), *x.shape)
+    if x.numel():
+        dist.all_gather_into_tensor(stacked.view(-1), x.flatten(), group=ranks)
+    return stacked
+
+
+def _extend(x: Tensor, rows: int) -> Tensor:
+    if len(x) == rows:
+        return x.contiguous()
+    return torch.cat([x, x.new_zeros(rows - len(x), *x.shape[1:])])
+
+
+def _resize(x: Tensor, dim: int, size: int) -> Tensor:
+    return x.new_empty(*x.shape[:dim], size, *x.shape[dim + 1 :])
+
+
+def _restore(x: Tensor, dim: int) -> Tensor:
+    """Moves dimension 0 back, with the very strides that `_resize` promises."""
+    return x.movedim(0, dim).contiguous().view(-1).view(x.movedim(0, dim).shape)
+
+
+# This rank's part is passed in, so that ranks whose parts differ do not share an
+# entry in torch.compile's cache.
+@torch.library.custom_op("tokir::all_gather", mutates_args=())
+def all_gather(x: Tensor, dim: int, start: int, total: int, group: str) -> Tensor:
+    """Joins the ranks' parts of a dimension."""
+    stride = -(-total // _find_group(group).size())
+    parts = stack_ranks(_extend(x.movedim(dim, 0), stride), group)
+    return _restore(parts.flatten(0, 1)[:total], dim)
+
+
+@all_gather.register_fake
+def _(x: Tensor, dim: int, start: int, total: int, group: str) -> Tensor:
+    return _resize(x, dim, total)
+
+
+def _save_part(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    x, ctx.dim, ctx.start, _, ctx.group = inputs
+    ctx.size = x.shape[ctx.dim]
+
+
+def _take_part(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+    return grad.narrow(ctx.dim, ctx.start, ctx.size), *[None] * 4
+
+
+all_gather.register_autograd(_take_part, setup_context=_save_part)
+
+
+@torch.library.custom_op("tokir::reduce_scatter", mutates_args=())
+def reduce_scatter(x: Tensor, dim: int, start: int, length: int, group: str) -> Tensor:
+    """Sums over the ranks, and keeps this rank's part of a dimension."""
+    ranks = _find_group(group)
+    stride = -(-x.shape[dim] // ranks.size())
+    terms = _extend(x.movedim(dim, 0), stride * ranks.size())
+    part = _resize(terms, 0, stride)
+    if part.numel():
+        dist.reduce_scatter_tensor(part, terms, group=ranks)
+    return _restore(part[:length], dim)
+
+
+@reduce_scatter.register_fake
+def _(x: Tensor, dim: int, start: int, length: int, group: str) -> Tensor:
+    return _resize(x, dim, length)
+
+
+def _gather_parts(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+    return all_gather(grad, ctx.dim, ctx.start, ctx.size, ctx.group), *[None] * 4
+
+
+reduce_scatter.register_autograd(_gather_parts, setup_context=_save_part)

@@ -1,0 +1,201 @@
+"""Routing of tokens to experts."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from .. import ops
+from ..ops._routing import GROUP_SCORES, SCORINGS
+from ._checks import (
+    FLOATS,
+    check_choice,
+    check_int,
+    check_number,
+    check_shape,
+    check_tensor,
+)
+
+
+@torch.library.custom_op("tokir::grouped_topk", mutates_args=())
+def _route(
+    logits: Tensor,
+    bias: Tensor | None,
+    top_k: int,
+    n_group: int,
+    topk_group: int,
+    group_score: str,
+    scoring: str,
+    renormalize: bool,
+    scale: float,
+) -> tuple[Tensor, Tensor]:
+    weights, ids = ops.grouped_topk(
+        logits,
+        bias,
+        top_k=top_k,
+        n_group=n_group,
+        topk_group=topk_group,
+        group_score=group_score,
+        scoring=scoring,
+        renormalize=renormalize,
+        scale=scale,
+    )
+    return weights, ids.long()
+
+
+@_route.register_fake
+def _(logits: Tensor, bias: object, top_k: int, *options: object) -> tuple[Tensor, ...]:
+    shape = *logits.shape[:-1], top_k
+    return tuple(logits.new_empty(shape, dtype=t) for t in (torch.float32, torch.int64))
+
+
+@torch.library.custom_op("tokir::grouped_topk_grad", mutates_args=())
+def _route_grad(
+    grad: Tensor,
+    logits: Tensor,
+    ids: Tensor,
+    scoring: str,
+    renormalize: bool,
+    scale: float,
+) -> Tensor:
+    return ops.grouped_topk_grad(
+        grad, logits, ids, scoring=scoring, renormalize=renormalize, scale=scale
+    )
+
+
+@_route_grad.register_fake
+def _(grad: Tensor, logits: Tensor, *others: object) -> Tensor:
+    return logits.new_empty(logits.shape)
+
+
+def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
+    ctx.save_for_backward(inputs[0], output[1])
+    ctx.weighting = inputs[-3:]
+
+
+def _differentiate(ctx: Any, grad: Tensor, _: object) -> tuple[Tensor | None, ...]:
+    return _route_grad(grad, *ctx.saved_tensors, *ctx.weighting), *[None] * 8
+
+
+_route.register_autograd(_differentiate, setup_context=_save)
+
+
+def _check_options(
+    top_k: int,
+    n_group: int,
+    topk_group: int,
+    scoring: str,
+    group_score: str,
+    scale: float,
+) -> None:
+    check_int("top_k", top_k, minimum=1)
+    check_int("n_group", n_group)
+    check_int("topk_group", topk_group)
+    check_choice("scoring", scoring, SCORINGS)
+    check_choice("group_score", group_score, GROUP_SCORES)
+    check_number("scale", scale)
+
+
+def grouped_topk(
+    logits: Tensor,
+    bias: Tensor | None = None,
+    *,
+    top_k: int,
+    n_group: int = 1,
+    topk_group: int = 1,
+    scoring: str = "sigmoid",
+    group_score: str = "top2_sum",
+    renormalize: bool = True,
+    scale: float = 1.0,
+) -> tuple[Tensor, Tensor]:
+    """Returns the f32 weights and the i64 ids of each token's experts, best first."""
+    check_tensor("logits", logits, FLOATS, min_rank=1)
+    if bias is not None:
+        check_tensor("bias", bias, (logits.dtype, torch.float32), beside=logits)
+        check_shape("bias", bias, logits.shape[-1:])
+    _check_options(top_k, n_group, topk_group, scoring, group_score, scale)
+    grouping = top_k, n_group, topk_group, group_score
+    return _route(logits, bias, *grouping, scoring, bool(renormalize), scale)  # type: ignore[no-any-return]
+
+
+class GroupedTopKRouter(nn.Module):
+    """A linear gate in f32, and then `grouped_topk`.
+
+    It has the state and the results of DeepSeek-V3's router in `transformers` 5.
+    """
+
+    def __init__(
+        self,
+        hidden_size: int,
+        num_experts: int,
+        top_k: int,
+        *,
+        n_group: int = 1,
+        topk_group: int = 1,
+        scoring: str = "sigmoid",
+        group_score: str = "top2_sum",
+        renormalize: bool = True,
+        scale: float = 1.0,
+        correction_bias: bool = True,
+        device: Any = None,
+        dtype: torch.dtype | None = None,
+    ) -> None:
+        super().__init__()
+        check_int("hidden_size", hidden_size, minimum=1)
+        check_int("num_experts", num_experts, minimum=1)
+        _check_options(top_k, n_group, topk_group, scoring, group_score, scale)
+        self.hidden_size, self.num_experts, self.top_k = hidden_size, num_experts, top_k
+        self.n_group, self.topk_group = n_group, topk_group
+        self.scoring, self.group_score = scoring, group_score
+        self.renormalize, self.scale = renormalize, scale
+        weight = torch.empty(num_experts, hidden_size, device=device, dtype=dtype)
+        self.weight = nn.Parameter(weight)
+        bias = torch.empty(num_experts, device=device, dtype=torch.float32)
+        self.register_buffer(
+            "e_score_correction_bias", bias if correction_bias else None
+        )
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        bound = 1 / math.sqrt(self.hidden_size)
+        nn.init.uniform_(self.weight, -bound, bound)
+        if self.e_score_correction_bias is not None:
+            self.e_score_correction_bias.zero_()
+
+    def _apply(
+        self, convert: Callable[[Tensor], Tensor], *args: Any, **kwargs: Any
+    ) -> Self:
+        """Keeps the bias in f32: 16 bits would erase the gaps that decide a choice."""
+        before = self.e_score_correction_bias
+        super()._apply(convert, *args, **kwargs)
+        after = self.e_score_correction_bias
+        if before is not None and after.dtype != before.dtype:
+            self._buffers["e_score_correction_bias"] = before.to(after.device)
+        return self
+
+    def forward(self, hidden_states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Returns the logits, the weights and the ids, with one row for each token."""
+        check_tensor(
+            "hidden_states", hidden_states, FLOATS, min_rank=1, beside=self.weight
+        )
+        shape = *hidden_states.shape[:-1], self.hidden_size
+        check_shape("hidden_states", hidden_states, shape)
+        tokens = hidden_states.reshape(-1, self.hidden_size)
+        logits = nn.functional.linear(tokens.float(), self.weight.float())
+        bias = self.e_score_correction_bias
+        return logits, *grouped_topk(
+            logits,
+            None if bias is None else bias.float(),
+            top_k=self.top_k,
+            n_group=self.n_group,
+            topk_group=self.topk_group,
+            scoring=self.scoring,
+            group_score=self.group_score,
+            renormalize=self.renormalize,
+            scale=self.scale,
+        )
+
+    def extra_repr(self) -> str:
+        return f"{self.hidden_size}, {self.num_experts}, top_k={self.top_k}"
