@@ -12,6 +12,7 @@ import cpu_scaling
 from cpu_timing import FLOOR, OURS, PEERS, measure, spell
 from row_ops import Lookup, Pad, Unpad
 from selection_ops import ROUTERS, MaskedTopK
+from training_ops import Loss, RouterGrad, TableGrad
 from workload import Workload, print_table
 
 
@@ -41,6 +42,9 @@ GOALS = [
     Goal(Lookup(4096, 4096), speedup=1, slack=1.2),
     Goal(Unpad(), speedup=1, slack=1.2),
     Goal(Pad(), speedup=1, slack=1.2),
+    *(Goal(TableGrad(4096, 4096, skewed=s), speedup=1) for s in (False, True)),
+    *(Goal(Loss(4096, element=element), speedup=2) for element in ("bf16", "f32")),
+    Goal(RouterGrad(4096), speedup=1),
 ]
 
 

@@ -20,6 +20,7 @@ import tokir
 
 from row_ops import DonatedMask, Lookup, Pad, Plan, Unpad
 from selection_ops import ROUTERS, MaskedTopK, Router
+from training_ops import Loss, Renorm, RouterGrad, SparseGrad, TableGrad
 from workload import Workload, as_arrays, print_table
 
 
@@ -94,6 +95,19 @@ def _pad() -> tuple[Workload, list[Budget]]:
     return pad, [Budget("x the result written", lambda c: c.written / size, 1.01)]
 
 
+def _loss(passes: str, vocabulary: int) -> tuple[Workload, list[Budget]]:
+    loss = Loss(64, passes, vocabulary=vocabulary)
+    writes = 1.01 if passes == "backward" else 0.01
+    return loss, [
+        launches(1),
+        Budget("x the logits read", lambda c: c.read / loss.logit_bytes, 1.02),
+        Budget("x written", lambda c: c.written / loss.logit_bytes, writes),
+    ]
+
+
+# The gradient of a table sorts the ids, and reads them again beside each row.
+_SORTED = [launches(7), traffic(None)]
+
 CASES: list[tuple[Workload, list[Budget]]] = [
     *((Lookup(n, h, rows=999), _ROWS) for h in (768, 7168) for n in (1, 16384)),
     (Lookup(1024, 4096, rows=999, shards=8), _ROWS),
@@ -112,6 +126,13 @@ CASES: list[tuple[Workload, list[Budget]]] = [
     *(_top_k(rows, k) for k in (1, 50, 1024) for rows in (1, 256)),
     _top_k(1, 64),
     *((Plan(b, s), [launches(3), traffic(None)]) for b, s in ((32, 512), (4096, 8192))),
+    *(_loss(passes, v) for passes in ("forward", "backward") for v in (32000, 50257)),
+    *((TableGrad(4096, 1024, 8000, skewed=s), _SORTED) for s in (False, True)),
+    (TableGrad(512, 1024, 8000, codebooks=8), _SORTED),
+    (SparseGrad(1024, 1024), [launches(13), traffic(None)]),
+    (Renorm(256, 4096, rows=999), [launches(4), traffic(None)]),
+    (RouterGrad(1024), [launches(1), traffic(None)]),
+    (RouterGrad(1024, "softmax"), [launches(2), traffic(None)]),
 ]
 
 

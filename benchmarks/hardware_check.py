@@ -21,6 +21,7 @@ import tokir
 
 from row_ops import DonatedMask, Lookup, Pad, Plan, Unpad
 from selection_ops import ROUTERS, MaskedTopK, Router
+from training_ops import Loss, Renorm, RouterGrad, SparseGrad, TableGrad
 from workload import Function, Workload, as_arrays, print_table
 
 CHIPS = ["sm_80", "sm_90"]
@@ -51,6 +52,12 @@ CASES = [
     *(_case(dataclasses.replace(router, tokens=67), *_TOKENS) for router in ROUTERS),
     *(_case(MaskedTopK(2, k), {"rows": 1}, {"rows": 256}) for k in (1, 50, 1024)),
     _case(Plan(32, 512)),
+    *(_case(TableGrad(300, 128, skewed=s), {"tokens": 8192}) for s in (False, True)),
+    _case(TableGrad(40, 128, element="bf16", codebooks=8), {"tokens": 8192}),
+    _case(SparseGrad(300, 128)),
+    _case(Renorm(9, 4096, rows=40), {"tokens": 8192, "rows": 32000}),
+    _case(RouterGrad(67, "softmax"), {"tokens": 8192}),
+    *(_case(Loss(3, vocabulary=v), {"tokens": 4096}) for v in (32000, 50257)),
 ]
 
 
