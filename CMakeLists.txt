@@ -17,6 +17,7 @@ endif()
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(TokirDependencies)
+include(TokirSanitizers)
 include(AddTokir)
 
 add_subdirectory(include/tokir)

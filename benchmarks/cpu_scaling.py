@@ -8,9 +8,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-import tokir
 import torch
 
+import tokir
 from cpu_timing import OURS, load, measure, spell
 from row_ops import Lookup, Pad, Unpad
 from selection_ops import ROUTERS, MaskedTopK

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import reference
-import tokir
 import torch
 
+import reference
+import tokir
 from workload import Array, Function, Workload, as_arrays
 
 OURS, FLOOR = "tokir", "floor"

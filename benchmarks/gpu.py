@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
 import reference
 import tokir
-
 from row_ops import DonatedMask, Lookup, Pad, Plan, Unpad
 from selection_ops import ROUTERS, MaskedTopK, Router
 from training_ops import Loss, Renorm, RouterGrad, SparseGrad, TableGrad
@@ -57,12 +57,11 @@ def traffic(limit: float | None) -> Budget:
 
 
 def _count_late_loads(counts: Counts) -> int:
-    """The 16-byte loads that follow an add of the same vector of the result."""
-    blocks = re.split(r"^(\$L__\w+):", counts.ptx, flags=re.M)
-    return sum(
-        len(re.findall(r"ld\.global\.v4", block.partition("add.rn.f32")[2]))
-        for block in blocks
-    )
+    """The codebooks whose 16-byte load does not come before the first add."""
+    assert isinstance(counts.workload, Lookup)
+    load = "ld.global.v4"
+    early = re.split(r"\b(?:add|fma)\S*\.f32", counts.ptx[counts.ptx.index(load) :])[0]
+    return max((counts.workload.codebooks or 1) - early.count(load), 0)
 
 
 _ALWAYS = [

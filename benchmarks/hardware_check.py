@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tokir
 
+import tokir
 from row_ops import DonatedMask, Lookup, Pad, Plan, Unpad
 from selection_ops import ROUTERS, MaskedTopK, Router
 from training_ops import Loss, Renorm, RouterGrad, SparseGrad, TableGrad

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
+
 import reference
 import tokir
-
 from hardware_check import CASES, CHIPS, Case, stem_of
 from workload import as_arrays
 

@@ -1,4 +1,4 @@
-"""The workloads of training: a table's gradient, max-norm, the loss and the router's."""
+"""The workloads of training: gradients, max-norm and the loss."""
 
 import functools
 from collections.abc import Sequence
@@ -254,7 +254,9 @@ class Loss(Workload):
     @property
     def op(self) -> str:
         operands, f32 = f"tensor<{self._logits}>, tensor<?xi64>", "tensor<?xf32>"
-        forward = f"%loss, %a3 = tok.cross_entropy %a0, %a1 : ({operands}) -> ({f32}, {f32})"
+        forward = (
+            f"%loss, %a3 = tok.cross_entropy %a0, %a1 : ({operands}) -> ({f32}, {f32})"
+        )
         backward = (
             f"%grad = tok.cross_entropy_grad %a2, %a0, %a1, %a3"
             f" : ({f32}, {operands}, {f32}) -> tensor<{self._logits}>"

@@ -82,6 +82,9 @@ find_package(Python3 3.11 COMPONENTS Interpreter
 option(TOKIR_ENABLE_PYTHON "Build the Python package where Python.h is found" ON)
 if(TOKIR_ENABLE_PYTHON AND Python3_Development.Module_FOUND)
   set(TOKIR_HAS_PYTHON ON)
+elseif(SKBUILD)
+  message(FATAL_ERROR "tokir needs Python's headers. On Debian, install "
+    "python3-dev.")
 else()
   set(TOKIR_HAS_PYTHON OFF)
   message(STATUS "No headers of Python 3.11: there is no Python package")

@@ -46,7 +46,7 @@ configure_package_config_file(cmake/TokirConfig.cmake.in
   INSTALL_DESTINATION ${package_dir})
 write_basic_package_version_file(
   ${PROJECT_BINARY_DIR}/package/TokirConfigVersion.cmake
-  COMPATIBILITY SameMinorVersion)
+  COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
 
 # What the package's config file defines, for a host that uses add_subdirectory.

@@ -31,7 +31,6 @@ def embed_packed(
     return tokir.torch.pad_input(packed, indices, *ids.shape)
 
 
-@torch.no_grad()
 def compare(model: torch.nn.Module, ids: torch.Tensor, mask: torch.Tensor) -> None:
     words, is_real = model.get_input_embeddings(), mask.bool()
     rows = embed_packed(words, ids, mask)
@@ -51,8 +50,10 @@ def main() -> None:
     parser.add_argument("--model", default="google-bert/bert-base-uncased")
     arguments = parser.parse_args()
     tokenizer = AutoTokenizer.from_pretrained(arguments.model)
-    batch = tokenizer(arguments.sentences, padding=True, truncation=True, return_tensors="pt")
-    model = AutoModel.from_pretrained(arguments.model).eval()
+    batch = tokenizer(
+        arguments.sentences, padding=True, truncation=True, return_tensors="pt"
+    )
+    model = AutoModel.from_pretrained(arguments.model).eval().requires_grad_(False)
     compare(model, batch["input_ids"], batch["attention_mask"])
 
 

@@ -1,10 +1,6 @@
 """Runs gpt2.mlir on 3 MPI ranks with GPT-2's weights, and compares with transformers.
 
-    ./dev build
-    ./dev python -m pip install torch transformers
-    ./dev python examples/gpt2.py "The capital of France is"
-
-The first run downloads the model, about 550 MB, from huggingface.co.
+The tools must be on PATH. The first run downloads the model, which is about 550 MB.
 """
 
 import argparse

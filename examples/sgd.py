@@ -1,10 +1,7 @@
 """Trains sgd.mlir on a 2x2 grid of MPI ranks, and the same model in PyTorch.
 
-    ./dev build
-    ./dev python -m pip install torch
-    ./dev python examples/sgd.py
-
-The model learns to predict a token from the same group of four.
+The tools must be on PATH. The model learns to predict a token from the same group of
+four.
 """
 
 import argparse

@@ -8,6 +8,7 @@ add_custom_target(tokir-test-deps)
 
 # Folders with test programs in C or C++.
 add_subdirectory(CAPI)
+add_subdirectory(LibFuzzer)
 add_subdirectory(Runtime)
 
 # Makes tokir-test-deps depend on every target in and below `directory`.

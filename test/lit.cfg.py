@@ -95,3 +95,25 @@ if os.path.exists(config.mpiexec):
         OMPI_MCA_pml="ob1",
         OMPI_MCA_btl="self,vader",
     )
+
+if config.sanitizer_runtime:
+    config.available_features.add("sanitizers")
+    seconds = lit_config.params.get("fuzz_seconds")
+    length = f"-max_total_time={seconds}" if seconds else "-seed=1 -runs=10000"
+    config.substitutions.append(("%fuzzer_flags", f"{length} -timeout=60"))
+    # Other programs load our libraries too, but their leaks are not ours. So each of
+    # our own finds a file of options under its name.
+    own_options = Path(config.build_dir, "asan-options")
+    own_options.mkdir(exist_ok=True)
+    for program in build_bin_dir.iterdir():
+        (own_options / program.name).write_text("detect_leaks=1")
+    config.environment.update(
+        LD_PRELOAD=config.sanitizer_runtime,
+        # An abort cannot pass for a refusal. MLIR's library is not instrumented, and
+        # would use memory that its own headers have poisoned.
+        ASAN_OPTIONS="abort_on_error=1:allow_user_poisoning=0"
+        ":allocator_may_return_null=1:detect_leaks=0"
+        f":include_if_exists='{own_options}/%b'",
+        UBSAN_OPTIONS="abort_on_error=1:print_stacktrace=1",
+        ASAN_SYMBOLIZER_PATH=os.path.join(config.llvm_tools_dir, "llvm-symbolizer"),
+    )

@@ -1,3 +1,4 @@
+add_subdirectory(common)
 add_subdirectory(tokir-compile)
 add_subdirectory(tokir-lsp-server)
 add_subdirectory(tokir-opt)

@@ -113,7 +113,11 @@ public:
   }
 
 private:
+  /// Asks at the function's start, since the op may lie in a future kernel.
   Expr getRank() {
+    OpBuilder::InsertionGuard guard(e);
+    if (auto function = op->getParentOfType<FunctionOpInterface>())
+      e.setInsertionPointToStart(&function.front());
     return e(runtime.call(e, "tokirRtGetRank", {}, e.getI64Type())).toIndex();
   }
   Exprs getCoordinates() { return e.delinearize(getRank(), Exprs(grid)); }

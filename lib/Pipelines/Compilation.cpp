@@ -6,6 +6,7 @@
 #include "tokir/Codegen/Processor.h"
 #include "tokir/Pipelines/Pipelines.h"
 #include "tokir/Pipelines/Registration.h"
+#include "tokir/Support/Source.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/InitAllDialects.h"
@@ -36,10 +37,9 @@ static DialectRegistry makeRegistry() {
 Compilation::Compilation(std::unique_ptr<llvm::MemoryBuffer> source,
                          const CompileOptions &options,
                          raw_ostream &diagnostics)
-    : options(options),
+    : source(std::move(source)), options(options),
       context(makeRegistry(), MLIRContext::Threading::DISABLED),
       handler(sources, &context, diagnostics), diagnostics(diagnostics) {
-  sources.AddNewSourceBuffer(std::move(source), SMLoc());
   // By the time of most errors, the op no longer looks as the user wrote it.
   context.printOpOnDiagnostic(false);
   // The latest handler comes first, and success stops the search.
@@ -84,6 +84,9 @@ void Compilation::nameArguments() {
 }
 
 LogicalResult Compilation::lower(KernelFormat kernelFormat) {
+  if (llvm::Error error = prepareSource(std::move(source)).moveInto(source))
+    return fail(llvm::toString(std::move(error)));
+  sources.AddNewSourceBuffer(std::move(source), SMLoc());
   module = parseSourceFile<ModuleOp>(sources, &context);
   if (!module)
     return failure();

@@ -38,6 +38,8 @@ private:
   void nameArguments();
   FailureOr<std::string> emitHostCode(bool isObject);
 
+  /// Until `lower` moves it to `sources`.
+  std::unique_ptr<llvm::MemoryBuffer> source;
   const CompileOptions &options;
   llvm::SourceMgr sources;
   MLIRContext context;

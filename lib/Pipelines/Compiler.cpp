@@ -3,12 +3,14 @@
 #include "tokir/Pipelines/Compiler.h"
 
 #include "Compilation.h"
+#include "tokir/Codegen/Processor.h"
 #include "tokir/Support/Subprocess.h"
 
 #include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
+#include "llvm/TargetParser/Host.h"
 
 #include <dlfcn.h>
 
@@ -29,12 +31,31 @@ static FailureOr<std::string> link(Compilation &compilation,
     return failure();
   // Naming the runtime finds it also in a process that loaded it privately.
   SmallVector<StringRef> flags = {"-shared", getRuntimePath(), "-lm"};
+  // As a word of its own, a name that starts with @ would name a file of flags.
+  std::string sonameFlag = ("-soname=" + soname).str();
   if (!soname.empty())
-    flags.append({"-Xlinker", "-soname", "-Xlinker", soname});
+    flags.append({"-Xlinker", sonameFlag});
   llvm::Expected<std::string> library = runFilter("cc", *object, "o", flags);
   if (!library)
     return compilation.fail(llvm::toString(library.takeError()));
   return std::move(*library);
+}
+
+/// The linker and the runtime at hand are this machine's.
+static LogicalResult checkIsForThisMachine(Compilation &compilation,
+                                           const CompileOptions &options) {
+  if (options.target != Target::CPU)
+    return success();
+  llvm::Expected<Processor> processor = Processor::lookUp(options.cpu);
+  if (!processor)
+    return compilation.fail(llvm::toString(processor.takeError()));
+  llvm::Triple host(llvm::sys::getProcessTriple());
+  if (processor->triple.getArch() == host.getArch())
+    return success();
+  return compilation.fail("'" + options.cpu + "' is an " +
+                          processor->triple.getArchName() +
+                          " processor, for which this " + host.getArchName() +
+                          " machine can emit only LLVM IR");
 }
 
 static KernelFormat chooseFormat(const CompileOptions &options,
@@ -52,6 +73,9 @@ emit(Compilation &compilation, const CompileOptions &options, OutputKind kind) {
   bool isKernels = kind == OutputKind::PTX || kind == OutputKind::Cubin;
   if (isKernels && options.target != Target::CUDA)
     return compilation.fail("PTX and cubins are for the target cuda");
+  if (kind == OutputKind::Shared &&
+      failed(checkIsForThisMachine(compilation, options)))
+    return failure();
   KernelFormat format = chooseFormat(options, kind);
   if (failed(compilation.lower(format)))
     return failure();
@@ -75,7 +99,8 @@ tok::compileLibrary(std::unique_ptr<llvm::MemoryBuffer> source,
                     const CompileOptions &options, StringRef fileName,
                     raw_ostream &diagnostics) {
   Compilation compilation(std::move(source), options, diagnostics);
-  if (failed(compilation.lower(chooseFormat(options, OutputKind::Shared))))
+  if (failed(checkIsForThisMachine(compilation, options)) ||
+      failed(compilation.lower(chooseFormat(options, OutputKind::Shared))))
     return failure();
   std::string header = compilation.declare(llvm::sys::path::stem(fileName));
   FailureOr<std::string> sharedObject = link(compilation, fileName);
@@ -118,7 +143,8 @@ std::unique_ptr<JITProgram>
 tok::compileInProcess(std::unique_ptr<llvm::MemoryBuffer> source,
                       const CompileOptions &options, raw_ostream &diagnostics) {
   Compilation compilation(std::move(source), options, diagnostics);
-  if (failed(compilation.lower(KernelFormat::PTX)))
+  if (failed(checkIsForThisMachine(compilation, options)) ||
+      failed(compilation.lower(KernelFormat::PTX)))
     return nullptr;
   FailureOr<std::string> object = compilation.emitObject();
   if (failed(object))

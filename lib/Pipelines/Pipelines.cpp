@@ -5,6 +5,7 @@
 #include "tokir/Conversion/Passes.h"
 #include "tokir/Dialect/Tok/Transforms/Passes.h"
 #include "tokir/Sharding/Passes.h"
+#include "tokir/Support/OutputFiles.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/Linalg/Passes.h"
@@ -25,19 +26,18 @@ struct SaveStage : PassWrapper<SaveStage, OperationPass<ModuleOp>> {
 
   void runOnOperation() override {
     markAllAnalysesPreserved();
-    llvm::Error error =
-        llvm::errorCodeToError(llvm::sys::fs::create_directories(folder));
-    if (!error)
-      error = llvm::writeToOutput(folder + "/" + name, [&](raw_ostream &out) {
-        getOperation().print(out);
-        return llvm::Error::success();
-      });
-    if (!error)
-      return;
-    emitError(UnknownLoc::get(&getContext()))
-        << "cannot write the stages to '" << folder
-        << "': " << llvm::toString(std::move(error));
-    signalPassFailure();
+    if (llvm::Error error = save()) {
+      emitError(UnknownLoc::get(&getContext()), toString(std::move(error)));
+      signalPassFailure();
+    }
+  }
+
+  llvm::Error save() {
+    if (std::error_code failure = llvm::sys::fs::create_directories(folder))
+      return llvm::createStringError("cannot write the stages to '" + folder +
+                                     "': " + failure.message());
+    auto print = [&](raw_ostream &os) { getOperation().print(os); };
+    return writeFiles(OutputFile{folder + "/" + name, print});
   }
 
   std::string folder, name;

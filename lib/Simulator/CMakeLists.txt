@@ -35,6 +35,8 @@ target_precompile_headers(TokirSimulator PRIVATE
 # Instructions switch the host's rounding mode, and rely on each operation being
 # rounded as written.
 target_compile_options(TokirSimulator PRIVATE -frounding-math -ffp-contract=off)
+# Unoptimised, the interpreter is too slow for the tests.
+target_compile_options(TokirSimulator PRIVATE $<$<CONFIG:Debug>:-O1>)
 set_target_properties(TokirSimulator PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON)

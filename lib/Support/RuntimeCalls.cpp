@@ -44,7 +44,8 @@ std::optional<TokirElementType> tok::getRuntimeElementType(Type type) {
 int64_t tok::getStorageBytes(Type type) {
   if (auto complex = dyn_cast<ComplexType>(type))
     return 2 * getStorageBytes(complex.getElementType());
-  return type.isIntOrFloat() ? llvm::divideCeil(type.getIntOrFloatBitWidth(), 8) : 8;
+  return type.isIntOrFloat() ? llvm::divideCeil(type.getIntOrFloatBitWidth(), 8)
+                             : 8;
 }
 
 /// Widens integers to i64. A literal becomes an LLVM constant, which is at home

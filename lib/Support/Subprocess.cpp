@@ -2,11 +2,15 @@
 
 #include "tokir/Support/Subprocess.h"
 
+#include "tokir/Support/OutputFiles.h"
+
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
-#include "llvm/Support/raw_ostream.h"
+
+#include <cstdlib>
 
 using namespace llvm;
 
@@ -17,6 +21,19 @@ static Expected<std::string> readFile(StringRef path) {
   return (*file)->getBuffer().str();
 }
 
+/// The name is absolute, so no program takes it for a flag. LLVM's function for
+/// this would fill in a `%` of $TMPDIR too.
+static Expected<std::string> createTemporaryFolder() {
+  SmallString<128> parent;
+  sys::path::system_temp_directory(/*erasedOnReboot=*/true, parent);
+  std::ignore = sys::fs::make_absolute(parent);
+  std::string folder = (parent + "/tokir-XXXXXX").str();
+  if (mkdtemp(folder.data()))
+    return folder;
+  return createStringError("cannot create a temporary folder in '" + parent +
+                           "': " + errnoAsErrorCode().message());
+}
+
 Expected<std::string> mlir::tok::runFilter(StringRef program, StringRef input,
                                            StringRef inputSuffix,
                                            ArrayRef<StringRef> flags) {
@@ -24,25 +41,24 @@ Expected<std::string> mlir::tok::runFilter(StringRef program, StringRef input,
   if (!executable || !sys::fs::can_execute(*executable))
     return createStringError("cannot find the program '" + program + "'");
 
-  SmallString<64> folder;
-  if (std::error_code error = sys::fs::createUniqueDirectory("tokir", folder))
-    return createStringError("cannot create a temporary folder: " +
-                             error.message());
+  std::string folder;
+  if (Error error = createTemporaryFolder().moveInto(folder))
+    return error;
   scope_exit cleanUp(
       [&] { std::ignore = sys::fs::remove_directories(folder); });
   std::string in = (folder + "/program." + inputSuffix).str();
-  std::string out = (folder + "/output").str(), log = (folder + "/log").str();
-  if (Error error = writeToOutput(in, [&](raw_ostream &stream) {
-        stream << input;
-        return Error::success();
-      }))
+  std::string out = folder + "/output", log = folder + "/log";
+  if (Error error = writeScratchFile(OutputFile::holding(in, input)))
     return error;
 
   SmallVector<StringRef> command = {*executable, in, "-o", out};
   append_range(command, flags);
+  std::string failure;
   if (sys::ExecuteAndWait(*executable, command, std::nullopt,
-                          {StringRef(), log, log}) == 0)
+                          {StringRef(), log, log}, /*SecondsToWait=*/0,
+                          /*MemoryLimit=*/0, &failure) == 0)
     return readFile(out);
+  std::string printed = expectedToOptional(readFile(log)).value_or("");
   return createStringError(program + " failed:\n" +
-                           expectedToOptional(readFile(log)).value_or(""));
+                           StringRef(printed + failure).rtrim());
 }

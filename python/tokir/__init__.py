@@ -10,6 +10,8 @@ from .runtime_devices import Device, Tensor, get_device, set_num_threads
 from .tools import get_cmake_dir
 from .tracing_operators import Tracer
 
+__version__ = "0.1.0"
+
 __all__ = [
     "Collective",
     "Communicator",

@@ -270,6 +270,11 @@ class Tracer(Tensor):
         result = _generic(inputs, body, total, wide, shape, sums=True)
         return result if wide == left.dtype else result.astype(left.dtype)
 
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a traced array with no dimensions has no length")
+        return int(self.shape[0])
+
     def __repr__(self) -> str:
         return f"<tokir.Tracer {show(self.shape)} of {self.dtype}>"
 

@@ -1,4 +1,4 @@
-# TARGETS: all
+# TARGETS: cpu dynamic linalg sm_80 sm_90 sm_100 rows grid mpi
 # RUN: %python %s %target
 """tok.vocab_mask, tok.token_mask and tok.topk."""
 

@@ -40,6 +40,7 @@ for name, function in project["scripts"].items():
 
 version = (package / "lib/cmake/Tokir/TokirConfigVersion.cmake").read_text()
 assert f'set(PACKAGE_VERSION "{project["version"]}")' in version
+assert python("import tokir; print(tokir.__version__, end='')") == project["version"]
 
 cmake_dir = python("import tokir; print(tokir.get_cmake_dir(), end='')")
 lookup = build("examples/c", f"-DTokir_DIR={cmake_dir}") / "lookup"

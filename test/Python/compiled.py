@@ -1,5 +1,5 @@
 # REQUIRES: mpi
-# RUN: tokir-compile %S/../tools/tokir-run/Inputs/lookup.mlir -o %t.so
+# RUN: tokir-compile %S/../tools/Inputs/lookup.mlir -o %t.so
 # RUN: %mpirun -n 2 %python %s %t.so
 """A program from the compiler, with each process holding only its own rows."""
 

@@ -16,7 +16,7 @@ import harness
 import tokir
 from handmade import raises, run_tests
 
-PATH = Path(__file__).parents[1] / "tools/tokir-run/Inputs/lookup.mlir"
+PATH = Path(__file__).parents[1] / "tools/Inputs/lookup.mlir"
 SOURCE = """func.func @main(%table: tensor<5x4xf32>, %ids: tensor<?xi32>)
     -> tensor<?x4xf32> {
   %0 = tok.embedding %table, %ids : (tensor<5x4xf32>, tensor<?xi32>) -> tensor<?x4xf32>

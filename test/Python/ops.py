@@ -1,6 +1,9 @@
 # RUN: %python %s
 """Each function of tokir.ops, against the reference."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 
 import reference
@@ -25,6 +28,11 @@ def check(name, *arrays, tolerance=0.0, **options):
     for result, answer in pairs:
         assert_equal(result, answer, tolerance, name)
     return actual
+
+
+def test_every_op_has_a_function():
+    page = (Path(__file__).parents[2] / "docs/ops.md").read_text()
+    assert set(re.findall(r"### `tok\.(\w+)`", page)) == {*ops.__all__, "check"}
 
 
 def test_lookups():

@@ -50,7 +50,9 @@ def test_the_router_replaces_deepseek_v3s():
 
 def test_the_bert_example():
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "bert.py"))
-    config = BertConfig(vocab_size=100, hidden_size=24, num_hidden_layers=1, intermediate_size=8)
+    config = BertConfig(
+        vocab_size=100, hidden_size=24, num_hidden_layers=1, intermediate_size=8
+    )
     mask = (torch.arange(9) < torch.tensor([[3], [9], [5]])).long()
     ids = torch.randint(1, 100, mask.shape) * mask
     example["compare"](BertModel(config).eval(), ids, mask)

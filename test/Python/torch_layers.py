@@ -189,6 +189,10 @@ def test_every_rank_reports_bad_input():
         layer.max_norm = None
         with raises(IndexError, "-1"):
             layer(ids - 1)
+    # Also a rank that holds no column.
+    for kind in (tt.ParallelEmbedding, tt.CodebookEmbedding):
+        with raises(IndexError, "7"):
+            kind(7, 1, group=group, split="columns")(ids + 1)
     local = own(torch.randn(2, 4, 12), -1)
     with raises(IndexError, "7"):
         tt.vocab_parallel_cross_entropy(local, ids + 1, group=group, vocab_size=7)

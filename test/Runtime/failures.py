@@ -1,6 +1,8 @@
 # RUN: %python %s %cc threads
 """When some ranks fail, all end, with one message that holds every report."""
 
+import subprocess
+
 import numpy as np
 
 import harness
@@ -90,6 +92,23 @@ if MODE != "mpi":
     )
 
 if MODE == "mpi":
+    # The others wait in a collective for a rank that is killed.
+    killed = Program(
+        [3],
+        [],
+        [Value(np.int32, [[]])],
+        """extern int raise(int);
+           int64_t n = 1;
+           void *a = tokirRtAllocate(&n, 1, 4, -1), *b = tokirRtAllocate(&n, 1, 4, 0);
+           if (tokirRtGetRank() == 1) raise(9);
+           tokirRtAllReduce(GROUP(1, 0), a, b, n, TokirTypeI32, 0);
+           tokirRtSetResult(0, b, &n, &n);""",
+    )
+    folder = harness.scratch_dir()
+    command = ["mpiexec", "-n", "3", "tokir-run", killed.path, "--output=x.npy"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, timeout=600)
+    assert done.returncode == 128 + 9 and not list(folder.iterdir()), done
+
     for grid, reason in (([2, 2], "has a grid of shape 2x2"), ([], "is not sharded")):
         path = Program(grid, [], [], "").path
         message = harness.error_of(harness.run, path, [], results=0, mpi_ranks=3)

@@ -19,7 +19,7 @@ import numpy as np
 
 f16, bf16, f32, f64 = np.float16, ml_dtypes.bfloat16, np.float32, np.float64
 i1, i8, i16, i32, i64 = np.bool_, np.int8, np.int16, np.int32, np.int64
-f8 = ml_dtypes.float8_e4m3fn
+u8, f8 = np.uint8, ml_dtypes.float8_e4m3fn
 
 # Turns a hang into a failure. No test comes near it.
 _TIMEOUT_SECONDS = 600

@@ -45,7 +45,7 @@ def _number(value, dtype):
     return f"0x{int(number.view(f'u{number.itemsize}')):X} : {element_type(dtype)}"
 
 
-def _attribute(name, value):
+def spell_attribute(name, value):
     match value:
         case np.generic():
             return _number(value, value.dtype)
@@ -190,7 +190,9 @@ class Program:
         answers = getattr(reference, name)(*arrays, **attributes, **implied)
         answers = answers if len(shapes) > 1 else [answers]
         results = [self._value(*pair) for pair in zip(shapes, answers, strict=True)]
-        pairs = [f"{key} = {_attribute(key, attributes[key])}" for key in attributes]
+        pairs = [
+            f"{key} = {spell_attribute(key, attributes[key])}" for key in attributes
+        ]
         self.body.append(
             f"{names(results)} = tok.{name} {names(operands)} {{{', '.join(pairs)}}}"
             f" : ({types(operands)}) -> ({types(results)})"

@@ -1,2 +1,2 @@
 add_executable(tokir-compile tokir-compile.cpp)
-target_link_libraries(tokir-compile PRIVATE Tokir)
+target_link_libraries(tokir-compile PRIVATE TokirTool)

@@ -1,13 +1,12 @@
 //===- tokir-compile.cpp - Compiles a program to a file -------------------===//
 
+#include "Tool.h"
 #include "tokir/Pipelines/Compiler.h"
+#include "tokir/Support/OutputFiles.h"
 
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/Error.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/WithColor.h"
 
 using namespace llvm;
 using namespace mlir::tok;
@@ -55,29 +54,11 @@ struct Flags {
 };
 } // namespace
 
-static int fail(const Twine &message) {
-  WithColor::error(errs(), "tokir-compile") << message << "\n";
-  return EXIT_FAILURE;
-}
-
-/// This replaces the file only once all of it is written.
-static int write(StringRef path, StringRef bytes) {
-  if (Error error = writeToOutput(path, [&](raw_ostream &file) {
-        file << bytes;
-        return Error::success();
-      }))
-    return fail("cannot write " + toString(std::move(error)));
-  return EXIT_SUCCESS;
-}
-
 /// Returns nothing if no header is to be written.
 static std::string chooseHeader(const Flags &flags) {
   if (flags.header.getNumOccurrences())
     return flags.header;
-  bool isStream =
-      flags.output == "-" || (sys::fs::exists(flags.output) &&
-                              !sys::fs::is_regular_file(flags.output));
-  if (flags.emit != OutputKind::Shared || isStream)
+  if (flags.emit != OutputKind::Shared || isStream(flags.output))
     return "";
   SmallString<128> path(flags.output);
   sys::path::replace_extension(path, "h");
@@ -90,41 +71,43 @@ static bool isUsersFile(StringRef path) {
               : sys::fs::exists(path);
 }
 
-static int writeLibrary(std::unique_ptr<MemoryBuffer> source,
-                        const CompileOptions &options, const Flags &flags,
-                        StringRef header) {
-  if (flags.emit != OutputKind::Shared || flags.output == "-")
-    return fail("--header is for --emit=shared to a named file");
-  if (header == flags.output)
-    return fail("the library and its header are both '" + header +
-                "': choose another --header");
-  if (!flags.header.getNumOccurrences() && isUsersFile(header))
-    return fail("the header would replace '" + header +
-                "', which tokir-compile did not write: choose another "
-                "--header, or none with --header=");
-  FailureOr<Library> library = compileLibrary(
-      std::move(source), options, sys::path::filename(flags.output), errs());
-  if (failed(library) || write(flags.output, library->sharedObject))
-    return EXIT_FAILURE;
-  return write(header, library->header);
-}
-
-int main(int argc, char **argv) {
-  InitLLVM llvm(argc, argv);
-  Flags flags;
-  cl::HideUnrelatedOptions(flags.category);
-  cl::ParseCommandLineOptions(argc, argv, "tokir compiler\n");
-
+static Error checkFlags(const Flags &flags, StringRef header) {
   bool isForCPU = flags.target == mlir::tok::Target::CPU;
   if (const cl::Option &unused = isForCPU ? flags.chip : flags.cpu;
       unused.getNumOccurrences())
-    return fail("--" + unused.ArgStr +
-                " is for --target=" + (isForCPU ? "cuda" : "cpu"));
+    return createStringError("--" + unused.ArgStr +
+                             " is for --target=" + (isForCPU ? "cuda" : "cpu"));
+  if (flags.output.empty())
+    return createStringError("-o needs the name of a file");
+  for (StringRef path : {StringRef(flags.output), header})
+    if (!isStream(path) && sys::fs::equivalent(path, flags.input))
+      return createStringError("'" + path + "' would replace the source");
 
-  auto source = MemoryBuffer::getFileOrSTDIN(flags.input);
+  if (header.empty())
+    return Error::success();
+  if (flags.emit != OutputKind::Shared || flags.output == "-")
+    return createStringError("--header is for --emit=shared to a named file");
+  if (header == flags.output)
+    return createStringError("the library and its header are both '" + header +
+                             "': choose another --header");
+  if (!flags.header.getNumOccurrences() && isUsersFile(header))
+    return createStringError("the header would replace '" + header +
+                             "', which tokir-compile did not write: choose "
+                             "another --header, or none with --header=");
+  return Error::success();
+}
+
+int main(int argc, char **argv) {
+  tokir::Tool tool("tokir-compile", argc, argv);
+  Flags flags;
+  cl::HideUnrelatedOptions(flags.category);
+  cl::ParseCommandLineOptions(argc, argv, "tokir compiler\n");
+  std::string header = chooseHeader(flags);
+  if (Error error = checkFlags(flags, header))
+    return tool.finish(std::move(error));
+  auto source = tokir::readProgram(flags.input);
   if (!source)
-    return fail("cannot read '" + flags.input +
-                "': " + source.getError().message());
+    return tool.finish(source.takeError());
 
   CompileOptions options;
   options.target = flags.target;
@@ -133,12 +116,19 @@ int main(int argc, char **argv) {
   options.cudaRoot = flags.cudaRoot;
   options.checks = !flags.noChecks;
   options.stageDirectory = flags.stageDirectory;
-  if (std::string header = chooseHeader(flags); !header.empty())
-    return writeLibrary(std::move(*source), options, flags, header);
+  if (!header.empty()) {
+    FailureOr<Library> library = compileLibrary(
+        std::move(*source), options, sys::path::filename(flags.output), errs());
+    if (failed(library))
+      return EXIT_FAILURE;
+    return tool.finish(
+        writeFiles({OutputFile::holding(flags.output, library->sharedObject),
+                    OutputFile::holding(header, library->header)}));
+  }
 
   std::string bytes;
   raw_string_ostream stream(bytes);
   if (failed(compile(std::move(*source), options, flags.emit, stream, errs())))
     return EXIT_FAILURE;
-  return write(flags.output, bytes);
+  return tool.finish(writeFiles(OutputFile::holding(flags.output, bytes)));
 }

@@ -1,2 +1,2 @@
 add_executable(tokir-opt tokir-opt.cpp)
-target_link_libraries(tokir-opt PRIVATE Tokir)
+target_link_libraries(tokir-opt PRIVATE TokirTool)

@@ -1,6 +1,9 @@
 //===- tokir-opt.cpp - mlir-opt with the tok dialect and passes -----------===//
 
+#include "Tool.h"
 #include "tokir/Pipelines/Registration.h"
+#include "tokir/Support/OutputFiles.h"
+#include "tokir/Support/Source.h"
 
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/InitAllDialects.h"
@@ -8,14 +11,38 @@
 #include "mlir/InitAllPasses.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 
-int main(int argc, char **argv) {
-  mlir::registerAllPasses();
-  mlir::tok::registerPassesAndPipelines();
+using namespace mlir;
 
-  mlir::DialectRegistry registry;
-  mlir::registerAllDialects(registry);
-  mlir::registerAllExtensions(registry);
-  mlir::tok::registerDialects(registry);
-  return mlir::asMainReturnCode(
-      mlir::MlirOptMain(argc, argv, "tokir optimizer driver\n", registry));
+int main(int argc, char **argv) {
+  registerAllPasses();
+  tok::registerPassesAndPipelines();
+
+  DialectRegistry registry;
+  registerAllDialects(registry);
+  registerAllExtensions(registry);
+  tok::registerDialects(registry);
+  auto [input, output] = registerAndParseCLIOptions(
+      argc, argv, "tokir optimizer driver\n", registry);
+  MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses())
+    return asMainReturnCode(MlirOptMain(argc, argv, input, output, registry));
+
+  // Upstream's driver would refuse a byte-order mark, and delete the output of
+  // a run that fails, even if that is the input.
+  tokir::Tool tool("tokir-opt", argc, argv);
+  auto source = tokir::readProgram(input);
+  if (source)
+    source = tok::prepareSource(std::move(*source));
+  if (!source)
+    return tool.finish(source.takeError());
+  auto process = [&](raw_ostream &os) {
+    return MlirOptMain(os, std::move(*source), registry, config);
+  };
+  if (output == "-")
+    return asMainReturnCode(process(llvm::outs()));
+  std::string bytes;
+  llvm::raw_string_ostream stream(bytes);
+  if (failed(process(stream)))
+    return EXIT_FAILURE;
+  return tool.finish(tok::writeFiles(tok::OutputFile::holding(output, bytes)));
 }

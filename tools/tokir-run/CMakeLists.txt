@@ -5,7 +5,7 @@ add_executable(tokir-run
   Report.cpp
   Safetensors.cpp
   tokir-run.cpp)
-target_link_libraries(tokir-run PRIVATE Tokir TokirRuntime)
+target_link_libraries(tokir-run PRIVATE TokirTool)
 if(TOKIR_HAS_CUDA AND TARGET TokirSimulator)
   add_dependencies(tokir-run TokirSimulator)
 endif()

@@ -8,8 +8,7 @@
 #define TOKIR_TOOLS_RUN_FILES_H
 
 #include "Formats.h"
-
-#include <functional>
+#include "tokir/Support/OutputFiles.h"
 
 namespace tokir::run {
 
@@ -17,23 +16,14 @@ namespace tokir::run {
 llvm::Expected<std::vector<Array>>
 readArguments(const TokirEntryInfo &entry, llvm::ArrayRef<std::string> inputs);
 
-/// A file that is still to be written.
-struct OutputFile {
-  std::string path;
-  std::function<void(llvm::raw_ostream &)> write;
-};
-
 /// Finds what is wrong with the outputs before any time is spent on them.
 llvm::Error checkOutputs(const TokirEntryInfo &entry,
                          llvm::ArrayRef<std::string> outputs,
                          llvm::ArrayRef<std::string> inputs);
 
 /// Sorts the results into files. Several may share a safetensors file.
-std::vector<OutputFile> planOutputs(llvm::ArrayRef<std::string> outputs,
-                                    llvm::ArrayRef<Array> results);
-
-/// Replaces no file until all have been written in full.
-llvm::Error writeFiles(llvm::ArrayRef<OutputFile> files);
+std::vector<mlir::tok::OutputFile>
+planOutputs(llvm::ArrayRef<std::string> outputs, llvm::ArrayRef<Array> results);
 
 } // namespace tokir::run
 

@@ -6,13 +6,12 @@
 
 #include "Files.h"
 #include "Report.h"
+#include "Tool.h"
 #include "tokir/Pipelines/Compiler.h"
 
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 
-#include <csignal>
 #include <cstdlib>
 
 using namespace llvm;
@@ -172,9 +171,9 @@ Error Runner::loadProgram() {
   const std::string &path = options.program;
   if (path == "-" && !isFirst())
     return fail("only one process gets standard input, so name a file");
-  auto file = MemoryBuffer::getFileOrSTDIN(path);
+  auto file = tokir::readProgram(path);
   if (!file)
-    return fail("cannot read '{0}': {1}", path, file.getError().message());
+    return file.takeError();
   if (!(*file)->getBuffer().starts_with("\177ELF"))
     return compile(std::move(*file));
 
@@ -248,13 +247,14 @@ Error Runner::writeResults() {
     arrays.push_back(Array::view(
         result->dl_tensor,
         static_cast<TokirElementType>(entry->results[position].elementType)));
-  std::vector<OutputFile> files = planOutputs(options.outputs, arrays);
+  std::vector<mlir::tok::OutputFile> files =
+      planOutputs(options.outputs, arrays);
   if (options.outputs.empty())
     files.push_back({"-", [&](raw_ostream &os) { writeSummary(os, arrays); }});
   if (!options.stats.empty())
     files.push_back(
         {options.stats, [&](raw_ostream &os) { writeStats(os, stats); }});
-  return writeFiles(files);
+  return mlir::tok::writeFiles(files);
 }
 
 Error Runner::run() {
@@ -274,9 +274,7 @@ Error Runner::run() {
 }
 
 int main(int argc, char **argv) {
-  InitLLVM init(argc, argv);
-  // LLVM would take a file that outgrows its limit for a crash.
-  std::signal(SIGXFSZ, SIG_IGN);
+  tokir::Tool tool("tokir-run", argc, argv);
   // The shared LLVM library has options of its own under these names.
   for (StringRef name : {"stats", "threads"})
     if (cl::Option *option = cl::getRegisteredOptions().lookup(name))
@@ -290,10 +288,7 @@ int main(int argc, char **argv) {
   // and the launcher then kills this one.
   Runner runner(options);
   Error error = runner.run();
-  if (!error)
-    return EXIT_SUCCESS;
-  std::string message = toString(std::move(error));
   if (runner.isFirst())
-    WithColor::error(errs(), "tokir-run") << message << "\n";
-  return EXIT_FAILURE;
+    return tool.finish(std::move(error));
+  return errorToBool(std::move(error)) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

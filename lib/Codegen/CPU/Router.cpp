@@ -5,6 +5,11 @@
 // a vector for each expert. The experts then pass, one by one, through a sorted
 // list of the best so far, which stays in registers.
 //
+// A list of bare keys takes less than half the work of one with ids. So where
+// there are many experts, each id first rides in the low bits of its key, which
+// yields a shortlist. Only that goes through the exact list, unless the lost
+// bits could have mattered.
+//
 //===----------------------------------------------------------------------===//
 
 #include "CPU/Schedules.h"
@@ -17,6 +22,9 @@ using namespace mlir::tok;
 /// These bound the scratch on the stack, and the unrolled lists.
 static constexpr int64_t kMaxExperts = 2048;
 static constexpr int64_t kMaxListLength = 64;
+
+/// How much longer than k the shortlist is.
+static constexpr int64_t kShortlistMargin = 3;
 
 /// Transposes a square of vectors, as one interleaves a deck of cards.
 static Exprs transpose(Emitter &e, Exprs rows) {
@@ -35,19 +43,23 @@ static Exprs transpose(Emitter &e, Exprs rows) {
   return rows;
 }
 
-/// Inserts into a sorted list: keys, best first, and then their ids. Of equal
-/// keys, the earlier to arrive stays ahead.
+/// Inserts into a list of keys, best first.
+static Exprs insertKey(ArrayRef<Expr> keys, Expr key) {
+  Exprs next = {max(keys.front(), key)};
+  for (size_t i : llvm::seq<size_t>(1, keys.size()))
+    next.push_back(min(max(keys[i], key), keys[i - 1]));
+  return next;
+}
+
+/// Inserts into a list of keys that their ids follow. Of equal keys, the
+/// earlier to arrive stays ahead.
 static Exprs insertSorted(ArrayRef<Expr> list, Expr key, Expr id) {
   size_t length = list.size() / 2;
   ArrayRef<Expr> keys = list.take_front(length), ids = list.take_back(length);
-  Exprs next(list);
+  Exprs next = insertKey(keys, key);
   for (size_t i : llvm::seq(length)) {
-    next[i] = max(keys[i], key);
-    next[length + i] = select(key > keys[i], id, ids[i]);
-    if (i == 0)
-      continue;
-    next[i] = min(next[i], keys[i - 1]);
-    next[length + i] = select(key > keys[i - 1], ids[i - 1], next[length + i]);
+    Expr own = select(key > keys[i], id, ids[i]);
+    next.push_back(i == 0 ? own : select(key > keys[i - 1], ids[i - 1], own));
   }
   return next;
 }
@@ -62,13 +74,15 @@ public:
         scores(allocate(experts, e.getF32Type())),
         keys(allocate(experts, e.getI32Type())),
         groupKeys(allocate(groups.count, e.getI32Type())),
-        ids(allocate(op.getTopK(), e.getI32Type())),
+        ids(allocate(op.getTopK() + kShortlistMargin, e.getI32Type())),
         weights(allocate(op.getTopK(), e.getF32Type())) {}
 
   /// Routes the `count` tokens from `first`, which fill at most one vector.
   void routeTile(Expr first, Expr count, const SelectionResults &results) {
     loadLogits(first, count);
-    scoreExperts();
+    scoreExperts(first + width);
+    if (groups.count > 1)
+      excludeDroppedGroups();
     chooseExperts();
     Expr total = gatherScores();
     e.loop(0, op.getTopK(), 1, [&](Expr rank) {
@@ -125,7 +139,7 @@ private:
     return e.loop(0, experts, 1, splat(e.f32(initial)), step)[0];
   }
 
-  void scoreExperts() {
+  void scoreExperts(Expr nextTile) {
     SoftmaxTerms softmax;
     if (op.getScoring() == Scoring::Softmax) {
       // A NaN need not become the peak: it reaches every score through the
@@ -138,6 +152,7 @@ private:
     }
     e.loop(0, groups.count, 1, [&](Expr group) {
       auto scoreExpert = [&](Expr expert, ArrayRef<Expr> top) -> Exprs {
+        e.prefetch(logits, nextTile * experts + expert * width);
         Expr score = getScore(op, load(scores, expert), softmax);
         std::optional<Expr> ownBias;
         if (op.getBias())
@@ -163,45 +178,83 @@ private:
     return Exprs(2 * length, splat(e.i32(kExcludedKey)));
   }
 
-  void chooseExperts() {
-    Exprs kept;
-    if (groups.count > 1)
-      kept = e.loop(0, groups.count, 1, makeEmptyList(groups.kept),
-                    [&](Expr group, ArrayRef<Expr> list) {
-                      return insertSorted(list, load(groupKeys, group),
-                                          group.toI32());
-                    });
+  void excludeDroppedGroups() {
+    Exprs kept = e.loop(0, groups.count, 1, makeEmptyList(groups.kept),
+                        [&](Expr group, ArrayRef<Expr> list) {
+                          return insertSorted(list, load(groupKeys, group),
+                                              group.toI32());
+                        });
+    e.loop(0, groups.count, 1, [&](Expr group) {
+      Expr key = load(groupKeys, group), worst = kept[groups.kept - 1];
+      Expr isKept =
+          (key > worst) | ((key == worst) & (group.toI32() <= kept.back()));
+      forEachExpert(group, {}, [&](Expr expert, ArrayRef<Expr>) {
+        store(select(isKept, load(keys, expert), kExcludedKey), keys, expert);
+        return Exprs();
+      });
+    });
+  }
 
-    auto offerGroup = [&](Expr group, ArrayRef<Expr> before) {
-      Expr ceiling = e.i32(std::numeric_limits<int32_t>::max());
-      if (groups.count > 1) {
-        Expr key = load(groupKeys, group), worst = kept[groups.kept - 1];
-        Expr isKept =
-            (key > worst) | ((key == worst) & (group.toI32() <= kept.back()));
-        ceiling = select(isKept, ceiling, kExcludedKey);
-      }
-      return forEachExpert(
-          group, before, [&](Expr expert, ArrayRef<Expr> list) {
-            return insertSorted(list, min(load(keys, expert), ceiling),
-                                expert.toI32());
-          });
+  /// Leaves a shortlist in `ids`, and returns whether it surely holds the best
+  /// experts of every token.
+  Expr makeShortlist(int64_t length) {
+    int64_t idBits = llvm::PowerOf2Ceil(experts) - 1;
+    auto offer = [&](Expr expert, ArrayRef<Expr> list) {
+      return insertKey(list, (load(keys, expert) | idBits) - expert.toI32());
     };
+    Exprs empty(length, splat(e.i32(kExcludedKey)));
+    Exprs list = e.loop(0, experts, 1, empty, offer);
+    for (auto [rank, tagged] : llvm::enumerate(list))
+      store(~tagged & idBits, ids, rank);
+    Value isClear = (list[op.getTopK() - 1] | idBits) != (list.back() | idBits);
+    return e.emit<vector::ReductionOp>(vector::CombiningKind::AND, isClear);
+  }
+
+  /// Leaves the best of `count` keys and ids, which `get` gives, in `ids`.
+  void chooseAmong(int64_t count, function_ref<Exprs(Expr)> get) {
     int64_t k = op.getTopK();
-    Exprs best = e.loop(0, groups.count, 1, makeEmptyList(k), offerGroup);
+    Exprs best =
+        e.loop(0, count, 1, makeEmptyList(k), [&](Expr i, ArrayRef<Expr> list) {
+          Exprs offered = get(i);
+          return insertSorted(list, offered[0], offered[1]);
+        });
     for (int64_t rank : llvm::seq(k))
-      store(best[k + rank], ids, e.index(rank));
+      store(best[k + rank], ids, rank);
+  }
+
+  void chooseExperts() {
+    auto chooseAmongAll = [&] {
+      chooseAmong(experts, [&](Expr expert) -> Exprs {
+        return {load(keys, expert), expert.toI32()};
+      });
+    };
+    int64_t length = op.getTopK() + kShortlistMargin;
+    if (experts < 8 * length)
+      return chooseAmongAll();
+    Expr isEnough = makeShortlist(length);
+    e.when(~isEnough, chooseAmongAll);
+    e.when(isEnough, [&] {
+      chooseAmong(length, [&](Expr rank) -> Exprs {
+        return {gather(keys, rank), load(ids, rank)};
+      });
+    });
+  }
+
+  /// For each token, the element of `scratch` for its expert at `rank`.
+  Expr gather(Expr scratch, Expr rank) {
+    return e.makeVector(width, [&](int64_t lane) {
+      return e.load(scratch, {e.load(ids, {rank, lane}).toIndex(), lane});
+    });
   }
 
   /// Leaves the chosen scores where their weights will go, and sums them.
   Expr gatherScores() {
-    auto gather = [&](Expr rank, ArrayRef<Expr> total) -> Exprs {
-      Expr chosen = e.makeVector(width, [&](int64_t lane) {
-        return e.load(scores, {e.load(ids, {rank, lane}).toIndex(), lane});
-      });
+    auto add = [&](Expr rank, ArrayRef<Expr> total) -> Exprs {
+      Expr chosen = gather(scores, rank);
       store(chosen, weights, rank);
       return {total[0] + chosen};
     };
-    return e.loop(0, op.getTopK(), 1, splat(e.f32(0)), gather)[0];
+    return e.loop(0, op.getTopK(), 1, splat(e.f32(0)), add)[0];
   }
 
   Emitter &e;

@@ -20,15 +20,17 @@ static std::string describe(gpu::LaunchOp launch) {
   launch.walk([&](Operation *op) {
     if (op->hasTrait<OpTrait::ConstantLike>())
       return;
-    if (auto named = op->getLoc()->findInstanceOf<NameLoc>();
-        named && named.getName().strref().starts_with("tok."))
-      parts.insert(named.getName().strref().drop_front(strlen("tok.")));
+    // A source may name its locations as it likes, and PTX must not see that.
+    auto named = op->getLoc()->findInstanceOf<NameLoc>();
+    StringRef name = named ? named.getName().strref() : "";
+    if (RegisteredOperationName::lookup(name, op->getContext()) &&
+        name.consume_front("tok."))
+      parts.insert(name);
   });
   std::string name =
       parts.empty()
           ? "linalg"
           : llvm::join(parts.getArrayRef().take_front(kMaxParts), "_");
-  std::replace_if(name.begin(), name.end(), std::not_fn(llvm::isAlnum), '_');
   if (auto file = launch.getLoc()->findInstanceOf<FileLineColLoc>())
     name += "_line" + std::to_string(file.getLine());
   return name;

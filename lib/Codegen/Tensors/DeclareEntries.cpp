@@ -33,13 +33,34 @@ static bool isSupported(Type type) {
   return type.isIntOrIndex() || getRuntimeElementType(type);
 }
 
+static LogicalResult
+verifyLimits(Type type, function_ref<InFlightDiagnostic()> emitError) {
+  // NumPy's limit too. Compile time grows with the square of the rank.
+  constexpr int64_t kMaxRank = 64;
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (!tensor)
+    return success();
+  if (tensor.getRank() > kMaxRank)
+    return emitError() << "has " << tensor.getRank()
+                       << " dimensions, but a tensor may have " << kMaxRank;
+  int64_t bytes = getStorageBytes(tensor.getElementType());
+  for (int64_t size : tensor.getShape())
+    if (llvm::MulOverflow(bytes, std::max<int64_t>(size, 1), bytes))
+      return emitError() << "has the type " << type
+                         << ", but a tensor must be smaller than 2^63 bytes";
+  return success();
+}
+
 static LogicalResult verifySupported(Operation *op) {
   if (!isSupported(op))
     return op->emitOpError("cannot be compiled: a program consists of tok, "
                            "linalg, tensor, arith, math, scf and func");
-  for (Type type : op->getResultTypes())
+  for (Type type : op->getResultTypes()) {
     if (!isSupported(type))
       return op->emitOpError("cannot be compiled with the type ") << type;
+    if (failed(verifyLimits(type, [&] { return op->emitOpError("result "); })))
+      return failure();
+  }
   return success();
 }
 
@@ -51,6 +72,8 @@ public:
 
   LogicalResult build() {
     entry.name = function.getName();
+    if (function.getName().contains('\0'))
+      return function.emitOpError("has a null character in its name");
     if (failed(describe(function.getArgumentTypes(), function.getArgAttrsAttr(),
                         "argument", entry.arguments)) ||
         failed(describe(function.getResultTypes(), function.getResAttrsAttr(),
@@ -108,6 +131,8 @@ private:
         !getRuntimeElementType(getElementTypeOrSelf(type)))
       return emitError() << "has the type " << type
                          << ", which the runtime cannot pass";
+    if (failed(verifyLimits(type, emitError)))
+      return failure();
     value.type = type;
     value.isDonated = fields.contains(TokDialect::kDonateAttrName);
     auto local = dyn_cast<RankedTensorType>(type);

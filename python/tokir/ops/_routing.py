@@ -8,6 +8,15 @@ SCORINGS = ("sigmoid", "softmax", "sqrt_softplus")
 GROUP_SCORES = ("top2_sum", "max")
 
 
+def _add_choice(
+    b: Builder, top_k: Int, n_group: Int, topk_group: Int, group_score: str
+) -> None:
+    b.integer("top_k", top_k)
+    b.integer("n_group", n_group)
+    b.integer("topk_group", topk_group)
+    b.choice("group_score", group_score, GROUP_SCORES)
+
+
 def _add_weighting(
     b: Builder, scoring: str, renormalize: bool, scale: float, score_type: object
 ) -> None:
@@ -40,10 +49,7 @@ def grouped_topk(
     if bias is not None:
         b.tensor("bias", (logits.dtype, "f32"), shape=logits.shape[-1:])
     shape = [*logits.shape[:-1], static(to_int("top_k", top_k, minimum=1))]
-    b.integer("top_k", top_k)
-    b.integer("n_group", n_group)
-    b.integer("topk_group", topk_group)
-    b.choice("group_score", group_score, GROUP_SCORES)
+    _add_choice(b, top_k, n_group, topk_group, group_score)
     _add_weighting(b, scoring, renormalize, scale, score_type)
     weights = to_dtype("dtype", dtype, (logits.dtype, "f32"))
     return b.build((weights, shape), ("i32", shape))
@@ -55,18 +61,26 @@ def grouped_topk_grad(
     logits: Array,
     ids: Array,
     *,
+    top_k: Int | None = None,
+    n_group: Int = 1,
+    topk_group: Int = 1,
     scoring: str = "sigmoid",
+    group_score: str = "top2_sum",
     renormalize: bool = True,
     scale: float = 1.0,
     score_type: object = None,
 ) -> Array:
-    """The gradient of the logits of `grouped_topk`, given the ids that it chose."""
+    """The gradient of the logits of `grouped_topk`, given the ids that it chose.
+
+    It takes the router's options, of which the grouping changes nothing.
+    """
     b = Builder("grouped_topk_grad", grad_weights=grad_weights, logits=logits, ids=ids)
     grad_weights = b.tensor("grad_weights", FLOATS, min_rank=1)
     logits = b.tensor("logits", FLOATS, min_rank=1)
     logits.shape[-1].specialize()
-    ids = b.tensor("ids", IDS, shape=[*logits.shape[:-1], None])
+    chosen = None if top_k is None else static(to_int("top_k", top_k, minimum=1))
+    ids = b.tensor("ids", IDS, shape=[*logits.shape[:-1], chosen])
     match_shape("grad_weights", grad_weights, ids.shape)
-    b.integer("top_k", ids.shape[-1])
+    _add_choice(b, ids.shape[-1], n_group, topk_group, group_score)
     _add_weighting(b, scoring, renormalize, scale, score_type)
     return b.build((logits.dtype, logits.shape))

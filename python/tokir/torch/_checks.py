@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -42,7 +43,9 @@ def check_shape(name: str, value: Tensor, shape: Sequence[int]) -> None:
 
 
 def check_int(name: str, value: Any, minimum: int | None = None) -> None:
-    if isinstance(value, bool) or not isinstance(value, (int, torch.SymInt)):
+    if isinstance(value, bool) or not isinstance(
+        value, (int, np.integer, torch.SymInt)
+    ):
         raise TypeError(f"{name}: expected an int, got {type(value).__name__}")
     if minimum is not None and value < minimum:
         raise ValueError(f"{name}: expected at least {minimum}, got {value}")
@@ -52,7 +55,7 @@ def check_int(name: str, value: Any, minimum: int | None = None) -> None:
 
 
 def check_number(name: str, value: Any) -> None:
-    if not isinstance(value, (int, float)):
+    if not isinstance(value, (int, float, np.integer, np.floating)):
         raise TypeError(f"{name}: expected a number, got {type(value).__name__}")
 
 

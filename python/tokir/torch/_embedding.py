@@ -34,11 +34,12 @@ class _SplitTable(nn.Module):
                 raise ValueError('sequence_dim: only split="rows" can reduce-scatter')
         if dtype not in (None, *FLOATS):
             raise TypeError(f"dtype: expected one of {FLOATS}, got {dtype}")
-        self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
+        self.num_embeddings = int(num_embeddings)
+        self.embedding_dim = int(embedding_dim)
         self.split, self.sequence_dim = split, sequence_dim
         self._ranks = describe_group(group)
         self._dim = 0 if split == "rows" else 1
-        shape = [num_embeddings, embedding_dim]
+        shape = [self.num_embeddings, self.embedding_dim]
         # Of `weight` in the whole table, along the split.
         self.offset, shape[self._dim] = self._ranks.locate(shape[self._dim])
         self._first_row = self.offset if split == "rows" else 0
@@ -125,15 +126,12 @@ class ParallelEmbedding(_SplitTable):
             check_int("padding_idx", padding_idx)
             if not -num_embeddings <= padding_idx < num_embeddings:
                 raise ValueError(f"padding_idx: there is no row {padding_idx}")
-            padding_idx %= num_embeddings
+            padding_idx = int(padding_idx % num_embeddings)
         if max_norm is not None:
             check_number("max_norm", max_norm)
         check_number("norm_type", norm_type)
-        self.padding_idx, self.max_norm, self.norm_type = (
-            padding_idx,
-            max_norm,
-            norm_type,
-        )
+        self.padding_idx = padding_idx
+        self.max_norm, self.norm_type = max_norm, norm_type
         self.scale_grad_by_freq, self.sparse = bool(scale_grad_by_freq), bool(sparse)
         self.reset_parameters()
 
@@ -207,11 +205,13 @@ class CodebookEmbedding(_SplitTable):
         super().__init__(
             num_embeddings, embedding_dim, group, split, sequence_dim, device, dtype
         )
-        if not isinstance(codebook_offsets, Sequence | None):
+        # They are often a running sum that NumPy or PyTorch has taken.
+        offsets = getattr(codebook_offsets, "tolist", lambda: codebook_offsets)()
+        if not isinstance(offsets, Sequence | None):
             raise TypeError("codebook_offsets: expected a sequence of ints")
-        for offset in codebook_offsets or ():
+        for offset in offsets or ():
             check_int("codebook_offsets", offset, minimum=0)
-        self.codebook_offsets = list(codebook_offsets) if codebook_offsets else None
+        self.codebook_offsets = list(map(int, offsets)) if offsets else None
         self.reset_parameters()
 
     def forward(self, ids: Tensor) -> Tensor:

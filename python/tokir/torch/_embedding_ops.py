@@ -29,6 +29,8 @@ def embedding(
     group: str | None,
 ) -> Tensor:
     shard = _describe_shard(len(weight), vocab_size, offset)
+    if not weight.shape[1]:
+        _check_ids(ops.embedding, ids, vocab_size)
     return sum_in_place(ops.embedding(weight, ids, **shard), group)
 
 
@@ -117,6 +119,8 @@ def codebook_sum(
     group: str | None,
 ) -> Tensor:
     shard = _describe_shard(len(weight), vocab_size, offset)
+    if not weight.shape[1]:
+        _check_ids(ops.codebook_sum, ids, vocab_size, codebook_offsets=codebook_offsets)
     total = ops.codebook_sum(weight, ids, codebook_offsets=codebook_offsets, **shard)
     return sum_in_place(total, group)
 
@@ -168,7 +172,7 @@ def embedding_renorm_(
     options = _describe_shard(len(weight), vocab_size, offset)
     # A bad id must fail before the table changes.
     if ids.is_cpu:
-        ops.embedding(weight[:, :0], ids, **options)
+        _check_ids(ops.embedding, ids, vocab_size)
     if column_group is not None:
         options["norms"] = _measure_whole_rows(weight, ids, norm_type, column_group)
     limited = _renorm(weight, ids, max_norm, norm_type=norm_type, **options)
@@ -185,6 +189,12 @@ def _measure_whole_rows(weight: Tensor, ids: Tensor, p: float, group: str) -> Te
         norms = weight.new_full(ids.shape, math.inf if p < 0 else 0).float()
     # A p-norm is that of its parts' norms, but for p = 0 it is a count.
     return torch.linalg.vector_norm(stack_ranks(norms, group), p or 1, 0)
+
+
+def _check_ids(look_up: Any, ids: Tensor, vocab_size: int, **options: Any) -> None:
+    """Looks them up in a stand-in, since a table without columns reports no bad id."""
+    table = ids.new_zeros(1, 1, dtype=torch.float32)
+    look_up(table, ids, vocab_size=vocab_size, shard_offset=0, **options)
 
 
 def _describe_shard(num_rows: int, vocab_size: int, offset: int) -> dict[str, Any]:

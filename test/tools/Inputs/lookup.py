@@ -21,14 +21,14 @@ def run(*words):
     return harness.call("tokir-run", *words)
 
 
-def refuses(pattern, *words, launcher=()):
+def refuses(pattern, *words, tool="tokir-run", launcher=()):
     """The run must fail, say so once, and change no file."""
 
     def read_folder():
         return {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
 
     before = read_folder()
-    message = harness.error_of(harness.call, *launcher, "tokir-run", *words)
+    message = harness.error_of(harness.call, *launcher, tool, *words)
     harness.assert_matches(message, pattern)
     assert read_folder() == before, "a failed run changed the folder"
     return message

@@ -1,0 +1,60 @@
+//===- Source.cpp - Making a source file fit for the parser ---------------===//
+
+#include "tokir/Support/Source.h"
+
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "llvm/Support/ConvertUTF.h"
+
+using namespace llvm;
+
+static constexpr size_t kMaxNesting = 256;
+
+static std::unique_ptr<MemoryBuffer>
+decode(std::unique_ptr<MemoryBuffer> source) {
+  StringRef text = source->getBuffer();
+  ArrayRef<char> bytes(text.data(), text.size());
+  std::string converted;
+  if (hasUTF16ByteOrderMark(bytes) &&
+      convertUTF16ToUTF8String(bytes, converted))
+    text = converted;
+  else if (!text.consume_front("\xEF\xBB\xBF"))
+    return source;
+  return MemoryBuffer::getMemBufferCopy(text, source->getBufferIdentifier());
+}
+
+/// Returns the position of the first bracket that lies too deep, or `npos`.
+static size_t findExcessNesting(StringRef text) {
+  constexpr StringLiteral openers = "([{<", closers = ")]}>";
+  size_t depth = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    StringRef pair = text.substr(i, 2);
+    if (pair == "//") {
+      i = std::min(text.find('\n', i), text.size());
+    } else if (pair == "->" || pair == "<=" || pair == ">=") {
+      ++i;
+    } else if (text[i] == '"') {
+      for (++i; i < text.size() && text[i] != '"'; ++i)
+        i += text[i] == '\\';
+    } else if (closers.contains(text[i])) {
+      depth -= depth != 0;
+    } else if (openers.contains(text[i]) && ++depth > kMaxNesting) {
+      return i;
+    }
+  }
+  return StringRef::npos;
+}
+
+Expected<std::unique_ptr<MemoryBuffer>>
+mlir::tok::prepareSource(std::unique_ptr<MemoryBuffer> source) {
+  if (isBytecode(*source))
+    return source;
+  source = decode(std::move(source));
+  StringRef text = source->getBuffer();
+  size_t position = findExcessNesting(text);
+  if (position == StringRef::npos)
+    return source;
+  return createStringError(source->getBufferIdentifier() + ":" +
+                           Twine(text.take_front(position).count('\n') + 1) +
+                           ": brackets nest more than " + Twine(kMaxNesting) +
+                           " deep");
+}

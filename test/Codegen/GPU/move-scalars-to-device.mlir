@@ -1,0 +1,24 @@
+// RUN: tokir-opt %s --tok-move-scalars-to-device --canonicalize | FileCheck %s
+
+// CHECK-LABEL: @stays_on_device(
+// CHECK: gpu.launch
+// CHECK-NEXT: memref.load %arg0
+// CHECK-NEXT: memref.store
+// CHECK-NEXT: gpu.terminator
+// CHECK-NEXT: }
+// CHECK-NEXT: return
+func.func @stays_on_device(%from: memref<f32>, %to: memref<f32>) {
+  %0 = memref.load %from[] : memref<f32>
+  memref.store %0, %to[] : memref<f32>
+  return
+}
+
+// CHECK-LABEL: @size_from_device(
+// CHECK-NOT: gpu.launch
+// CHECK: llvm.call @tokirRtRead(
+// CHECK: memref.alloc(%
+func.func @size_from_device(%size: memref<index>) -> memref<?xf32> {
+  %0 = memref.load %size[] : memref<index>
+  %1 = memref.alloc(%0) : memref<?xf32>
+  return %1 : memref<?xf32>
+}

@@ -1,0 +1,17 @@
+// RUN: tokir-opt %s --tok-lower-checks | FileCheck %s --implicit-check-not=tok.check
+
+// Two checks share one branch, and only the first failure leaves its value.
+// CHECK: module attributes {{.*}}first {} is bad{{.*}}
+// CHECK-LABEL: func.func @two_checks(
+// CHECK: %[[RECORD:.*]] = llvm.call @tokirRtGetBadDataRecord
+// CHECK: scf.if
+// CHECK: llvm.atomicrmw add %[[RECORD]]
+// CHECK: scf.if
+// CHECK-COUNT-2: llvm.store
+// CHECK-NOT: scf.if
+// CHECK: return %arg0, %arg1
+func.func @two_checks(%first: i1, %second: i1, %value: i64) -> (i1, i1) {
+  %0 = tok.check %first, %value {message = "first {} is bad"} : (i1, i64) -> i1
+  %1 = tok.check %second, %value {message = "second {} is bad"} : (i1, i64) -> i1
+  return %0, %1 : i1, i1
+}

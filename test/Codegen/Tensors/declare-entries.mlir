@@ -1,0 +1,43 @@
+// RUN: tokir-opt %s --split-input-file --verify-diagnostics --tok-declare-entries | FileCheck %s
+
+// The name cannot clash with the C library's.
+// CHECK: func.func @tokir.entry.free({{.*}} attributes {tokir.entry = {{.*}}"free"
+func.func @free(%x: tensor<?xf32>) -> tensor<?xf32> {
+  return %x : tensor<?xf32>
+}
+
+// -----
+
+// expected-error @+1 {{argument 0 has the type 'tensor<*xf32>', which the runtime cannot pass}}
+func.func @main(%x: tensor<*xf32>) {
+  return
+}
+
+// -----
+
+func.func @main() {
+  // expected-error @+1 {{cannot be compiled: a program consists of}}
+  %0 = memref.alloc() : memref<4xf32>
+  return
+}
+
+// -----
+
+func.func @main() {
+  // expected-error @+1 {{cannot be compiled with the type 'tensor<4xi3>'}}
+  %0 = tensor.empty() : tensor<4xi3>
+  return
+}
+
+// -----
+
+shard.grid @grid(shape = 2)
+// expected-error @+1 {{argument 0 must be partitioned by --tok-shard first}}
+func.func @main(%x: tensor<4xf32> {tok.sharding = #tok.sharding<@grid, [[0]]>}) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{the program has no public function}}
+module {}

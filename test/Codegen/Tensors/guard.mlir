@@ -1,0 +1,41 @@
+// RUN: tokir-opt %s --tok-guard --canonicalize | FileCheck %s
+
+// CHECK-LABEL: @static_sizes(
+// CHECK-NOT: cf.assert
+func.func @static_sizes(%x: tensor<8xf32>) -> tensor<2xf32> {
+  %0 = tensor.extract_slice %x[6] [2] [1] : tensor<8xf32> to tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
+
+// CHECK-LABEL: @slice(
+// CHECK: cf.assert {{.*}} "'tensor.extract_slice' op expects a slice that lies inside the tensor"
+// CHECK: tensor.extract_slice
+func.func @slice(%x: tensor<8xf32>, %offset: index) -> tensor<2xf32> {
+  %0 = tensor.extract_slice %x[%offset] [2] [1] : tensor<8xf32> to tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
+
+// CHECK-LABEL: @tok_op(
+// CHECK: cf.assert {{.*}} "'tok.topk' op
+func.func @tok_op(%x: tensor<?xf32>) -> tensor<3xi32> {
+  %0:2 = tok.topk %x {k = 3} : (tensor<?xf32>) -> (tensor<3xf32>, tensor<3xi32>)
+  return %0#1 : tensor<3xi32>
+}
+
+// CHECK-LABEL: @element(
+// CHECK: %[[INSIDE:.*]] = tok.check {{.*}}is outside the tensor
+// CHECK: scf.if %[[INSIDE]]
+// CHECK-NEXT: tensor.extract
+func.func @element(%x: tensor<8xf32>, %i: index) -> f32 {
+  %0 = tensor.extract %x[%i] : tensor<8xf32>
+  return %0 : f32
+}
+
+// CHECK-LABEL: @division(
+// CHECK: tok.check {{.*}}is divided by zero
+// CHECK: %[[SAFE:.*]] = arith.select %{{.*}}, %arg1, %c1_i32
+// CHECK: arith.divsi %arg0, %[[SAFE]]
+func.func @division(%x: i32, %y: i32) -> i32 {
+  %0 = arith.divsi %x, %y : i32
+  return %0 : i32
+}

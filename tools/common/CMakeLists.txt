@@ -1,0 +1,3 @@
+add_library(TokirTool STATIC Tool.cpp)
+target_include_directories(TokirTool INTERFACE .)
+target_link_libraries(TokirTool PUBLIC Tokir)

@@ -1,0 +1,46 @@
+//===- Tool.cpp - How every tool starts and fails -------------------------===//
+
+#include "Tool.h"
+
+#include "llvm/Support/PrettyStackTrace.h"
+#include "llvm/Support/Signals.h"
+#include "llvm/Support/WithColor.h"
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+using namespace llvm;
+using tokir::Tool;
+
+[[noreturn]] static void exitForLackOfMemory(void *name, const char *, bool) {
+  std::fprintf(stderr, "%s: error: out of memory\n", static_cast<char *>(name));
+  // This removes the drafts of outputs.
+  sys::RunInterruptHandlers();
+  std::_Exit(EXIT_FAILURE);
+}
+
+Tool::Tool(const char *name, int &argc, char **&argv)
+    : init(argc, argv), name(name) {
+  setBugReportMsg("This is a bug in tokir. Please report it with the input, "
+                  "the command and this backtrace.\n");
+  install_bad_alloc_error_handler(exitForLackOfMemory,
+                                  const_cast<char *>(name));
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+int Tool::finish(Error error) const {
+  if (!error)
+    return EXIT_SUCCESS;
+  WithColor::error(errs(), name) << toString(std::move(error)) << "\n";
+  return EXIT_FAILURE;
+}
+
+Expected<std::unique_ptr<MemoryBuffer>> tokir::readProgram(StringRef path) {
+  ErrorOr<std::unique_ptr<MemoryBuffer>> file =
+      MemoryBuffer::getFileOrSTDIN(path);
+  if (!file)
+    return createStringError("cannot read '" + path +
+                             "': " + file.getError().message());
+  return std::move(*file);
+}
