@@ -184,9 +184,8 @@ private:
     receive(buffer);
     if (isInPlace)
       return e.toTensor(buffer);
-    return tensor::CollapseShapeOp::create(
-        e, moveDim(e, e.toTensor(buffer), 0, dim),
-        pairUp(block.size() - 1, dim));
+    return e.collapse(moveDim(e, e.toTensor(buffer), 0, dim),
+                      pairUp(block.size() - 1, dim));
   }
 
   Expr describeGroup(ArrayRef<GridAxis> axes) {

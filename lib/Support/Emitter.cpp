@@ -165,6 +165,18 @@ static bool isEmpty(Value tensor) {
   return llvm::is_contained(cast<ShapedType>(tensor.getType()).getShape(), 0);
 }
 
+Expr Emitter::collapse(Value tensor, ArrayRef<ReassociationIndices> groups) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  if (!llvm::is_contained(type.getShape(), 0))
+    return emit<tensor::CollapseShapeOp>(tensor, groups);
+  // Upstream cannot bufferize that.
+  Exprs sizes = dims(tensor), merged;
+  for (const ReassociationIndices &group : groups)
+    merged.push_back(
+        product(ArrayRef(sizes).slice(group.front(), group.size())));
+  return empty(merged, type.getElementType());
+}
+
 Expr Emitter::extractSlice(Value tensor, ArrayRef<Expr> offsets,
                            ArrayRef<Expr> sizes) {
   if (isEmpty(tensor))
@@ -199,7 +211,12 @@ Expr Emitter::flatten(Value buffer) {
   if (getRank(buffer) == 1)
     return (*this)(buffer);
   ReassociationIndices all = llvm::to_vector<2>(llvm::seq(getRank(buffer)));
-  return emit<memref::CollapseShapeOp>(buffer,
+  // Upstream would infer a size of 0 for `?x0`, which its verifier refuses.
+  auto type = cast<MemRefType>(buffer.getType());
+  auto flat = MemRefType::get(type.hasStaticShape() ? type.getNumElements()
+                                                    : ShapedType::kDynamic,
+                              type.getElementType());
+  return emit<memref::CollapseShapeOp>(flat, buffer,
                                        ArrayRef<ReassociationIndices>(all));
 }
 

@@ -71,6 +71,8 @@ public:
   Expr castTo(Value tensor, Type type);
   SmallVector<Value> castTo(ArrayRef<Expr> tensors, TypeRange types);
 
+  /// Merges each group of dimensions into one.
+  Expr collapse(Value tensor, ArrayRef<SmallVector<int64_t, 2>> groups);
   Expr extractSlice(Value tensor, ArrayRef<Expr> offsets, ArrayRef<Expr> sizes);
   Expr insertSlice(Value slice, Value tensor, ArrayRef<Expr> offsets,
                    ArrayRef<Expr> sizes);

@@ -39,8 +39,50 @@ static std::optional<Type> convertBF16(Type type) {
   return std::nullopt;
 }
 
+static LogicalResult verifyBufferized(ModuleOp module) {
+  auto verify = [](Operation *op) -> WalkResult {
+    if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>))
+      return op->emitOpError("needs --tok-bufferize first");
+    return success();
+  };
+  return failure(module.walk(verify).wasInterrupted());
+}
+
+/// Upstream ignores the output shape and divides the source's sizes instead,
+/// which fails for a group with two dynamic sizes, or with a zero.
+static void lowerExpansion(memref::ExpandShapeOp expand) {
+  Emitter e(expand);
+  MemRefType type = expand.getType();
+  auto source = memref::ExtractStridedMetadataOp::create(e, expand.getSrc());
+  SmallVector<OpFoldResult> sizes = expand.getMixedOutputShape();
+  SmallVector<OpFoldResult> strides(sizes.size(), e.getIndexAttr(1));
+  for (auto [dim, group] : llvm::enumerate(expand.getReassociationIndices())) {
+    Expr stride = e(source.getStrides()[dim]);
+    for (int64_t inner : llvm::reverse(group)) {
+      strides[inner] = Value(stride);
+      stride = stride * e(sizes[inner]);
+    }
+  }
+  // The cast must spell out whatever its type knows.
+  auto settle = [&](MutableArrayRef<OpFoldResult> values,
+                    ArrayRef<int64_t> known) {
+    for (auto [value, size] : llvm::zip_equal(values, known))
+      if (ShapedType::isStatic(size))
+        value = e.getIndexAttr(size);
+  };
+  OpFoldResult offset = source.getOffset();
+  auto [knownStrides, knownOffset] = type.getStridesAndOffset();
+  settle(offset, knownOffset);
+  settle(sizes, type.getShape());
+  settle(strides, knownStrides);
+  IRRewriter(e).replaceOpWithNewOp<memref::ReinterpretCastOp>(
+      expand, type, source.getBaseBuffer(), offset, sizes, strides);
+}
+
 static LogicalResult convert(ModuleOp module, LLVMTypeConverter &converter) {
   MLIRContext *context = module.getContext();
+  for (auto expand : collect<memref::ExpandShapeOp>(module))
+    lowerExpansion(expand);
   // These patterns fold as they build, which the conversion would not notice.
   RewritePatternSet expansions(context);
   memref::populateExpandStridedMetadataPatterns(expansions);
@@ -137,6 +179,8 @@ struct HostToLLVM : tok::impl::HostToLLVMPassBase<HostToLLVM> {
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    if (failed(verifyBufferized(module)))
+      return signalPassFailure();
     LLVMTypeConverter converter(&getContext());
     converter.addConversion(convertBF16);
     {

@@ -32,6 +32,21 @@ static void protectArguments(func::FuncOp function) {
   function->removeAttr(TokDialect::kPartitionedAttrName);
 }
 
+/// Upstream accepts an output shape that disagrees with the type, on what is
+/// static or on a size, but cannot lower it.
+static void alignOutputShape(tensor::ExpandShapeOp expand) {
+  Emitter e(expand);
+  ArrayRef<int64_t> shape = expand.getType().getShape();
+  SmallVector<OpFoldResult> sizes =
+      getMixedValues(expand.getStaticOutputShape(), expand.getOutputShape(), e);
+  SmallVector<Value> dynamicSizes;
+  for (auto [size, given] : llvm::zip_equal(shape, sizes))
+    if (ShapedType::isDynamic(size))
+      dynamicSizes.push_back(e(given));
+  expand.setStaticOutputShape(shape);
+  expand.getOutputShapeMutable().assign(dynamicSizes);
+}
+
 /// Upstream takes `strided<[?, 1]>` for a packed layout and merely casts it,
 /// although the rows of such a view may lie further apart than they are long.
 static void packView(memref::CastOp cast) {
@@ -56,6 +71,8 @@ struct Bufferize : tok::impl::BufferizePassBase<Bufferize> {
     for (auto grid : llvm::make_early_inc_range(module.getOps<shard::GridOp>()))
       if (SymbolTable::symbolKnownUseEmpty(grid, module))
         grid.erase();
+    for (auto expand : collect<tensor::ExpandShapeOp>(module))
+      alignOutputShape(expand);
     // A user's own parallel loops run in order, like the rest of the host code.
     IRRewriter rewriter(&getContext());
     for (auto loop : collectBackwards<scf::ParallelOp>(module)) {

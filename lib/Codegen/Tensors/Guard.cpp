@@ -148,6 +148,7 @@ private:
     for (auto [dim, group] : llvm::enumerate(expand.getReassociationIndices()))
       expectProduct(ArrayRef(sizes).slice(group.front(), group.size()),
                     e.dim(expand.getSrc(), dim));
+    expectResultSizes(sizes);
   }
 
   void guard(tensor::PadOp pad) {
@@ -231,7 +232,9 @@ private:
 
   void guardDivision(bool isSigned) {
     Expr dividend = e(op->getOperand(0)), divisor = e(op->getOperand(1));
-    if (divisor.getConstant().value_or(0) > 0)
+    // A pipeline has put the division of tensors into a linalg op by now.
+    if (!divisor.getType().isIntOrIndex() ||
+        divisor.getConstant().value_or(0) > 0)
       return;
     Expr isSafe = check(op, divisor != 0, dividend, "{} is divided by zero");
     // The lowest integer over -1 traps. Over 1, it gives the wrapped quotient.

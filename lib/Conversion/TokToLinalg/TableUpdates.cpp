@@ -91,9 +91,7 @@ private:
     int64_t last = cast<ShapedType>(tensor.getType()).getRank() - 1;
     if (last <= 1)
       return tensor;
-    SmallVector<ReassociationIndices> groups = {
-        llvm::to_vector<2>(llvm::seq(last)), {last}};
-    return tensor::CollapseShapeOp::create(e, tensor, groups);
+    return e.collapse(tensor, {llvm::to_vector<2>(llvm::seq(last)), {last}});
   }
 
   Expr addTokens(Expr total, Expr begin, Expr end, Expr column) {

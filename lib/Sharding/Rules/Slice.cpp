@@ -164,8 +164,8 @@ static ShardingRule getPadRule(tensor::PadOp op) {
     return rule;
   if (isZero(getUniformConstant(element)))
     rule.addends = {0};
-  llvm::SmallBitVector padded = op.getPaddedDims();
-  for (int64_t dim : (~padded).set_bits())
+  llvm::SmallBitVector untouched = ~op.getPaddedDims();
+  for (int64_t dim : untouched.set_bits())
     rule.add(FactorKind::PassThrough, {operandDim(0, dim), resultDim(0, dim)});
   return rule;
 }

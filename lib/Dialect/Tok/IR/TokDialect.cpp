@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Shard/IR/ShardDialect.h"
+#include "mlir/Dialect/Shard/IR/ShardOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Transforms/InliningUtils.h"
@@ -73,13 +74,42 @@ Operation *TokDialect::materializeConstant(OpBuilder &builder, Attribute value,
   return arith::ConstantOp::materialize(builder, value, type, loc);
 }
 
+/// Checks what upstream's verifier of a collective takes for granted, and
+/// crashes without. That verifier runs later, so `op` may be malformed.
+static LogicalResult verifyBeforeUpstream(Operation *op) {
+  auto name = op->getAttrOfType<FlatSymbolRefAttr>("grid");
+  if (!name || !isa_and_present<shard::ShardDialect>(op->getDialect()))
+    return success();
+  auto grid = SymbolTable::lookupNearestSymbolFrom<shard::GridOp>(op, name);
+  if (grid && grid.getShapeAttr() && llvm::is_contained(grid.getShape(), 0))
+    return op->emitOpError("expects a grid with at least one rank");
+  for (StringRef axisName : {"concat_axis", "gather_axis", "scatter_axis",
+                             "slice_axis", "split_axis"}) {
+    auto axis = op->getAttrOfType<IntegerAttr>(axisName);
+    auto hasAxis = [&](Type type) {
+      auto shaped = dyn_cast<ShapedType>(type);
+      return shaped && shaped.hasRank() &&
+             axis.getValue().ult(shaped.getRank());
+    };
+    if (axis && !(llvm::all_of(op->getOperandTypes(), hasAxis) &&
+                  llvm::all_of(op->getResultTypes(), hasAxis)))
+      return op->emitOpError("expects '")
+             << axisName << "' to be a dimension of its operand and result";
+  }
+  return success();
+}
+
 LogicalResult TokDialect::verifyOperationAttribute(Operation *op,
                                                    NamedAttribute attr) {
-  if (attr.getName() == kPartitionedAttrName &&
-      !(isa<FunctionOpInterface>(op) && isa<UnitAttr>(attr.getValue())))
+  if (attr.getName() != kPartitionedAttrName)
+    return success();
+  if (!isa<FunctionOpInterface>(op) || !isa<UnitAttr>(attr.getValue()))
     return op->emitError() << "expected '" << kPartitionedAttrName
                            << "' to be a unit attribute of a function";
-  return success();
+  auto verify = [](Operation *nested) -> WalkResult {
+    return verifyBeforeUpstream(nested);
+  };
+  return failure(op->walk(verify).wasInterrupted());
 }
 
 /// Checks an attribute of the argument or result at `index` of `function`.

@@ -107,3 +107,21 @@ module attributes {tok.partitioned} {}
 // expected-error @+2 {{expected one of [sigmoid, softmax, sqrt_softplus] for how a logit becomes a score, got: tanh}}
 // expected-error @below {{failed to parse}}
 module attributes {other.scoring = #tok.scoring<tanh>} {}
+
+// -----
+
+shard.grid @grid(shape = 2x0)
+func.func @no_ranks(%x: tensor<4xf32>) attributes {tok.partitioned} {
+  // expected-error @below {{expects a grid with at least one rank}}
+  %0 = shard.all_slice %x on @grid grid_axes = [1] slice_axis = 0 : tensor<4xf32> -> tensor<2xf32>
+  return
+}
+
+// -----
+
+shard.grid @grid(shape = 2)
+func.func @no_such_dimension(%x: tensor<4xf32>) attributes {tok.partitioned} {
+  // expected-error @below {{expects 'slice_axis' to be a dimension of its operand and result}}
+  %0 = shard.all_slice %x on @grid grid_axes = [0] slice_axis = -1 : tensor<4xf32> -> tensor<2xf32>
+  return
+}
