@@ -125,9 +125,9 @@ void Emitter::store(Expr value, Value buffer, ArrayRef<Expr> indices) {
 }
 
 void Emitter::prefetch(Value buffer, ArrayRef<Expr> indices) {
-  constexpr uint32_t kSecondLevel = 2;
+  constexpr uint32_t kFirstLevel = 3;
   memref::PrefetchOp::create(*this, buffer, unwrap(indices), /*isWrite=*/false,
-                             kSecondLevel, /*isDataCache=*/true);
+                             kFirstLevel, /*isDataCache=*/true);
 }
 
 Expr Emitter::insert(Expr value, Value tensor, ArrayRef<Expr> indices) {

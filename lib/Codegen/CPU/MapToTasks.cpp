@@ -25,8 +25,8 @@ using namespace mlir::tok;
 /// around it. That saves reading each line before it is overwritten.
 static constexpr int64_t kMaxCachedBytes = 24 << 20;
 
-/// With more, the loads alone keep the memory as busy as a core can.
-static constexpr size_t kMaxPrefetchedStreams = 2;
+/// More rows would push each other out of the first-level cache.
+static constexpr size_t kMaxPrefetchedStreams = 8;
 
 static Expr shouldBypassCache(Emitter &e, const RowLoop &rows, int64_t width) {
   int64_t bytes = rows.getStreamedResultBytes();

@@ -132,28 +132,32 @@ private:
     });
   }
 
-  Expr reduceLogits(float initial, function_ref<Expr(Expr, Expr)> combine) {
-    auto step = [&](Expr expert, ArrayRef<Expr> state) -> Exprs {
-      return {combine(state[0], load(scores, expert))};
+  /// Replaces the logits with a softmax's numerators, and returns their sum.
+  Expr exponentiate() {
+    // A NaN need not become the peak: it reaches every score through the sum.
+    auto keepPeak = [&](Expr expert, ArrayRef<Expr> peak) -> Exprs {
+      Expr logit = load(scores, expert);
+      return {select(logit > peak[0], logit, peak[0])};
     };
-    return e.loop(0, experts, 1, splat(e.f32(initial)), step)[0];
+    Expr lowest = splat(e.f32(-std::numeric_limits<float>::infinity()));
+    Expr peak = e.loop(0, experts, 1, lowest, keepPeak)[0];
+    auto add = [&](Expr expert, ArrayRef<Expr> total) -> Exprs {
+      Expr numerator = exp(load(scores, expert) - peak);
+      store(numerator, scores, expert);
+      return {total[0] + numerator};
+    };
+    return e.loop(0, experts, 1, splat(e.f32(0)), add)[0];
   }
 
   void scoreExperts(Expr nextTile) {
-    SoftmaxTerms softmax;
-    if (op.getScoring() == Scoring::Softmax) {
-      // A NaN need not become the peak: it reaches every score through the
-      // total.
-      softmax.peak = reduceLogits(
-          -std::numeric_limits<float>::infinity(),
-          [](Expr peak, Expr x) { return select(x > peak, x, peak); });
-      softmax.total = reduceLogits(
-          0, [&](Expr total, Expr x) { return total + exp(x - softmax.peak); });
-    }
+    bool isSoftmax = op.getScoring() == Scoring::Softmax;
+    Expr total = isSoftmax ? exponentiate() : Expr();
     e.loop(0, groups.count, 1, [&](Expr group) {
       auto scoreExpert = [&](Expr expert, ArrayRef<Expr> top) -> Exprs {
         e.prefetch(logits, nextTile * experts + expert * width);
-        Expr score = getScore(op, load(scores, expert), softmax);
+        Expr x = load(scores, expert);
+        Expr score =
+            isSoftmax ? roundToScoreType(op, x / total) : getScore(op, x, {});
         std::optional<Expr> ownBias;
         if (op.getBias())
           ownBias = e.load(bias, expert);

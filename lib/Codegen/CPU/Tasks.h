@@ -9,6 +9,9 @@
 namespace mlir::tok {
 
 constexpr int64_t kCacheLineBytes = 64;
+/// How far ahead a sweep of a row prefetches. The hardware's own prefetcher
+/// stops at the end of each page.
+constexpr int64_t kLookAheadBytes = 4096;
 /// The memory accesses, in elements, that are worth waking a thread for.
 constexpr int64_t kTaskCost = 1 << 16;
 

@@ -28,6 +28,7 @@ class Tournament {
 public:
   Tournament(Emitter &e, const TopKRows &rows, Expr row, int64_t width)
       : e(e), rows(rows), row(row), width(width),
+        bytes(getStorageBytes(rows.getElementType())),
         count(rows.getWindow().realCount.toI32()),
         leafKeys(allocateScratch(e, kMaxLeaves, e.getI32Type())) {
     leafSize = max(ceilDiv(count, kMaxLeaves * width), 1) * width;
@@ -39,8 +40,11 @@ public:
   void play(int64_t k, function_ref<void(Expr rank, Expr candidate)> output) {
     e.loop(0, ceilDiv(numLeaves, width) * width, 1, [&](Expr leaf) {
       auto findBest = [&] {
-        return reduceLeaf(leaf, kExcludedKey,
-                          [](Expr keys, Expr) { return keys; });
+        return reduceLeaf(leaf, kExcludedKey, [&](Expr keys, Expr columns) {
+          Expr first = e.extract(columns, 0).toIndex();
+          rows.prefetch(row, first + kLookAheadBytes / bytes);
+          return keys;
+        });
       };
       e.store(e.whenElse(leaf < numLeaves, findBest, e.i32(kExcludedKey)),
               leafKeys, leaf.toIndex());
@@ -63,7 +67,6 @@ private:
 
   /// Keeps the memory busy while a round computes.
   void prefetchNextRow(Expr round) {
-    int64_t bytes = getStorageBytes(rows.getElementType());
     int64_t columns = kPrefetchBytesPerRound / bytes;
     e.loop(round * columns, min((round + 1) * columns, count.toIndex()),
            kCacheLineBytes / bytes,
@@ -127,7 +130,7 @@ private:
   Emitter &e;
   const TopKRows &rows;
   Expr row;
-  int64_t width;
+  int64_t width, bytes;
   Expr count, leafKeys, leafSize, numLeaves;
 };
 } // namespace

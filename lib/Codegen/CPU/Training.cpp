@@ -8,6 +8,9 @@
 #include "CPU/Schedules.h"
 #include "CPU/Tasks.h"
 #include "Training/Schedules.h"
+#include "tokir/Support/RuntimeCalls.h"
+
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -24,10 +27,15 @@ public:
     Exprs state(initial);
     for (int64_t width : {kVectorsPerPiece * lanes, lanes, int64_t{1}}) {
       Expr stop = end - (end - begin) % width;
-      state = e.loop(
-          begin, stop, width, state, [&](Expr position, ArrayRef<Expr> state) {
-            return step({position, width, /*isAligned=*/false}, state);
-          });
+      auto takePiece = [&](Expr position, ArrayRef<Expr> state) {
+        auto prefetch = [&](Value buffer) {
+          int64_t bytes = getStorageBytes(getElementTypeOrSelf(buffer));
+          for (int64_t at = 0; at < width * bytes; at += kCacheLineBytes)
+            e.prefetch(buffer, position + (kLookAheadBytes + at) / bytes);
+        };
+        return step({position, width, /*isAligned=*/false, prefetch}, state);
+      };
+      state = e.loop(begin, stop, width, state, takePiece);
       begin = stop;
     }
     return state;

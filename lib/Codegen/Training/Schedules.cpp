@@ -17,6 +17,8 @@ using namespace mlir::tok;
 
 Expr Piece::load(Value buffer) const {
   Emitter &e = position.getEmitter();
+  if (willLoad)
+    willLoad(buffer);
   return width == 1 ? e.load(buffer, position)
                     : e.loadVector(buffer, position, width, isAligned);
 }

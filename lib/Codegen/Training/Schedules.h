@@ -20,6 +20,8 @@ struct Piece {
   Expr position;
   int64_t width;
   bool isAligned;
+  /// Called with the buffer before each load, so that a target can prefetch.
+  function_ref<void(Value)> willLoad = nullptr;
 };
 
 class RowTeam {

@@ -119,7 +119,7 @@ Expr tok::getTopKIndex(const VocabWindow &window, Expr candidate) {
 // Routing
 //===----------------------------------------------------------------------===//
 
-static Expr roundToScoreType(GroupedTopKOp op, Expr value) {
+Expr tok::roundToScoreType(GroupedTopKOp op, Expr value) {
   std::optional<Type> type = op.getScoreType();
   return (type ? value.to(*type) : value).toF32();
 }

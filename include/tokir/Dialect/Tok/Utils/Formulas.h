@@ -97,6 +97,8 @@ struct SoftmaxTerms {
   Expr total;
 };
 
+/// Rounds to the router's `score_type`, if it has one, and returns an f32.
+Expr roundToScoreType(GroupedTopKOp op, Expr value);
 /// A score before it is rounded to the router's `score_type`.
 Expr getExactScore(Scoring scoring, Expr logit, SoftmaxTerms softmax);
 Expr getScore(GroupedTopKOp op, Expr logit, SoftmaxTerms softmax);
