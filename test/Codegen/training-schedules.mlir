@@ -3,6 +3,7 @@
 
 // CHECK-LABEL: @loss(
 // CPU: scf.parallel
+// CPU-COUNT-2: memref.prefetch
 // CPU: vector.load {{.*}} vector<64xbf16>
 // CPU: math.exp %{{.*}} : vector<64xf32>
 // GPU: gpu.launch
@@ -27,6 +28,17 @@ func.func @gradient_in_place(%grad: tensor<4xf32>, %logits: tensor<4x999xf32> {t
   %0 = tok.cross_entropy_grad %grad, %logits, %targets, %logsumexp
       : (tensor<4xf32>, tensor<4x999xf32>, tensor<4xi64>, tensor<4xf32>) -> tensor<4x999xf32>
   return %0 : tensor<4x999xf32>
+}
+
+// CHECK-LABEL: @large_gradient(
+// CPU: vector.store {{.*}}nontemporal = true
+// CPU: llvm.fence seq_cst
+func.func @large_gradient(%grad: tensor<256xf32>, %logits: tensor<256x50257xf32>,
+                          %targets: tensor<256xi64>, %logsumexp: tensor<256xf32>)
+    -> tensor<256x50257xf32> {
+  %0 = tok.cross_entropy_grad %grad, %logits, %targets, %logsumexp
+      : (tensor<256xf32>, tensor<256x50257xf32>, tensor<256xi64>, tensor<256xf32>) -> tensor<256x50257xf32>
+  return %0 : tensor<256x50257xf32>
 }
 
 // Only the sort differs between the targets.

@@ -21,10 +21,6 @@ namespace mlir::tok {
 using namespace mlir;
 using namespace mlir::tok;
 
-/// A larger result would not stay in a last-level cache, so it is written
-/// around it. That saves reading each line before it is overwritten.
-static constexpr int64_t kMaxCachedBytes = 24 << 20;
-
 /// More rows would push each other out of the first-level cache.
 static constexpr size_t kMaxPrefetchedStreams = 8;
 
@@ -73,10 +69,7 @@ static void mapToTasks(Emitter &e, const RowLoop &rows, int64_t vectorBytes) {
   emitTasks(e, numRows * pieces, min(columns, pieceWidth) * cost,
             [&](Expr begin, Expr end) {
               e.loop(begin, end, 1, emitPiece);
-              // Nothing weaker orders the stores that went around the cache.
-              e.when(bypasses, [&] {
-                LLVM::FenceOp::create(e, LLVM::AtomicOrdering::seq_cst);
-              });
+              e.when(bypasses, [&] { finishBypassingStores(e); });
             });
 }
 

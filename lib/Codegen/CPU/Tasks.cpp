@@ -25,6 +25,11 @@ Expr tok::allocateScratch(Emitter &e, ArrayRef<int64_t> shape,
                                   e.getI64IntegerAttr(kCacheLineBytes));
 }
 
+void tok::finishBypassingStores(Emitter &e) {
+  // Nothing weaker orders them.
+  LLVM::FenceOp::create(e, LLVM::AtomicOrdering::seq_cst);
+}
+
 FailureOr<Processor> tok::lookUpProcessor(StringRef name, Location loc) {
   llvm::Expected<Processor> processor = Processor::lookUp(name);
   if (!processor)

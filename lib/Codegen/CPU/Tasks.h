@@ -12,6 +12,9 @@ constexpr int64_t kCacheLineBytes = 64;
 /// How far ahead a sweep of a row prefetches. The hardware's own prefetcher
 /// stops at the end of each page.
 constexpr int64_t kLookAheadBytes = 4096;
+/// A larger result would not stay in a last-level cache, so it is written
+/// around it. That saves reading each line before it is overwritten.
+constexpr int64_t kMaxCachedBytes = 24 << 20;
 /// The memory accesses, in elements, that are worth waking a thread for.
 constexpr int64_t kTaskCost = 1 << 16;
 
@@ -22,6 +25,9 @@ void emitTasks(Emitter &e, Expr count, Expr itemCost,
 
 /// An array on the stack of the task that is being built.
 Expr allocateScratch(Emitter &e, ArrayRef<int64_t> shape, Type elementType);
+
+/// Must end a task whose stores went around the cache.
+void finishBypassingStores(Emitter &e);
 
 /// `Processor::lookUp`, with the error reported at `loc`.
 FailureOr<Processor> lookUpProcessor(StringRef name, Location loc);

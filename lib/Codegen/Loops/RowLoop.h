@@ -87,6 +87,9 @@ private:
   bool isDivergent = false;
 };
 
+/// Makes a `vector.store`, which is aligned to 16 bytes, go around the cache.
+void bypassCache(Operation *store);
+
 } // namespace mlir::tok
 
 #endif // TOKIR_LIB_CODEGEN_LOOPS_ROWLOOP_H

@@ -9,6 +9,12 @@
 using namespace mlir;
 using namespace mlir::tok;
 
+void tok::bypassCache(Operation *store) {
+  auto wide = cast<vector::StoreOp>(store);
+  wide.setNontemporal(true);
+  wide.setAlignment(TOKIR_TENSOR_ALIGNMENT);
+}
+
 /// Maps each varying value to a vector, and any other to its first column's.
 class RowLoop::Widener {
 public:
@@ -89,13 +95,10 @@ private:
     Value buffer = get(store.getMemRef());
     ValueRange indices = store.getIndices();
     if (rows.isStream(store.getMemRef(), indices)) {
-      auto wide = cast<vector::StoreOp>(
-          e.storeVector(getVector(store.getValue()), buffer,
-                        getLanes(indices, 0), isAligned(indices)));
-      if (columns.bypassesCache) {
-        wide.setNontemporal(true);
-        wide.setAlignment(TOKIR_TENSOR_ALIGNMENT);
-      }
+      Operation *wide = e.storeVector(getVector(store.getValue()), buffer,
+                                      getLanes(indices, 0), isAligned(indices));
+      if (columns.bypassesCache)
+        bypassCache(wide);
       return;
     }
     for (int64_t lane : llvm::seq(columns.width))

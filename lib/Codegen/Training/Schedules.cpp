@@ -17,8 +17,8 @@ using namespace mlir::tok;
 
 Expr Piece::load(Value buffer) const {
   Emitter &e = position.getEmitter();
-  if (willLoad)
-    willLoad(buffer);
+  if (prefetch)
+    prefetch(*this, buffer);
   return width == 1 ? e.load(buffer, position)
                     : e.loadVector(buffer, position, width, isAligned);
 }
@@ -31,12 +31,9 @@ void Piece::store(Expr values, Value buffer) const {
   e.storeVector(values.as(e, type), buffer, position, isAligned);
 }
 
-/// Replaces each piece from `begin` to `end` of `output` with what `body`
-/// gives.
-static void rewrite(RowTeam &team, Value output, Expr begin, Expr end,
-                    function_ref<Expr(Piece)> body) {
-  team.sweep(output, begin, end, {}, [&](Piece piece, ArrayRef<Expr>) {
-    piece.store(body(piece), output);
+void RowTeam::rewrite(Value buffer, Expr begin, Expr end, Producer body) {
+  sweep(buffer, begin, end, {}, [&](Piece piece, ArrayRef<Expr>) {
+    piece.store(body(piece), buffer);
     return Exprs();
   });
 }
@@ -159,7 +156,7 @@ public:
       Expr logsumexp = e.load(logsumexps, token);
       Expr begin = row * rows.pitch;
       Expr end = begin + select(wanted.isLive(), window.realCount, 0);
-      rewrite(team, output, begin, end, [&](Piece piece) {
+      auto getGradient = [&](Piece piece) {
         Expr lane = begin + wanted.getColumn() - piece.position;
         Expr isTarget = piece.width == 1
                             ? lane == 0
@@ -167,9 +164,13 @@ public:
                                   clamp(lane, -1, piece.width).toI32();
         return wanted.getGradient(gradLoss, logsumexp, piece.load(logits),
                                   isTarget);
-      });
-      rewrite(team, output, end, begin + rows.pitch,
-              [&](Piece) { return e.zero(type); });
+      };
+      if (isInPlace)
+        team.rewrite(output, begin, end, getGradient);
+      else
+        team.fill(output, begin, end, getGradient);
+      team.rewrite(output, end, begin + rows.pitch,
+                   [&](Piece) { return e.zero(type); });
     });
     return {e.toTensor(result)};
   }
@@ -209,7 +210,7 @@ public:
                         : measure(team, norm, table, begin, end);
       Expr scale = norm.getScale(size);
       e.when(norm.isTooLarge(size), [&] {
-        rewrite(team, table, begin, end, [&](Piece piece) {
+        team.rewrite(table, begin, end, [&](Piece piece) {
           return (piece.load(table).toF32() * scale).to(table.getElementType());
         });
       });

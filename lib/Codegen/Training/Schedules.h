@@ -20,8 +20,8 @@ struct Piece {
   Expr position;
   int64_t width;
   bool isAligned;
-  /// Called with the buffer before each load, so that a target can prefetch.
-  function_ref<void(Value)> willLoad = nullptr;
+  /// Runs before each load, where the target has one.
+  void (*prefetch)(const Piece &, Value buffer) = nullptr;
 };
 
 class RowTeam {
@@ -33,6 +33,13 @@ public:
   /// returns the state that this worker's pieces leave.
   virtual Exprs sweep(Value buffer, Expr begin, Expr end,
                       ArrayRef<Expr> initial, Step step) = 0;
+  using Producer = function_ref<Expr(Piece)>;
+  /// Replaces each piece from `begin` to `end` with what `body` gives.
+  void rewrite(Value buffer, Expr begin, Expr end, Producer body);
+  /// The same for a new result, which nothing has touched yet.
+  virtual void fill(Value buffer, Expr begin, Expr end, Producer body) {
+    rewrite(buffer, begin, end, body);
+  }
   /// The whole team must reach this together.
   virtual Expr allReduce(Expr value, Combiner combine) = 0;
   /// Runs `body` on one worker.
