@@ -57,6 +57,9 @@ def real_router(p, model, experts, dtype, bias_type):
 
 
 @case(
+    # With a shortlist on the CPU, and experts that do not fill its batches.
+    (91, 1, 1, 5),
+    (203, 7, 3, 10),
     # Experts, groups, groups kept, top_k.
     (1, 1, 1, 1),
     (7, 7, 3, 3),

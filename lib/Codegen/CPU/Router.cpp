@@ -5,10 +5,10 @@
 // a vector for each expert. The experts then pass, one by one, through a sorted
 // list of the best so far, which stays in registers.
 //
-// A list of bare keys takes less than half the work of one with ids. So where
-// there are many experts, each id first rides in the low bits of its key, which
-// yields a shortlist. Only that goes through the exact list, unless the lost
-// bits could have mattered.
+// Bare keys take a fraction of that work, since a sorting network can merge
+// them into the list in batches. So where there are many experts, each id first
+// rides in the low bits of its key, which yields a shortlist. Only that goes
+// through the exact list, unless the lost bits could have mattered.
 //
 //===----------------------------------------------------------------------===//
 
@@ -25,6 +25,8 @@ static constexpr int64_t kMaxListLength = 64;
 
 /// How much longer than k the shortlist is.
 static constexpr int64_t kShortlistMargin = 3;
+/// The keys that are merged into it at once. More would not fit in registers.
+static constexpr int64_t kBatchSize = 8;
 
 /// Transposes a square of vectors, as one interleaves a deck of cards.
 static Exprs transpose(Emitter &e, Exprs rows) {
@@ -43,20 +45,45 @@ static Exprs transpose(Emitter &e, Exprs rows) {
   return rows;
 }
 
-/// Inserts into a list of keys, best first.
-static Exprs insertKey(ArrayRef<Expr> keys, Expr key) {
-  Exprs next = {max(keys.front(), key)};
-  for (size_t i : llvm::seq<size_t>(1, keys.size()))
-    next.push_back(min(max(keys[i], key), keys[i - 1]));
-  return next;
+static Exprs takeEveryOther(ArrayRef<Expr> keys) {
+  return llvm::map_to_vector<4>(llvm::seq((keys.size() + 1) / 2),
+                                [&](size_t i) { return keys[2 * i]; });
 }
 
-/// Inserts into a list of keys that their ids follow. Of equal keys, the
-/// earlier to arrive stays ahead.
+/// Batcher's odd-even merge of two lists of keys, best first.
+static Exprs mergeKeys(ArrayRef<Expr> lhs, ArrayRef<Expr> rhs) {
+  if (lhs.empty() || rhs.empty())
+    return Exprs(lhs.empty() ? rhs : lhs);
+  if (lhs.size() == 1 && rhs.size() == 1)
+    return {max(lhs[0], rhs[0]), min(lhs[0], rhs[0])};
+  Exprs even = mergeKeys(takeEveryOther(lhs), takeEveryOther(rhs));
+  Exprs odd = mergeKeys(takeEveryOther(lhs.drop_front()),
+                        takeEveryOther(rhs.drop_front()));
+  Exprs merged = {even.front()};
+  for (auto [first, second] : llvm::zip_longest(llvm::drop_begin(even), odd)) {
+    if (first && second)
+      merged.append(mergeKeys(*first, *second));
+    else
+      merged.push_back(first ? *first : *second);
+  }
+  return merged;
+}
+
+static Exprs sortKeys(ArrayRef<Expr> keys) {
+  if (keys.size() <= 1)
+    return Exprs(keys);
+  Exprs front = sortKeys(keys.take_front(keys.size() / 2));
+  return mergeKeys(front, sortKeys(keys.drop_front(keys.size() / 2)));
+}
+
+/// Inserts into a list of keys, best first, that their ids follow. Of equal
+/// keys, the earlier to arrive stays ahead.
 static Exprs insertSorted(ArrayRef<Expr> list, Expr key, Expr id) {
   size_t length = list.size() / 2;
   ArrayRef<Expr> keys = list.take_front(length), ids = list.take_back(length);
-  Exprs next = insertKey(keys, key);
+  Exprs next = {max(keys.front(), key)};
+  for (size_t i : llvm::seq<size_t>(1, length))
+    next.push_back(min(max(keys[i], key), keys[i - 1]));
   for (size_t i : llvm::seq(length)) {
     Expr own = select(key > keys[i], id, ids[i]);
     next.push_back(i == 0 ? own : select(key > keys[i - 1], ids[i - 1], own));
@@ -203,11 +230,21 @@ private:
   /// experts of every token.
   Expr makeShortlist(int64_t length) {
     int64_t idBits = llvm::PowerOf2Ceil(experts) - 1;
-    auto offer = [&](Expr expert, ArrayRef<Expr> list) {
-      return insertKey(list, (load(keys, expert) | idBits) - expert.toI32());
+    auto offer = [&](Expr first, int64_t count, ArrayRef<Expr> list) {
+      Exprs batch = llvm::map_to_vector<4>(llvm::seq(count), [&](int64_t i) {
+        return (load(keys, first + i) | idBits) - (first + i).toI32();
+      });
+      Exprs merged = mergeKeys(list, sortKeys(batch));
+      merged.truncate(length);
+      return merged;
     };
+    int64_t spare = experts % kBatchSize;
     Exprs empty(length, splat(e.i32(kExcludedKey)));
-    Exprs list = e.loop(0, experts, 1, empty, offer);
+    Exprs list =
+        e.loop(spare, experts, kBatchSize, offer(e.index(0), spare, empty),
+               [&](Expr first, ArrayRef<Expr> list) {
+                 return offer(first, kBatchSize, list);
+               });
     for (auto [rank, tagged] : llvm::enumerate(list))
       store(~tagged & idBits, ids, rank);
     Value isClear = (list[op.getTopK() - 1] | idBits) != (list.back() | idBits);
