@@ -57,12 +57,16 @@ class Router(Workload):
         return self.tokens * (4 * self.experts + 8 * self.k)
 
     def make_inputs(self, rng: np.random.Generator) -> list[Array]:
-        # On a lattice, two ranks are equal or else too far apart to be confused.
-        logits = rng.permuted(
-            np.tile(np.arange(self.experts), (self.tokens, 1)), axis=1
-        )
-        bias = rng.normal(0, 0.05, self.experts)
-        return [logits * (4 / self.experts) - 2, bias][: 1 + self.has_bias]
+        lattice = np.arange(self.experts) * (4 / self.experts) - 2
+        logits = np.tile(lattice, (self.tokens, 1))
+        bias = rng.normal(0, 0.05, self.experts) * self.has_bias
+        # The last bit of a score must not decide between two experts.
+        unclear = np.arange(self.tokens)
+        while len(unclear):
+            logits[unclear] = rng.permuted(logits[unclear], axis=1)
+            ranks = np.sort(1 / (1 + np.exp(-logits[unclear])) + bias)
+            unclear = unclear[np.diff(ranks).min(axis=1) < 5e-7]
+        return [logits, bias][: 1 + self.has_bias]
 
     def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
         results = reference.grouped_topk(
