@@ -1,5 +1,5 @@
-# Assembles the package in build/python/tokir. It consists of links, and a copy
-# that follows them works anywhere.
+# Assembles the package in build/python/tokir. It consists of links. A copy that
+# follows them runs compiled programs anywhere.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tokir)
 add_library(TokirPython MODULE native/Module.cpp native/Result.cpp)
 target_include_directories(TokirPython SYSTEM PRIVATE ${Python3_INCLUDE_DIRS})

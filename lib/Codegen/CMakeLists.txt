@@ -34,6 +34,7 @@ add_tokir_library(TokirCodegen
   Tensors/Bufferize.cpp
   Tensors/DeclareEntries.cpp
   Tensors/Fuse.cpp
+  Tensors/Generalize.cpp
   Tensors/Guard.cpp
   Tensors/InlineCalls.cpp
   Training/Schedules.cpp

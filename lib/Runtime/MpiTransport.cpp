@@ -61,7 +61,7 @@ public:
   ~MpiTransport() override {
     // Finalising waits for the other ranks, which a broken transport may never
     // reach. The launcher ends them when this process exits without it.
-    if (isBroken || isFinalized())
+    if (isBroken || isFinalized() || (ownsMpi && !takeLeave()))
       return;
     MPI_Comm_free(&comm);
     if (ownsMpi)
@@ -76,29 +76,68 @@ public:
       throw std::runtime_error("MPI failed earlier");
     isBroken = true;
     requests.clear();
+    receipts.clear();
     for (const Transfer &transfer : transfers) {
       int peer = static_cast<int>(transfer.peer);
       forEachPiece(transfer.receiveBytes, [&](int64_t offset, int bytes) {
+        receipts.push_back({peer, bytes});
         return MPI_Irecv(transfer.receive + offset, bytes, MPI_BYTE, peer,
                          /*tag=*/0, comm, &requests.emplace_back());
       });
+    }
+    for (const Transfer &transfer : transfers) {
+      int peer = static_cast<int>(transfer.peer);
       forEachPiece(transfer.sendBytes, [&](int64_t offset, int bytes) {
         return MPI_Isend(transfer.send + offset, bytes, MPI_BYTE, peer,
                          /*tag=*/0, comm, &requests.emplace_back());
       });
     }
-    check(MPI_Waitall(static_cast<int>(requests.size()), requests.data(),
-                      MPI_STATUSES_IGNORE));
+    waitForRequests();
     isBroken = false;
   }
 
 private:
+  struct Receipt {
+    int peer, bytes;
+  };
+
+  /// The first requests are those of `receipts`. They end first, since a send
+  /// to a rank that has left may never end.
+  void waitForRequests() {
+    for (size_t i = 0; i < requests.size(); ++i) {
+      MPI_Status status;
+      check(MPI_Wait(&requests[i], &status));
+      if (i >= receipts.size())
+        continue;
+      int bytes = 0;
+      check(MPI_Get_count(&status, MPI_BYTE, &bytes));
+      if (bytes != receipts[i].bytes)
+        throw std::runtime_error("rank " + std::to_string(receipts[i].peer) +
+                                 " has left, or is in another call");
+    }
+  }
+
+  /// Trades an empty message with every rank. One that still expects data thus
+  /// fails, where it would wait for ever. Returns whether all are leaving.
+  bool takeLeave() {
+    requests.assign(numRanks, MPI_REQUEST_NULL);
+    for (int peer = 0; peer < numRanks; ++peer)
+      MPI_Isend(nullptr, 0, MPI_BYTE, peer, /*tag=*/0, comm, &requests[peer]);
+    for (int count = 0; count < numRanks; ++count)
+      if (MPI_Recv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, /*tag=*/0, comm,
+                   MPI_STATUS_IGNORE) != MPI_SUCCESS)
+        return false;
+    return MPI_Waitall(numRanks, requests.data(), MPI_STATUSES_IGNORE) ==
+           MPI_SUCCESS;
+  }
+
   MPI_Comm comm = MPI_COMM_NULL;
   int rank = 0;
   int numRanks = 0;
   bool ownsMpi = false;
   bool isBroken = false;
   std::vector<MPI_Request> requests;
+  std::vector<Receipt> receipts;
 };
 } // namespace
 

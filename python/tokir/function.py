@@ -295,8 +295,11 @@ class Function(Generic[Parameters]):
         names = self._name_values(args, kwargs)
         values = [*args, *kwargs.values()]
         for name in {*self._shardings, *self._donated} - set(names):
-            if name not in self._signature.parameters:
+            parameter = self._signature.parameters.get(name)
+            if parameter is None:
                 raise ValueError(f"{name}: {self._get_name()} has no such argument")
+            if parameter.kind is parameter.VAR_POSITIONAL:
+                raise ValueError(f"{name}: name each of them, as {name}0, {name}1...")
 
         # The program takes its arguments in the signature's order.
         ranks = {name: i for i, name in enumerate(self._signature.parameters)}

@@ -166,6 +166,7 @@ class Program:
 
         tensors = [i for i, value in enumerate(self.arguments) if not value.is_scalar]
         self._first_tensor = tensors[0] if tensors else len(self.arguments)
+        self._donated = [i for i in tensors if self.arguments[i].is_donated]
         self._importers = _remember_importers(self.results, device)
         self._host_importers = _remember_importers(self.results, None)
 
@@ -226,6 +227,10 @@ class Program:
         )
         if options:
             options.finish()
+        if out or self._donated:
+            arrays.note_overwritten(
+                [*(out or ()), *(arguments[i] for i in self._donated)]
+            )
 
         # A comprehension or `enumerate` would show in the time of a small call.
         position = 0

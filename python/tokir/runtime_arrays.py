@@ -5,7 +5,7 @@ What is found out about a type is remembered, so a call pays one look-up for it.
 
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -90,10 +90,23 @@ def _find_exporter(kind: type) -> Exporter | None:
         # Several times quicker than `__dlpack__`, and takes parameters too. As in
         # PyTorch's own ops, a tensor must be ready on the stream that uses it.
         to_dlpack = sys.modules["torch"].utils.dlpack.to_dlpack
-        return lambda tensor, stream: to_dlpack(tensor)
+
+        def export(tensor: Any, stream: int) -> object:
+            if tensor.is_neg():
+                raise ValueError("DLPack would lose the sign: call resolve_neg() first")
+            return to_dlpack(tensor)
+
+        return export
     if hasattr(kind, "__dlpack__"):
         return _export_dlpack
     raise TypeError(f"expected an array, but got {kind.__name__}")
+
+
+def note_overwritten(written: Iterable[Any]) -> None:
+    """Makes autograd refuse a gradient that needs what these arrays held."""
+    for array in written:
+        if is_torch(type(array)):
+            sys.modules["torch"].autograd.graph.increment_version(array)
 
 
 def to_numpy(result: _runtime.Result, stream: int = 0) -> NDArray[Any]:

@@ -126,6 +126,11 @@ class Tensor:
         """Returns a copy on the host, once the tensor's stream has written it."""
         return self.device.download(self, stream=self._stream)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a tokir.Tensor becomes a NumPy array only as a copy")
+        return np.asarray(self.numpy(), dtype)
+
     def __repr__(self) -> str:
         name = abi.library.tokirElementTypeGetName(self._result.element_type).decode()
         sizes = "".join(f"{size}x" for size in self.shape)

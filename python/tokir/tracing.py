@@ -45,6 +45,21 @@ def to_element_type(name: str, dtype: Any) -> str:
     return element_type
 
 
+class ElementType(str):
+    """As MLIR spells it: "bf16". It also equals NumPy's and PyTorch's type."""
+
+    def __eq__(self, other: object) -> bool:
+        try:
+            return str.__eq__(self, to_element_type("dtype", other))
+        except TypeError:
+            return False
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
 is_array_type = Memo[type, bool](lambda kind: hasattr(kind, "__dlpack__"))
 
 
@@ -100,6 +115,9 @@ class Size:
         self.specialize()
         return self.value
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(int(self), dtype)
+
     def __repr__(self) -> str:
         return repr(int(self)) if self.value is not None else "?"
 
@@ -121,6 +139,8 @@ for _name in ("eq", "ne", "lt", "le", "gt", "ge", "neg", "abs", "bool", "hash"):
 for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
     _forward_to_int(_name)
     _forward_to_int("r" + _name)
+for _name in ("lshift", "rlshift", "rshift", "rrshift"):
+    _forward_to_int(_name)
 
 
 def static(value: int) -> Size:
@@ -144,8 +164,7 @@ class Tensor:
         self, graph: "Graph", name: str, dtype: str, shape: Iterable[Size]
     ) -> None:
         self.graph, self.name = graph, name
-        # As MLIR spells it: "bf16".
-        self.dtype = dtype
+        self.dtype: str = ElementType(dtype)
         self.shape = tuple(shape)
         for dim, size in enumerate(self.shape):
             size.origin = size.origin or (self, dim)

@@ -70,4 +70,17 @@ def reports_name_the_op_and_the_rule(target):
         harness.assert_matches(message, pattern)
 
 
+@test
+def a_softmax_needs_an_output_of_its_size(target):
+    source = """
+    func.func @main(%x: tensor<?xf32>, %out: tensor<?xf32>) -> tensor<?xf32> {
+      %p = linalg.softmax dimension(0)
+          ins(%x : tensor<?xf32>) outs(%out : tensor<?xf32>) -> tensor<?xf32>
+      return %p : tensor<?xf32>
+    }"""
+    inputs = [np.ones(5, f32), np.ones(3, f32)]
+    message = harness.error_of(prepare(target, source), inputs)
+    harness.assert_matches(message, "expects operands whose sizes agree")
+
+
 main()

@@ -4,7 +4,7 @@
 
 import numpy as np
 
-from harness import f32, i64
+from harness import bf16, f32, i32, i64
 from suite import check, main, test
 
 
@@ -48,9 +48,74 @@ def a_dynamic_size_beside_a_zero(target):
 
 
 @test
+def reversed_slices(target):
+    for rows, columns in (3, 5), (4, 6), (2, 40):
+        kind, sizes = f"tensor<{rows}x{columns}xf32>", f"[{rows}, {columns}]"
+        source = f"""
+        func.func @main(%x: {kind}) -> ({kind}, {kind}) {{
+          %a = tensor.extract_slice %x[0, {columns - 1}] {sizes} [1, -1]
+              : {kind} to {kind}
+          %b = tensor.extract_slice %x[{rows - 1}, 0] {sizes} [-1, 1] : {kind} to {kind}
+          return %a, %b : {kind}, {kind}
+        }}"""
+        x = np.arange(rows * columns, dtype=f32).reshape(rows, columns)
+        check(target, source, [x], [x[:, ::-1], x[::-1]])
+
+
+@test
+def a_narrow_softmax_sums_in_f32(target):
+    source = """
+    func.func @main(%x: tensor<?x4096xbf16>) -> tensor<?x4096xbf16> {
+      %p = linalg.softmax dimension(1) ins(%x : tensor<?x4096xbf16>)
+          outs(%x : tensor<?x4096xbf16>) -> tensor<?x4096xbf16>
+      return %p : tensor<?x4096xbf16>
+    }"""
+    x = np.ones((2, 4096), bf16)
+    check(target, source, [x], [(x / 4096).astype(bf16)])
+
+
+@test
+def bitcasts(target):
+    source = """
+    func.func @main(%x: tensor<?xf32>, %y: tensor<2xui32>)
+        -> (tensor<?xi32>, tensor<?xui32>, tensor<2xf32>) {
+      %a = tensor.bitcast %x : tensor<?xf32> to tensor<?xi32>
+      %b = tensor.bitcast %x : tensor<?xf32> to tensor<?xui32>
+      %c = tensor.bitcast %y : tensor<2xui32> to tensor<2xf32>
+      return %a, %b, %c : tensor<?xi32>, tensor<?xui32>, tensor<2xf32>
+    }"""
+    x = np.array([1.5, -2], f32)
+    check(target, source, [x, x.view("u4")], [x.view(i32), x.view("u4"), x])
+
+
+@test
+def a_gather_skips_the_padding_of_a_shard(target):
+    source = """
+    shard.grid @grid(shape = 3)
+    #same = affine_map<(i) -> (i)>
+    func.func @main(%x: tensor<4xf32>,
+                    %ids: tensor<5xi64> {tok.sharding = #tok.sharding<@grid, [[0]]>})
+        -> tensor<5xf32> {
+      %empty = tensor.empty() : tensor<5xf32>
+      %picked = linalg.generic
+          {indexing_maps = [#same, #same], iterator_types = ["parallel"]}
+          ins(%ids : tensor<5xi64>) outs(%empty : tensor<5xf32>) {
+      ^bb0(%id: i64, %unused: f32):
+        %at = arith.index_cast %id : i64 to index
+        %element = tensor.extract %x[%at] : tensor<4xf32>
+        linalg.yield %element : f32
+      } -> tensor<5xf32>
+      return %picked : tensor<5xf32>
+    }"""
+    x, ids = np.arange(4, dtype=f32), np.array([3, 0, 2, 2, 1], i64)
+    check(target, source, [x, ids], [x[ids]])
+
+
+@test
 def no_tokens_beside_a_dynamic_size(target):
     source = """
-    func.func @main(%grad: tensor<?x0x2xf32>, %ids: tensor<?x0xi64>) -> tensor<5x2xf32> {
+    func.func @main(%grad: tensor<?x0x2xf32>, %ids: tensor<?x0xi64>)
+        -> tensor<5x2xf32> {
       %table = tok.embedding_grad %grad, %ids
           : (tensor<?x0x2xf32>, tensor<?x0xi64>) -> tensor<5x2xf32>
       return %table : tensor<5x2xf32>

@@ -33,6 +33,16 @@ def check_next_tokens(function, ids, **options):
         assert_equal(result, answer)
 
 
+def test_types_and_sizes_act_as_numpys_do():
+    def scale(x):
+        assert x.dtype == np.float32 and x.dtype == "f32" and x.dtype != np.float16
+        return x * float(np.sqrt(x.shape[1] << 1))
+
+    assert_equal(tokir.jit(scale)(table), 4 * table)
+    with raises(ValueError, "xs0, xs1"):
+        tokir.jit(lambda *xs: xs[0], grid=(2,), shardings={"xs": (0,)})(table)
+
+
 def test_one_program_for_any_batch_and_any_thread():
     function = tokir.jit(next_tokens)
     batches = [draw_ids(*shape) for shape in [(1, 1), (2, 5), (7, 3), (0, 4)]]

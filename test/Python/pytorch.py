@@ -25,6 +25,19 @@ def test_results_are_tensors():
     assert quadruple(x, out=out) is out and torch.equal(out, 4 * x)
 
 
+def test_autograd_learns_of_an_overwritten_tensor():
+    leaf, out = torch.ones(2, 3, requires_grad=True), torch.empty_like(x)
+    product = leaf * out
+    quadruple(x, out=out)
+    with raises(RuntimeError, "modified by an inplace operation"):
+        product.sum().backward()
+
+
+def test_a_lazy_negation_is_not_lost():
+    with raises(ValueError, "resolve_neg"):
+        quadruple(torch._neg_view(x))
+
+
 def test_parameters_and_narrow_types():
     values = [Value(dtype, [[]]) for dtype in (harness.bf16, np.bool_, harness.f8)]
     numbers = torch.tensor([0.0, 1.5])

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import torch
 import torch.distributed as dist
+import torch.distributed.checkpoint as checkpoint
 import torch.nn.functional as F
 from torch import nn
 from torch.testing import assert_close
@@ -36,6 +37,8 @@ def check_embedding(rows=7, width=4, split="rows", sequence_dim=None, **options)
     )
     dim = ("rows", "columns").index(split)
     expected, actual = whole(tokens), layer(tokens)
+    # Models add the positions in place.
+    actual += 0
     grad = torch.randn_like(expected)
     expected.backward(grad)
     if sequence_dim is not None:
@@ -69,6 +72,42 @@ def test_initial_weights_and_checkpoints():
     assert_close(model(ids), table[ids])
     with raises(RuntimeError, "size mismatch"):
         layer.load_state_dict(nn.Embedding(8, 4).state_dict())
+
+
+def test_distributed_checkpoints():
+    folder = f"{STORE}.checkpoint{RANKS}"
+    rows, columns = (
+        tt.ParallelEmbedding(7, 5, group=group, split=split)
+        for split in ("rows", "columns")
+    )
+    checkpoint.save(rows.state_dict(), checkpoint_id=folder, process_group=group)
+    state = columns.state_dict()
+    checkpoint.load(state, checkpoint_id=folder, process_group=group)
+    columns.load_state_dict(state)
+    assert_close(columns.gather_weight(), rows.gather_weight())
+
+    if group is not None:
+        torch.save(rows.state_dict(), f"{folder}/{rank}.pt")
+        dist.barrier(group)
+        rows.load_state_dict(torch.load(f"{folder}/{rank}.pt"))
+        with raises(ValueError, f"expected part {rank} of 3"):
+            rows.load_state_dict(torch.load(f"{folder}/{(rank + 1) % RANKS}.pt"))
+
+
+def test_a_subclass_is_not_copied_without_its_forward():
+    class Scaled(nn.Embedding):
+        def forward(self, ids):
+            return 2 * super().forward(ids)
+
+    with raises(TypeError, "Scaled has a `forward` of its own"):
+        tt.ParallelEmbedding.from_embedding(Scaled(7, 4))
+
+
+def test_the_gate_stays_in_f32_under_autocast():
+    router, states = tt.GroupedTopKRouter(16, 8, 2), torch.randn(5, 16)
+    with torch.autocast("cpu"):
+        logits = router(states)[0]
+    assert_close(logits, states @ router.weight.T)
 
 
 def test_codebooks():

@@ -2,6 +2,7 @@
 
 #include "Tool.h"
 
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/PrettyStackTrace.h"
 #include "llvm/Support/Signals.h"
 #include "llvm/Support/WithColor.h"
@@ -26,6 +27,8 @@ Tool::Tool(const char *name, int &argc, char **&argv)
                   "the command and this backtrace.\n");
   install_bad_alloc_error_handler(exitForLackOfMemory,
                                   const_cast<char *>(name));
+  cl::AddExtraVersionPrinter(
+      [](raw_ostream &os) { os << "tokir version " TOKIR_VERSION "\n"; });
   std::signal(SIGXFSZ, SIG_IGN);
 }
 

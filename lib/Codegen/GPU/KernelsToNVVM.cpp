@@ -73,6 +73,7 @@ struct KernelsToNVVM : tok::impl::KernelsToNVVMPassBase<KernelsToNVVM> {
       if (failed(runPipeline(conversion, kernels)) ||
           failed(verifyConverted(kernels)))
         return signalPassFailure();
+      allowNegativeStrides(kernels);
       // Left open, LLVM assumes more alignment of shared memory than it
       // declares.
       for (auto shared : kernels.getOps<LLVM::GlobalOp>())

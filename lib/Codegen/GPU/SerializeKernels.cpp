@@ -57,6 +57,9 @@ struct SerializeKernels
     if (!target)
       return kernels.emitOpError("needs --tok-kernels-to-nvvm first");
     std::string root = findCudaRoot(cudaRoot);
+    if (!root.empty() && !llvm::sys::fs::is_directory(root))
+      return emitError(kernels.getLoc())
+             << "the CUDA root '" << root << "' is not a folder";
     std::optional<SmallVector<char, 0>> text =
         cast<gpu::TargetAttrInterface>(target).serializeToObject(
             kernels, gpu::TargetOptions(root, {}, {}, {},

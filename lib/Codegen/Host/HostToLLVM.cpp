@@ -108,6 +108,7 @@ static LogicalResult convert(ModuleOp module, LLVMTypeConverter &converter) {
   if (failed(applyFullConversion(module, target, std::move(patterns))))
     return failure();
   reconcileUnrealizedCasts(collect<UnrealizedConversionCastOp>(module));
+  allowNegativeStrides(module);
   return success();
 }
 

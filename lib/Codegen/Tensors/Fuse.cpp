@@ -1,6 +1,7 @@
 //===- Fuse.cpp - Fewer passes over memory --------------------------------===//
 
 #include "PassDetail.h"
+#include "Tensors/Generalize.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
@@ -49,47 +50,12 @@ static bool shouldFuse(OpOperand *operand) {
          countOps(producer) + countOps(consumer) <= kMaxFusedOps;
 }
 
-/// Rewrites the ops that have a generic form, or that lower badly, into that.
-static LogicalResult generalize(Operation *op, RewriterBase &rewriter) {
-  rewriter.setInsertionPoint(op);
-  if (auto aggregate = dyn_cast<linalg::AggregatedOpInterface>(op)) {
-    FailureOr<SmallVector<Value>> results =
-        aggregate.decomposeOperation(rewriter);
-    if (failed(results))
-      return op->emitOpError("cannot be decomposed");
-    rewriter.replaceOp(op, *results);
-    return success();
-  }
-  SplatElementsAttr splat;
-  if (matchPattern(op, m_Constant(&splat)) && splat.getNumElements() > 1 &&
-      isa<TensorType>(splat.getType())) {
-    Emitter e(op);
-    rewriter.replaceOp(
-        op, Value(e.filled(Exprs(splat.getType().getShape()),
-                           e.constant(splat.getSplatValue<TypedAttr>()))));
-  } else if (auto splat = dyn_cast<tensor::SplatOp>(op)) {
-    Emitter e(op);
-    Exprs sizes = e.wrap(
-        getMixedValues(splat.getType().getShape(), splat.getDynamicSizes(), e));
-    rewriter.replaceOp(op, e.castTo(e.filled(sizes, e(splat.getInput())),
-                                    op->getResultTypes()));
-  }
-  return success();
-}
-
 namespace {
 struct Fuse : tok::impl::FusePassBase<Fuse> {
   void runOnOperation() override {
     MLIRContext *context = &getContext();
-    IRRewriter rewriter(context);
-    for (Operation *op : collect<Operation *>(getOperation()))
-      if (op->getNumRegions() == 0 && failed(generalize(op, rewriter)))
-        return signalPassFailure();
-    for (auto op : collect<linalg::LinalgOp>(getOperation())) {
-      rewriter.setInsertionPoint(op);
-      if (!isa<linalg::FillOp>(op))
-        (void)linalg::generalizeNamedOp(rewriter, op);
-    }
+    if (failed(generalize(getOperation())))
+      return signalPassFailure();
 
     RewritePatternSet patterns(context);
     linalg::populateElementwiseOpsFusionPatterns(patterns, shouldFuse);

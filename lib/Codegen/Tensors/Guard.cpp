@@ -47,8 +47,8 @@ public:
 
   void run() {
     TypeSwitch<Operation *>(op)
-        .Case<ShapeConstrainedOpInterface, linalg::LinalgOp, scf::ForOp,
-              tensor::CastOp, tensor::ConcatOp, tensor::DimOp,
+        .Case<ShapeConstrainedOpInterface, linalg::LinalgOp, linalg::SoftmaxOp,
+              scf::ForOp, tensor::CastOp, tensor::ConcatOp, tensor::DimOp,
               tensor::ExpandShapeOp, tensor::PadOp, tensor::ReshapeOp>(
             [&](auto op) { guard(op); })
         .Case(
@@ -112,6 +112,12 @@ private:
       }
     }
     expect(agree, "operands whose sizes agree");
+  }
+
+  void guard(linalg::SoftmaxOp softmax) {
+    for (auto [in, out] : llvm::zip_equal(e.dims(softmax.getInput()),
+                                          e.dims(softmax.getOutput())))
+      expect(in == out, "operands whose sizes agree");
   }
 
   void guard(scf::ForOp loop) {

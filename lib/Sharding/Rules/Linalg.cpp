@@ -190,7 +190,7 @@ static void maskTerms(OpShard &shard, LinalgOp op, Expr isReal) {
 }
 
 /// Runs `body` only where `isReal` holds. Elsewhere the results keep their
-/// value.
+/// value, or are zero if the body ignores that: it may never have been written.
 static void guardBody(OpShard &shard, LinalgOp op, Expr isReal,
                       ArrayRef<Operation *> body) {
   Operation *yield = op.getBlock()->getTerminator();
@@ -203,6 +203,9 @@ static void guardBody(OpShard &shard, LinalgOp op, Expr isReal,
   };
   shard.setInsertionPoint(yield);
   Exprs kept = shard.wrap(ValueRange(op.getRegionOutputArgs()));
+  for (Expr &old : kept)
+    if (Value(old).use_empty() && old.getType().isSignlessIntOrIndexOrFloat())
+      old = shard.zero(old.getType());
   yield->setOperands(shard.unwrap(shard.whenElse(isReal, moveBody, kept)));
 }
 

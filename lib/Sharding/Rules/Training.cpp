@@ -95,7 +95,7 @@ static SmallVector<Value> buildTableGrad(OpT op, OpShard &shard) {
   OpT sums = cloneForRows(op, shard);
   sums.getIdsMutable().assign(padded.ids);
   if (padded.skipped)
-    sums.setPadId(*padded.skipped);
+    sums.setPadId(padded.skipped);
   if (!op.getScaleGradByFreq() || !isAnySplit(shard, kIds))
     return {sums};
 

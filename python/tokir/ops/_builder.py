@@ -5,6 +5,8 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..tracing import Size, format_float, is_array_type, show, static, to_element_type
 from ..tracing_operators import Tracer, lift
 
@@ -134,7 +136,8 @@ class Builder:
 
     def integers(self, name: str, values: Sequence[int] | None) -> None:
         if not isinstance(values, tuple | list | range | None):
-            raise TypeError(f"{name}: expected ints, got {type(values).__name__}")
+            found = "an array" if isinstance(values, Tracer) else type(values).__name__
+            raise TypeError(f"{name}: expected a list of ints, got {found}")
         if values is not None:
             listed = ",".join(f" {to_int(name, value)}" for value in values)
             self.attribute(name, f"array<i64:{listed}>" if listed else "array<i64>")
@@ -145,7 +148,7 @@ class Builder:
         self.attribute(name, f"{format_float(float(value))} : f64")
 
     def flag(self, name: str, value: bool) -> None:
-        if not isinstance(value, bool):
+        if not isinstance(value, bool | np.bool_):
             raise TypeError(f"{name}: expected a bool, got {type(value).__name__}")
         self.attribute(name, str(value).lower())
 

@@ -39,6 +39,27 @@ def _find_group(name: str) -> Any:
     return dist.distributed_c10d._resolve_process_group(name)
 
 
+def as_shard(part: Tensor, dim: int, whole: tuple[int, int], group: str) -> Tensor:
+    """A DTensor, so that a checkpoint knows that the ranks hold different parts."""
+    from torch.distributed.tensor import DeviceMesh, DTensor, Shard
+
+    mesh = DeviceMesh.from_group(_find_group(group), part.device.type)
+    layout = {"shape": torch.Size(whole), "stride": (whole[1], 1)}
+    return DTensor.from_local(part, mesh, [Shard(dim)], **layout)
+
+
+def from_shard(shard: Any, dim: int, ranks: Ranks) -> Tensor:
+    """This rank's part of a DTensor, which must be split as `as_shard` splits it."""
+    mesh = shard.device_mesh
+    found = tuple(mesh.shape), tuple(mesh.get_coordinate() or ())
+    if found != ((ranks.size,), (ranks.rank,)) or not shard.placements[0].is_shard(dim):
+        raise ValueError(
+            f"weight: expected part {ranks.rank} of {ranks.size} along dimension {dim},"
+            f" got part {list(found[1])} of {list(found[0])} with {shard.placements}"
+        )
+    return shard.to_local()
+
+
 def sum_in_place(x: Tensor, group: str | None) -> Tensor:
     if group is not None and x.numel():
         dist.all_reduce(x, group=_find_group(group))
@@ -66,7 +87,9 @@ def _resize(x: Tensor, dim: int, size: int) -> Tensor:
 
 def _restore(x: Tensor, dim: int) -> Tensor:
     """Moves dimension 0 back, with the very strides that `_resize` promises."""
-    return x.movedim(0, dim).contiguous().view(-1).view(x.movedim(0, dim).shape)
+    moved = x.movedim(0, dim)
+    # Autograd would refuse in-place changes to a result that is a view.
+    return moved.contiguous().view(-1).view(moved.shape).detach()
 
 
 # This rank's part is passed in, so that ranks whose parts differ do not share an

@@ -8,7 +8,13 @@ from torch import Tensor, nn
 
 from . import _embedding_ops
 from ._checks import FLOATS, IDS, check_choice, check_int, check_number, check_tensor
-from ._collectives import all_gather, describe_group, reduce_scatter
+from ._collectives import (
+    all_gather,
+    as_shard,
+    describe_group,
+    from_shard,
+    reduce_scatter,
+)
 
 
 class _SplitTable(nn.Module):
@@ -61,10 +67,19 @@ class _SplitTable(nn.Module):
         part = self.weight.detach()
         return all_gather(part, self._dim, self.offset, total, self._ranks.name)
 
+    def _save_to_state_dict(self, state: Any, prefix: str, keep_vars: bool) -> None:
+        super()._save_to_state_dict(state, prefix, keep_vars)
+        key, group = prefix + "weight", self._ranks.name
+        if group and not keep_vars and type(state.get(key)) is Tensor:
+            whole = self.num_embeddings, self.embedding_dim
+            state[key] = as_shard(state[key], self._dim, whole, group)
+
     def _load_from_state_dict(self, state: Any, prefix: str, *args: Any) -> None:
         table = state.get(prefix + "weight")
         whole = self.num_embeddings, self.embedding_dim
-        if isinstance(table, Tensor) and table.shape == whole != self.weight.shape:
+        if hasattr(table, "device_mesh") and not hasattr(self.weight, "device_mesh"):
+            state[prefix + "weight"] = from_shard(table, self._dim, self._ranks)
+        elif isinstance(table, Tensor) and table.shape == whole != self.weight.shape:
             part = table.narrow(self._dim, self.offset, self.weight.shape[self._dim])
             # With `assign=True`, a view would keep the whole table alive.
             state[prefix + "weight"] = part.clone(memory_format=torch.contiguous_format)
@@ -140,6 +155,11 @@ class ParallelEmbedding(_SplitTable):
         """Copies this rank's part of a layer. Takes the constructor's keywords."""
         if not isinstance(layer, nn.Embedding):
             raise TypeError(f"layer: expected nn.Embedding, got {type(layer).__name__}")
+        if type(layer).forward is not nn.Embedding.forward:
+            raise TypeError(
+                f"layer: {type(layer).__name__} has a `forward` of its own,"
+                " which the copy would lose"
+            )
         weight = layer.weight
         split: Self = nn.utils.skip_init(
             cls,

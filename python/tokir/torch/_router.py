@@ -146,6 +146,8 @@ class GroupedTopKRouter(nn.Module):
         check_int("hidden_size", hidden_size, minimum=1)
         check_int("num_experts", num_experts, minimum=1)
         _check_options(top_k, n_group, topk_group, scoring, group_score, scale)
+        if top_k > num_experts:
+            raise ValueError(f"top_k: there are only {num_experts} experts")
         self.hidden_size, self.num_experts, self.top_k = hidden_size, num_experts, top_k
         self.n_group, self.topk_group = n_group, topk_group
         self.scoring, self.group_score = scoring, group_score
@@ -183,7 +185,8 @@ class GroupedTopKRouter(nn.Module):
         shape = *hidden_states.shape[:-1], self.hidden_size
         check_shape("hidden_states", hidden_states, shape)
         tokens = hidden_states.reshape(-1, self.hidden_size)
-        logits = nn.functional.linear(tokens.float(), self.weight.float())
+        with torch.autocast("cuda" if tokens.is_cuda else "cpu", enabled=False):
+            logits = nn.functional.linear(tokens.float(), self.weight.float())
         bias = self.e_score_correction_bias
         return logits, *grouped_topk(
             logits,

@@ -29,3 +29,7 @@ for source, emit, pattern in [
 ]:
     message = harness.error_of(harness.build, source, no_cuda, target="cuda", emit=emit)
     harness.assert_matches(message, pattern)
+
+missing = "--cuda-root=/no/such/folder"
+message = harness.error_of(harness.build, SOURCE, missing, target="cuda")
+harness.assert_matches(message, "the CUDA root '/no/such/folder' is not a folder")
