@@ -114,6 +114,8 @@ if config.sanitizer_runtime:
         ASAN_OPTIONS="abort_on_error=1:allow_user_poisoning=0"
         ":allocator_may_return_null=1:detect_leaks=0"
         f":include_if_exists='{own_options}/%b'",
+        # Open MPI leaks in modules that it has unloaded, which no suppression can name.
+        OMPI_MCA_mca_base_env_list="LSAN_OPTIONS=detect_leaks=0",
         UBSAN_OPTIONS="abort_on_error=1:print_stacktrace=1",
         ASAN_SYMBOLIZER_PATH=os.path.join(config.llvm_tools_dir, "llvm-symbolizer"),
     )

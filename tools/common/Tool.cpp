@@ -27,8 +27,6 @@ Tool::Tool(const char *name, int &argc, char **&argv)
                   "the command and this backtrace.\n");
   install_bad_alloc_error_handler(exitForLackOfMemory,
                                   const_cast<char *>(name));
-  cl::AddExtraVersionPrinter(
-      [](raw_ostream &os) { os << "tokir version " TOKIR_VERSION "\n"; });
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
@@ -37,6 +35,11 @@ int Tool::finish(Error error) const {
     return EXIT_SUCCESS;
   WithColor::error(errs(), name) << toString(std::move(error)) << "\n";
   return EXIT_FAILURE;
+}
+
+void tokir::registerVersion() {
+  cl::AddExtraVersionPrinter(
+      [](raw_ostream &os) { os << "tokir version " TOKIR_VERSION "\n"; });
 }
 
 Expected<std::unique_ptr<MemoryBuffer>> tokir::readProgram(StringRef path) {

@@ -23,6 +23,9 @@ private:
   const char *name;
 };
 
+/// Adds our version to LLVM's, for `--version`.
+void registerVersion();
+
 /// `path` may be `-`.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 readProgram(llvm::StringRef path);

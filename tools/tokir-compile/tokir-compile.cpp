@@ -101,6 +101,7 @@ int main(int argc, char **argv) {
   tokir::Tool tool("tokir-compile", argc, argv);
   Flags flags;
   cl::HideUnrelatedOptions(flags.category);
+  tokir::registerVersion();
   cl::ParseCommandLineOptions(argc, argv, "tokir compiler\n");
   std::string header = chooseHeader(flags);
   if (Error error = checkFlags(flags, header))

@@ -21,6 +21,7 @@ int main(int argc, char **argv) {
   registerAllDialects(registry);
   registerAllExtensions(registry);
   tok::registerDialects(registry);
+  tokir::registerVersion();
   auto [input, output] = registerAndParseCLIOptions(
       argc, argv, "tokir optimizer driver\n", registry);
   MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();

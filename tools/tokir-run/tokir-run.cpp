@@ -281,6 +281,7 @@ int main(int argc, char **argv) {
       option->removeArgument();
   Options options;
   cl::HideUnrelatedOptions({&options.running, &options.compiling});
+  tokir::registerVersion();
   cl::ParseCommandLineOptions(argc, argv,
                               "Runs a tokir program on whole tensors\n");
 
