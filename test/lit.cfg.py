@@ -58,7 +58,8 @@ if config.cuda_root:
     nvcc = Path(config.cuda_root, "bin", "nvcc")
     if nvcc.exists():
         config.available_features.add("nvcc")
-        config.substitutions.append(("%nvcc", str(nvcc)))
+        # It crashes with a sanitizer's runtime preloaded.
+        config.substitutions.append(("%nvcc", f"env -u LD_PRELOAD {nvcc}"))
 
 if config.has_nccl:
     config.available_features.add("nccl")

@@ -8,6 +8,7 @@ Each mutant must give valid IR or a diagnostic: no crash, hang or silent failure
 import argparse
 import itertools
 import math
+import os
 import random
 import re
 import resource
@@ -24,7 +25,10 @@ from generator.sample import text_of
 # Neighbouring seeds share a list of passes, and one run of tokir-opt.
 BATCH = 20
 SEPARATOR = "// -----\n"
-LIMITS = {resource.RLIMIT_CPU: 30, resource.RLIMIT_AS: 4 << 30, resource.RLIMIT_CORE: 0}
+LIMITS = {resource.RLIMIT_CPU: 30, resource.RLIMIT_CORE: 0}
+# AddressSanitizer reserves terabytes.
+if "ASAN_OPTIONS" not in os.environ:
+    LIMITS[resource.RLIMIT_AS] = 4 << 30
 
 NUMBERS = (0, 0, 1, 1, 2, 3, -1, 33, 2**31 - 1, 2**31, 2**40, 2**63 - 1, -(2**63))
 ELEMENTS = ("i0", "i1", "i4", "i8", "ui8", "si32", "i32", "i64", "i128", "index", "f16")

@@ -1,6 +1,7 @@
 # RUN: %python %s %tokir_lib_dir/libTokirSimulator.so
 """Each kind of fault is reported, and its nearest correct neighbour is not."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -222,7 +223,10 @@ resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 cuda.enter_context()
 ctypes.string_at(cuda.allocate(4).value, 4)"""
     command = [sys.executable, "-c", script, sys.argv[1]]
-    child = subprocess.run(command, capture_output=True, text=True, check=False)
+    # AddressSanitizer would turn the signal into an abort.
+    options = os.environ.get("ASAN_OPTIONS", "") + ":handle_segv=0"
+    env = os.environ | {"ASAN_OPTIONS": options}
+    child = subprocess.run(command, capture_output=True, text=True, env=env)
     assert child.returncode == -signal.SIGSEGV
     assert "host access to device memory" in child.stderr
 
