@@ -66,7 +66,8 @@ def _run_command(script, may_fail=False):
     assert not _CHANGES_THE_BUILD.search(script), "this needs a `not run` comment"
     status, output = _run_shell(script)
     assert status == 0 or (may_fail and status == 1), f"{script}\n{status}: {output}"
-    return output
+    # The linker has complaints about a sanitizer's runtime.
+    return re.sub(r".*libclang_rt\.asan.*: warning: .*\n", "", output)
 
 
 def _split_console(text):
