@@ -8,7 +8,6 @@
 #include "tokir/Support/OutputFiles.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
-#include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Transforms/Passes.h"
 #include "llvm/Support/FileSystem.h"
@@ -102,7 +101,6 @@ private:
   void addLoopStages(std::unique_ptr<Pass> tunedSchedules) {
     add(createDeclareEntriesPass());
     add(createLowerAffinePass());
-    add(createConvertElementwiseToLinalgPass());
     add(createGuardPass());
     add(createCanonicalizerPass());
     add(std::move(tunedSchedules));

@@ -112,6 +112,18 @@ def a_gather_skips_the_padding_of_a_shard(target):
 
 
 @test
+def a_dynamic_tensor_meets_itself(target):
+    source = """
+    func.func @main(%x: tensor<?xi64>) -> (tensor<?xi1>, tensor<?xi64>) {
+      %equal = arith.cmpi eq, %x, %x : tensor<?xi64>
+      %zero = arith.xori %x, %x : tensor<?xi64>
+      return %equal, %zero : tensor<?xi1>, tensor<?xi64>
+    }"""
+    x = np.arange(3, dtype=i64)
+    check(target, source, [x], [np.ones(3, bool), 0 * x])
+
+
+@test
 def no_tokens_beside_a_dynamic_size(target):
     source = """
     func.func @main(%grad: tensor<?x0x2xf32>, %ids: tensor<?x0xi64>)

@@ -58,6 +58,7 @@ def GuardPass : CodegenPass<"tok-guard"> {
   let description = [{
     Asserts what ops need of their dynamic sizes, offsets and steps. An element
     access out of bounds and an integer division by zero become bad data.
+    Elementwise ops on tensors first become linalg ops, to be checked as those.
   }];
 }
 

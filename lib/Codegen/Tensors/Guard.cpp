@@ -4,6 +4,8 @@
 #include "tokir/Dialect/Tok/Utils/Formulas.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::tok {
@@ -238,7 +240,6 @@ private:
 
   void guardDivision(bool isSigned) {
     Expr dividend = e(op->getOperand(0)), divisor = e(op->getOperand(1));
-    // A pipeline has put the division of tensors into a linalg op by now.
     if (!divisor.getType().isIntOrIndex() ||
         divisor.getConstant().value_or(0) > 0)
       return;
@@ -255,6 +256,11 @@ private:
 
 struct Guard : tok::impl::GuardPassBase<Guard> {
   void runOnOperation() override {
+    // Upstream's pass for this would fold `x < x` to a constant with no size.
+    RewritePatternSet patterns(&getContext());
+    linalg::populateElementwiseToLinalgConversionPatterns(patterns);
+    walkAndApplyPatterns(getOperation(), std::move(patterns));
+
     for (Operation *op : collect<Operation *>(getOperation()))
       OpGuard(op).run();
     for (Operation *op : collectBackwards<Operation *>(getOperation()))

@@ -101,7 +101,10 @@ def loss(b, x):
     results = [inexact(x.having(tokens, dtype=f32))] * 2
     _, whole = b.tok("cross_entropy", results, logits, targets, **attributes)
     if b.chance(0.8):
-        grad = b.argument(tokens, b.choose(f32, x.dtype), tame=True)
+        # Finite, since a probability that underflows only in f32 would meet infinity.
+        dtype = b.choose(f32, x.dtype)
+        factors = np.array(b.rng.integers(-3, 4, b.sizes(tokens))).astype(dtype)
+        grad = b.argument(tokens, dtype, factors)
         # The log-sum-exp is rounded at the size of the logits.
         gradient = inexact(x, 3)
         gradient = gradient.having(tolerance=gradient.tolerance + 1e-6 * largest)
