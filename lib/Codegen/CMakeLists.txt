@@ -33,6 +33,7 @@ add_tokir_library(TokirCodegen
   Schedule.cpp
   Tensors/Bufferize.cpp
   Tensors/DeclareEntries.cpp
+  Tensors/DropEmptyOps.cpp
   Tensors/Fuse.cpp
   Tensors/Generalize.cpp
   Tensors/Guard.cpp

@@ -124,6 +124,53 @@ def a_dynamic_tensor_meets_itself(target):
 
 
 @test
+def seven_elements_in_one_thread(target):
+    source = """
+    func.func @main(%x: tensor<1x1xi32>, %y: tensor<1x7xi32>, %z: tensor<1x7xi32>)
+        -> tensor<1x7xi32> {
+      %sum = linalg.matmul ins(%x, %y : tensor<1x1xi32>, tensor<1x7xi32>)
+          outs(%z : tensor<1x7xi32>) -> tensor<1x7xi32>
+      return %sum : tensor<1x7xi32>
+    }"""
+    row = np.arange(7, dtype=i32)[None]
+    check(target, source, [np.array([[2]], i32), row, row], [3 * row])
+
+
+@test
+def a_slice_of_one_element_under_a_branch(target):
+    source = """
+    func.func @main(%x: tensor<8xf32> {tok.donate}, %one: tensor<1xf32>,
+                    %flag: tensor<i1>) -> tensor<8xf32> {
+      %keeps = tensor.extract %flag[] : tensor<i1>
+      %y = scf.if %keeps -> tensor<8xf32> {
+        scf.yield %x : tensor<8xf32>
+      } else {
+        %changed = tensor.insert_slice %one into %x[2] [1] [1]
+            : tensor<1xf32> into tensor<8xf32>
+        scf.yield %changed : tensor<8xf32>
+      }
+      return %y : tensor<8xf32>
+    }"""
+    inputs = [np.zeros(8, f32), np.ones(1, f32), np.array(False)]
+    check(target, source, inputs, [np.eye(8, dtype=f32)[2]])
+
+
+@test
+def padding_of_what_turns_out_empty(target):
+    source = """
+    func.func @main(%x: tensor<4x0xf32>) -> tensor<?x?xf32> {
+      %zero = arith.constant 0.0 : f32
+      %any = tensor.cast %x : tensor<4x0xf32> to tensor<?x?xf32>
+      %padded = tensor.pad %any low[0, 0] high[4, 0] {
+      ^bb0(%i: index, %j: index):
+        tensor.yield %zero : f32
+      } : tensor<?x?xf32> to tensor<?x?xf32>
+      return %padded : tensor<?x?xf32>
+    }"""
+    check(target, source, [np.zeros((4, 0), f32)], [np.zeros((8, 0), f32)])
+
+
+@test
 def no_tokens_beside_a_dynamic_size(target):
     source = """
     func.func @main(%grad: tensor<?x0x2xf32>, %ids: tensor<?x0xi64>)

@@ -21,6 +21,8 @@ using namespace mlir::tok;
 static bool needsHost(Operation *op) {
   auto isHostOp = [](Operation *nested) {
     bool isOnHost =
+        isa<memref::CollapseShapeOp, memref::ExpandShapeOp, memref::SubViewOp>(
+            nested) ||
         isa<gpu::LaunchOp, memref::AllocOp, memref::DeallocOp,
             memref::GetGlobalOp, memref::ExtractAlignedPointerAsIndexOp,
             LLVM::CallOp, cf::AssertOp>(nested);

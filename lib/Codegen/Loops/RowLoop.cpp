@@ -43,10 +43,14 @@ void RowLoop::classify(Operation *op) {
   auto areUniform = [&](ValueRange values) {
     return llvm::all_of(values, [&](Value v) { return isUniform(v); });
   };
-  if (!op->walk([&](Operation *nested) {
-           return areUniform(nested->getOperands()) ? WalkResult::advance()
-                                                    : WalkResult::interrupt();
-         }).wasInterrupted())
+  bool dependsOnColumn = false;
+  op->walk([&](Operation *nested) {
+    dependsOnColumn |= !areUniform(nested->getOperands());
+    for (Value operand : nested->getOperands())
+      if (!startsRow(operand.getDefiningOp()))
+        lateOps.insert(op);
+  });
+  if (!dependsOnColumn)
     return;
   columnOps.insert(op);
 
@@ -214,7 +218,7 @@ IRMapping RowLoop::emitRowStart(Emitter &e, Expr row) const {
        llvm::zip_first(e.delinearize(row, sizes), loop.getInductionVars()))
     mapping.map(coordinate, Value(index));
   for (Operation &op : loop.getBody()->without_terminator())
-    if (isUniform(&op))
+    if (startsRow(&op))
       e.clone(op, mapping);
   return mapping;
 }

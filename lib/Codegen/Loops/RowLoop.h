@@ -69,6 +69,10 @@ private:
   Kind getKind(Value value) const { return kinds.lookup(value); }
   bool isUniform(Value value) const { return getKind(value) == Kind::Uniform; }
   bool isUniform(Operation *op) const { return !columnOps.contains(op); }
+  /// Whether `emitRowStart` emits `op`.
+  bool startsRow(Operation *op) const {
+    return isUniform(op) && !lateOps.contains(op);
+  }
   /// Whether an access is to neighbouring elements in neighbouring columns.
   bool isStream(Value buffer, ValueRange indices) const;
   int64_t limitWidth(int64_t width) const;
@@ -82,6 +86,9 @@ private:
   DenseMap<Value, Kind> kinds;
   /// The ops that depend on the column.
   DenseSet<Operation *> columnOps;
+  /// Uniform ops that must wait for one of those: a branch may yield a uniform
+  /// value beside a varying one.
+  DenseSet<Operation *> lateOps;
   /// The buffers of the accesses that are streams.
   SetVector<Value> streams;
   bool isDivergent = false;

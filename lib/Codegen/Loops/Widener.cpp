@@ -161,7 +161,7 @@ void RowLoop::emitColumns(Emitter &e, IRMapping row, Columns columns) const {
   row.map(loop.getInductionVars().back(), Value(columns.first));
   Widener widener(*this, e, row, columns);
   for (Operation &op : loop.getBody()->without_terminator()) {
-    if (isUniform(&op))
+    if (startsRow(&op))
       continue;
     if (columns.width == 1)
       e.clone(op, row);

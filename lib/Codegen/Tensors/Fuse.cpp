@@ -1,7 +1,7 @@
 //===- Fuse.cpp - Fewer passes over memory --------------------------------===//
 
 #include "PassDetail.h"
-#include "Tensors/Generalize.h"
+#include "Tensors/Rewrites.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
@@ -54,6 +54,8 @@ namespace {
 struct Fuse : tok::impl::FusePassBase<Fuse> {
   void runOnOperation() override {
     MLIRContext *context = &getContext();
+    // Folding may have found more sizes of 0.
+    dropEmptyOps(getOperation());
     if (failed(generalize(getOperation())))
       return signalPassFailure();
 

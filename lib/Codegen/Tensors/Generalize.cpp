@@ -1,6 +1,6 @@
 //===- Generalize.cpp - Tensor ops as linalg.generic ----------------------===//
 
-#include "Tensors/Generalize.h"
+#include "Tensors/Rewrites.h"
 
 #include "PassDetail.h"
 

@@ -1,6 +1,7 @@
 //===- Guard.cpp - Errors in place of undefined behaviour -----------------===//
 
 #include "PassDetail.h"
+#include "Tensors/Rewrites.h"
 #include "tokir/Dialect/Tok/Utils/Formulas.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
@@ -15,31 +16,6 @@ namespace mlir::tok {
 
 using namespace mlir;
 using namespace mlir::tok;
-
-static bool isEmptyTensor(Type type) {
-  auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor && llvm::is_contained(tensor.getShape(), 0);
-}
-
-/// Upstream can neither slice nor collapse a buffer with a static size of 0, so
-/// an op that computes no element must not get that far.
-static void dropIfEmpty(Operation *op) {
-  bool isEmpty = isa<tensor::CollapseShapeOp>(op)
-                     ? isEmptyTensor(op->getOperand(0).getType())
-                     : llvm::all_of(op->getResultTypes(), isEmptyTensor);
-  if (!isEmpty || op->getNumResults() == 0 || isa<tensor::EmptyOp>(op) ||
-      !isMemoryEffectFree(op))
-    return;
-  Emitter e(op);
-  ReifiedRankedShapedTypeDims shapes;
-  if (failed(reifyResultShapes(e, op, shapes)))
-    return;
-  for (auto [result, sizes] : llvm::zip_equal(op->getResults(), shapes)) {
-    Expr empty = e.empty(e.wrap(sizes), getElementTypeOrSelf(result));
-    result.replaceAllUsesWith(e.castTo(empty, result.getType()));
-  }
-  op->erase();
-}
 
 namespace {
 /// Guards one op.
@@ -263,8 +239,7 @@ struct Guard : tok::impl::GuardPassBase<Guard> {
 
     for (Operation *op : collect<Operation *>(getOperation()))
       OpGuard(op).run();
-    for (Operation *op : collectBackwards<Operation *>(getOperation()))
-      dropIfEmpty(op);
+    dropEmptyOps(getOperation());
   }
 };
 } // namespace

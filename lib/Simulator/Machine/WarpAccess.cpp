@@ -75,11 +75,13 @@ SharedMemory::Accessor WarpAccess::getAccessor(unsigned lane) const {
           static_cast<uint16_t>(warp.getThread(lane)), isAtomic};
 }
 
-void WarpAccess::load(unsigned lane, uint64_t address, void *to) {
+void WarpAccess::load(unsigned lane, uint64_t address, void *to,
+                      size_t spareBytes) {
   Space actual = resolve(lane, address, "read");
   if (actual == Space::Global || actual == Space::Const) {
-    Allocation &memory = launch.findAllocation(address, size, "read");
-    memory.load(address - memory.getAddress(), to, size);
+    size_t used = size - spareBytes;
+    Allocation &memory = launch.findAllocation(address, used, "read");
+    memory.load(address - memory.getAddress(), to, used);
     if (!memory.isConstant)
       launch.counts.readBytes += readSectors.add(address);
   } else if (actual == Space::Shared) {

@@ -21,7 +21,8 @@ public:
       : warp(warp), launch(warp.getLaunch()), space(space), size(size),
         isAtomic(isAtomic) {}
 
-  void load(unsigned lane, uint64_t address, void *to);
+  /// In global memory, the last `spareBytes` are not read and cannot fault.
+  void load(unsigned lane, uint64_t address, void *to, size_t spareBytes = 0);
   void store(unsigned lane, uint64_t address, const void *from);
 
 private:

@@ -213,6 +213,7 @@ Operand Parser::parseScalarOperand() {
       return operand;
     }
     operand.reg = symbol->value;
+    ++function->mentions[operand.reg];
     operand.registerBits = symbol->size * 8;
     operand.isWritable = true;
     return operand;

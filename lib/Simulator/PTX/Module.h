@@ -79,6 +79,8 @@ struct Function {
   /// Empty in a mere declaration. Otherwise it ends in a return.
   std::vector<Instruction> body;
   unsigned numRegisters = 0;
+  /// How often the text names each register.
+  std::map<Register, unsigned> mentions;
   std::map<uint64_t, Register> constants;
   std::vector<std::pair<Register, LaneInput>> inputs;
 

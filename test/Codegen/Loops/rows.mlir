@@ -57,3 +57,28 @@ func.func @odd_rows(%x: bf16, %rows: memref<4x1001xbf16>) {
   }
   return
 }
+
+// What follows from the branch's uniform result cannot move to the row's start.
+// CHECK-LABEL: @uniform_beside_varying(
+// CHECK: %[[BOTH:.*]]:2 = scf.if
+// CHECK: arith.muli %[[BOTH]]#1, %[[BOTH]]#1 : index
+func.func @uniform_beside_varying(%x: memref<?x64xbf16>, %ids: memref<?xindex>,
+                                  %out: memref<?x64xbf16>, %rows: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c64 = arith.constant 64 : index
+  %zero = arith.constant 0.0 : bf16
+  scf.parallel (%i, %j) = (%c0, %c0) to (%rows, %c64) step (%c1, %c1) {
+    %isLate = arith.cmpi ugt, %i, %c1 : index
+    %element, %id = scf.if %isLate -> (bf16, index) {
+      %0 = memref.load %x[%i, %j] : memref<?x64xbf16>
+      %1 = memref.load %ids[%i] : memref<?xindex>
+      scf.yield %0, %1 : bf16, index
+    } else {
+      scf.yield %zero, %c0 : bf16, index
+    }
+    %row = arith.muli %id, %id : index
+    memref.store %element, %out[%row, %j] : memref<?x64xbf16>
+  }
+  return
+}

@@ -1,0 +1,19 @@
+//===- Rewrites.h - What several passes on tensors share --------*- C++ -*-===//
+
+#ifndef TOKIR_LIB_CODEGEN_TENSORS_REWRITES_H
+#define TOKIR_LIB_CODEGEN_TENSORS_REWRITES_H
+
+#include "mlir/IR/Operation.h"
+
+namespace mlir::tok {
+
+/// Rewrites the ops that have a generic form, or that lower badly, into that.
+LogicalResult generalize(Operation *root);
+
+/// Upstream can neither slice nor collapse a buffer with a static size of 0, so
+/// an op that computes no element must not get that far.
+void dropEmptyOps(Operation *root);
+
+} // namespace mlir::tok
+
+#endif // TOKIR_LIB_CODEGEN_TENSORS_REWRITES_H
