@@ -1,6 +1,7 @@
 add_tokir_library(TokirDialect
   CheckOps.cpp
   EmbeddingOps.cpp
+  EmptyViews.cpp
   OpSupport.cpp
   PackingOps.cpp
   RoutingOps.cpp

@@ -1,0 +1,36 @@
+//===- EmptyViews.cpp - Slices of a buffer with no elements ---------------===//
+//
+// Upstream's verifier refuses any offset into a static size of 0, even 0. Its
+// own folds can make a size that at any time, so the cure must run beside them.
+//
+//===----------------------------------------------------------------------===//
+
+#include "tokir/Dialect/Tok/IR/Tok.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/PatternMatch.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+static LogicalResult replaceEmptyView(memref::SubViewOp view,
+                                      PatternRewriter &rewriter) {
+  MemRefType type = view.getType();
+  if (!llvm::is_contained(view.getSourceType().getShape(), 0) ||
+      type.getRank() != view.getSourceType().getRank())
+    return failure();
+  // No element is reached, so any layout that fits the type will do.
+  auto choose = [&](int64_t known) -> OpFoldResult {
+    return rewriter.getIndexAttr(ShapedType::isStatic(known) ? known : 0);
+  };
+  auto [strides, offset] = type.getStridesAndOffset();
+  rewriter.replaceOpWithNewOp<memref::ReinterpretCastOp>(
+      view, type, view.getSource(), choose(offset), view.getMixedSizes(),
+      llvm::map_to_vector(strides, choose));
+  return success();
+}
+
+void TokDialect::getCanonicalizationPatterns(
+    RewritePatternSet &patterns) const {
+  patterns.add(replaceEmptyView);
+}

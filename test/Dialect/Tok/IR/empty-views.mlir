@@ -1,0 +1,15 @@
+// RUN: tokir-opt %s --canonicalize | FileCheck %s
+
+module attributes {loads.the_dialect = #tok.scoring<sigmoid>} {}
+
+// The size folds to 0, and the verifier would refuse the view's offset.
+// CHECK-LABEL: @view(
+// CHECK-NOT: memref.subview
+// CHECK: memref.reinterpret_cast
+func.func @view(%size: index) -> memref<4x?xf32, strided<[?, 1]>> {
+  %zero = arith.constant 0 : index
+  %buffer = memref.alloc(%zero) : memref<4x?xf32>
+  %view = memref.subview %buffer[0, 0] [4, %size] [1, 1]
+      : memref<4x?xf32> to memref<4x?xf32, strided<[?, 1]>>
+  return %view : memref<4x?xf32, strided<[?, 1]>>
+}
