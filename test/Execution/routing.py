@@ -180,6 +180,12 @@ def ties_go_to_the_lower_index(p, experts, n_group, topk_group, top_k):
 
 
 @case()
+def the_last_bits_of_a_rank_count(p):
+    bias = np.arange(256) * 2.0**-24
+    expect_route(p, [255, 254], logits=[0] * 256, bias=bias, top_k=2)
+
+
+@case()
 def experts_need_not_be_a_power_of_two(p):
     expect_route(p, range(383, 375, -1), logits=np.arange(384) / 128, top_k=8)
 

@@ -146,4 +146,10 @@ def shard_local_top(p, start):
     p.returns(*p.topk(logits, k=5, **p.shard(start, vocab_size=10)))
 
 
+@case(100, 700)
+def every_column_wins(p, width):
+    logits = p.argument(p.random((2, width), f32), "... vocab")
+    p.returns(*p.topk(logits, k=width))
+
+
 main()
