@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstring>
+#include <utility>
 
 using namespace tokir::sim;
 
@@ -91,8 +92,9 @@ void SharedMemory::load(uint64_t address, void *to, size_t size, Accessor by) {
            "read of shared memory that was never written, at %s (or a race "
            "with a write that is yet to come)",
            describe(address + i).c_str());
-    if (conflicts(write, by))
-      reportRace(address + i, "read", "write", write.by);
+    for (const Access *past : {&write, &std::as_const(history[i].plainWrite)})
+      if (conflicts(*past, by))
+        reportRace(address + i, "read", "write", past->by);
     history[i].addRead({now, by});
   }
   std::memcpy(to, bytes, size);
@@ -111,6 +113,8 @@ void SharedMemory::store(uint64_t address, const void *from, size_t size,
       if (conflicts(*read, by))
         reportRace(address + i, "write", "read", read->by);
     past.write = {now, by};
+    if (!by.isAtomic)
+      past.plainWrite = past.write;
   }
   std::memcpy(bytes, from, size);
 }

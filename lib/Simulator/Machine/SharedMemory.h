@@ -55,6 +55,8 @@ private:
   };
 
   struct History {
+    /// An atomic write does not hide the last one that was not.
+    Access plainWrite;
     Access write;
     /// The last read, the last before it by another lane of the same warp, and
     /// the last by another warp: those most likely to race with a write.
