@@ -166,15 +166,14 @@ static bool isEmpty(Value tensor) {
 }
 
 Expr Emitter::collapse(Value tensor, ArrayRef<ReassociationIndices> groups) {
-  auto type = cast<RankedTensorType>(tensor.getType());
-  if (!llvm::is_contained(type.getShape(), 0))
+  if (!isEmpty(tensor))
     return emit<tensor::CollapseShapeOp>(tensor, groups);
   // Upstream cannot bufferize that.
   Exprs sizes = dims(tensor), merged;
   for (const ReassociationIndices &group : groups)
     merged.push_back(
         product(ArrayRef(sizes).slice(group.front(), group.size())));
-  return empty(merged, type.getElementType());
+  return empty(merged, getElementTypeOrSelf(tensor));
 }
 
 Expr Emitter::extractSlice(Value tensor, ArrayRef<Expr> offsets,

@@ -136,11 +136,10 @@ def _forward_to_int(name: str) -> None:
 
 for _name in ("eq", "ne", "lt", "le", "gt", "ge", "neg", "abs", "bool", "hash"):
     _forward_to_int(_name)
-for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
+_ARITHMETIC = "add", "sub", "mul", "truediv", "floordiv", "mod", "pow"
+for _name in (*_ARITHMETIC, "lshift", "rshift"):
     _forward_to_int(_name)
     _forward_to_int("r" + _name)
-for _name in ("lshift", "rlshift", "rshift", "rrshift"):
-    _forward_to_int(_name)
 
 
 def static(value: int) -> Size:

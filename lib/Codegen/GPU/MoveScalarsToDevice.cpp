@@ -21,10 +21,9 @@ using namespace mlir::tok;
 static bool needsHost(Operation *op) {
   auto isHostOp = [](Operation *nested) {
     bool isOnHost =
-        isa<memref::CollapseShapeOp, memref::ExpandShapeOp, memref::SubViewOp>(
-            nested) ||
         isa<gpu::LaunchOp, memref::AllocOp, memref::DeallocOp,
             memref::GetGlobalOp, memref::ExtractAlignedPointerAsIndexOp,
+            memref::CollapseShapeOp, memref::ExpandShapeOp, memref::SubViewOp,
             LLVM::CallOp, cf::AssertOp>(nested);
     return isOnHost ? WalkResult::interrupt() : WalkResult::advance();
   };
