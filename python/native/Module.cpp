@@ -15,7 +15,7 @@
 
 using namespace tokir::python;
 
-/// What `set_converters` was given; see runtime_arrays.py.
+/// What `set_converters` was given; see _arrays.py.
 static PyObject *exporters, *elementTypes, *convertScalar;
 static PyObject *dtypeName;
 

@@ -1,14 +1,14 @@
 """Compiles tokir programs, and runs them on NumPy, PyTorch and DLPack arrays."""
 
 from . import ops, vocab
-from .compiler import CompileError, CompileWarning, Diagnostic, compile
-from .compiler_cache import get_cache_dir
-from .function import Function, check, jit
-from .runtime import Program, Stats, Value, load
-from .runtime_communicators import Collective, Communicator
-from .runtime_devices import Device, Tensor, get_device, set_num_threads
+from ._cache import get_cache_dir
+from ._communicators import Collective, Communicator
+from ._compiler import CompileError, CompileWarning, Diagnostic, compile
+from ._devices import Device, Tensor, get_device, set_num_threads
+from ._function import Function, check, jit
+from ._program import Program, Stats, Value, load
+from ._tracer import Tracer
 from .tools import get_cmake_dir
-from .tracing_operators import Tracer
 
 __version__ = "0.1.0"
 

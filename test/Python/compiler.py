@@ -87,7 +87,7 @@ def test_a_compiler_that_crashes_or_cannot_start():
     for script, pattern in [("kill -9 $$", "status -9"), ("exit 127", "libmlir-22")]:
         tool.write_text(f"#!/bin/sh\n{script}\n")
         tool.chmod(0o700)
-        replaced = mock.patch("tokir.compiler.get_tool", return_value=tool)
+        replaced = mock.patch("tokir._compiler.get_tool", return_value=tool)
         with replaced, raises(RuntimeError, pattern):
             tokir.compile(SOURCE, cache=False)
 
@@ -114,9 +114,9 @@ def test_what_the_key_holds():
     assert compiles() and not compiles()
     assert compiles(SOURCE + "\n") and compiles(checks=False)
     assert compiles(cpu="generic")
-    with mock.patch("tokir.compiler._describe_processor", return_value="another"):
+    with mock.patch("tokir._compiler._describe_processor", return_value="another"):
         assert compiles() and not compiles(cpu="generic")
-    with mock.patch("tokir.compiler._describe_compiler", return_value="another"):
+    with mock.patch("tokir._compiler._describe_compiler", return_value="another"):
         assert compiles()
     stages = harness.scratch_dir()
     assert compiles(stage_dir=stages) and (stages / "1-simplified.mlir").exists()

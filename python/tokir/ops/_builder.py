@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..tracing import Size, format_float, is_array_type, show, static, to_element_type
-from ..tracing_operators import Tracer, lift
+from .._tracer import Tracer, lift
+from .._tracing import Size, format_float, is_array_type, show, static, to_element_type
 
 # Of any library with DLPack, or a `Tracer`.
 Array = Any

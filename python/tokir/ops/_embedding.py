@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..function import jit
-from ..tracing import Size, specialize, static
-from ..tracing_operators import Tracer
+from .._function import jit
+from .._tracer import Tracer
+from .._tracing import Size, specialize, static
 from ._builder import (
     FLOATS,
     IDS,

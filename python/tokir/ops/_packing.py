@@ -1,7 +1,7 @@
 """Variable-length batches."""
 
-from ..function import jit
-from ..tracing import Size, is_float, specialize
+from .._function import jit
+from .._tracing import Size, is_float, specialize
 from ._builder import FLOATS, IDS, INTEGERS, Array, Builder, Int, to_capacity, to_dtype
 
 

@@ -2,9 +2,9 @@
 
 import math
 
-from ..function import jit
-from ..tracing import static
-from ..tracing_operators import Tracer
+from .._function import jit
+from .._tracer import Tracer
+from .._tracing import static
 from ._builder import FLOATS, IDS, Array, Builder, Int, match_shape, to_int
 
 

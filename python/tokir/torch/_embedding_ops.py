@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from .. import ops
-from ..function import jit
+from .._function import jit
 from ._collectives import stack_ranks, sum_in_place
 
 _renorm = jit(ops.embedding_renorm, donate="table")

@@ -12,13 +12,14 @@ from typing import Any, Generic, ParamSpec, overload
 
 import numpy as np
 
-from . import compiler
-from .runtime import Program, Stats
-from .runtime_abi import DL_CPU
-from .runtime_arrays import Memo, is_torch
-from .runtime_communicators import Communicator
-from .runtime_devices import Device, Tensor
-from .tracing import (
+from . import _compiler
+from ._abi import DL_CPU
+from ._arrays import Memo, is_torch
+from ._communicators import Communicator
+from ._devices import Device, Tensor
+from ._program import Program, Stats
+from ._tracer import Tracer, lift
+from ._tracing import (
     Argument,
     Graph,
     Sharding,
@@ -27,7 +28,6 @@ from .tracing import (
     run_traced,
     to_element_type,
 )
-from .tracing_operators import Tracer, lift
 
 Parameters = ParamSpec("Parameters")
 
@@ -138,7 +138,7 @@ class Function(Generic[Parameters]):
             raise TypeError("shardings: expected a dict by the arguments' names")
         if not isinstance(result_shardings, tuple | list | None):
             raise TypeError("result_shardings: expected one item for each result")
-        inspect.signature(compiler.compile).bind("", "", entry=None, **options)
+        inspect.signature(_compiler.compile).bind("", "", entry=None, **options)
 
         functools.update_wrapper(self, function)
         self.function: Callable[Parameters, Any] = function
@@ -260,7 +260,9 @@ class Function(Generic[Parameters]):
 
     def _compile(self, trace: _Trace, device: Device | str) -> Program:
         target = "cpu" if str(device) == "cpu" else "cuda"
-        program = compiler.compile(trace.source, target, device=device, **self._options)
+        program = _compiler.compile(
+            trace.source, target, device=device, **self._options
+        )
         self.programs.append(program)
         if target != "cpu":
             _gpu_programs.add(program)

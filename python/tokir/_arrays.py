@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _runtime
-from .runtime_abi import DL_CPU
+from ._abi import DL_CPU
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")

@@ -14,11 +14,11 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
-from . import compiler_cache
-from .compiler_cache import Output
-from .runtime import Program, load
-from .runtime_abi import TARGETS
-from .runtime_devices import Device
+from . import _cache
+from ._abi import TARGETS
+from ._cache import Output
+from ._devices import Device
+from ._program import Program, load
 from .tools import find_cuda_wheels, get_tool
 
 StrPath = str | os.PathLike[str]
@@ -94,10 +94,10 @@ def compile(
         host = _describe_processor() if is_native else os.uname().machine
         parts = (name, text, flags, host, _describe_compiler())
         key = hashlib.sha256(repr(parts).encode()).hexdigest()
-        output = compiler_cache.read(key)
+        output = _cache.read(key)
         if output is None:
             output = _run_compiler(name, text, flags)
-            compiler_cache.write(key, output)
+            _cache.write(key, output)
     else:
         output = _run_compiler(name, text, flags)
     if output.diagnostics:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _abi as abi
 from . import _runtime
-from . import runtime_abi as abi
-from .runtime_arrays import (
+from ._arrays import (
     Memo,
     dtypes,
     exporters,

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import runtime_abi as abi
-from .runtime_arrays import dtypes
-from .runtime_devices import Device
+from . import _abi as abi
+from ._arrays import dtypes
+from ._devices import Device
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import _abi as abi
+from . import _arrays as arrays
 from . import _runtime
-from . import runtime_abi as abi
-from . import runtime_arrays as arrays
-from .runtime_communicators import Communicator
-from .runtime_devices import Device, Tensor, get_device
+from ._communicators import Communicator
+from ._devices import Device, Tensor, get_device
 
 Shape = Sequence[int]
 # Makes an array of a result that is ready on a stream.

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from .runtime_arrays import Memo
+from ._arrays import Memo
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .tracing import (
+from ._tracing import (
     Argument,
     Graph,
     Size,
