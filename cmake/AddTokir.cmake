@@ -68,10 +68,11 @@ target_link_libraries(Tokir PUBLIC TokirMLIR TokirRuntime)
 target_link_options(Tokir PRIVATE LINKER:-z,defs,-Bsymbolic-functions)
 
 # add_tokir_library(<name> <sources>... [LINK <our libraries>...])
-# A part of libTokir.so.
+# A part of libTokir.so. Its headers under lib/ are not installed, so they may change.
 function(add_tokir_library name)
   cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
   add_library(${name} OBJECT ${ARG_UNPARSED_ARGUMENTS})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/lib)
   target_link_libraries(${name} PUBLIC ${ARG_LINK} TokirMLIR)
   target_precompile_headers(${name} REUSE_FROM TokirPrecompiled)
   add_dependencies(${name} TokirGenerated)

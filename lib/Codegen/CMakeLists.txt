@@ -31,6 +31,7 @@ add_tokir_library(TokirCodegen
   Loops/Widener.cpp
   Program.cpp
   Schedule.cpp
+  SortingNetwork.cpp
   Tensors/Bufferize.cpp
   Tensors/DeclareEntries.cpp
   Tensors/DropEmptyOps.cpp

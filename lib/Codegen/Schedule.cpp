@@ -3,6 +3,7 @@
 #include "Schedule.h"
 
 #include "PassDetail.h"
+#include "Support/Tensors.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -38,16 +39,10 @@ Exprs SelectionResults::toTensors() const {
   return {e.toTensor(buffers[0]), e.toTensor(buffers[1])};
 }
 
-static bool hasOneReader(Value tensor) {
-  return llvm::count_if(tensor.getUsers(), [](Operation *user) {
-           return !isa<tensor::DimOp>(user);
-         }) == 1;
-}
-
 TopKRows::TopKRows(Emitter &e, TopKOp op)
     : e(e), pitch(e.dim(op.getInput(), -1)), window(e, op, pitch) {
   Value input = op.getInput();
-  while (hasOneReader(input)) {
+  while (getOnlyReader(input)) {
     if (auto mask = input.getDefiningOp<VocabMaskOp>()) {
       masks.push_back({ColumnMask(e, mask), {}, {}});
       input = mask.getLogits();

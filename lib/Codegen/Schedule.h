@@ -3,7 +3,7 @@
 #ifndef TOKIR_LIB_CODEGEN_SCHEDULE_H
 #define TOKIR_LIB_CODEGEN_SCHEDULE_H
 
-#include "tokir/Dialect/Tok/Utils/Formulas.h"
+#include "Dialect/Tok/Utils/Formulas.h"
 
 namespace mlir::tok {
 

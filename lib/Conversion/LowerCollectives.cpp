@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Support/RuntimeCalls.h"
 #include "tokir/Conversion/Passes.h"
-#include "tokir/Support/RuntimeCalls.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -131,12 +131,10 @@ private:
   }
 
   Expr divideEvenly(Expr size, int64_t ranks) {
-    if (!size.getConstant())
-      cf::AssertOp::create(e, size % ranks == 0,
-                           ("'" + op->getName().getStringRef() +
-                            "' op expects a size that divides by its " +
-                            Twine(ranks) + " ranks")
-                               .str());
+    e.require(size % ranks == 0,
+              "'" + op->getName().getStringRef() +
+                  "' op expects a size that divides by its " + Twine(ranks) +
+                  " ranks");
     return size / ranks;
   }
 

@@ -2,11 +2,11 @@
 
 #include "Compilation.h"
 
-#include "tokir/Codegen/Header.h"
-#include "tokir/Codegen/Processor.h"
+#include "Codegen/CPU/Processor.h"
+#include "Codegen/Host/Header.h"
+#include "Support/Source.h"
 #include "tokir/Pipelines/Pipelines.h"
 #include "tokir/Pipelines/Registration.h"
-#include "tokir/Support/Source.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/InitAllDialects.h"

@@ -2,9 +2,9 @@
 
 #include "tokir/Pipelines/Compiler.h"
 
+#include "Codegen/CPU/Processor.h"
 #include "Compilation.h"
-#include "tokir/Codegen/Processor.h"
-#include "tokir/Support/Subprocess.h"
+#include "Support/Subprocess.h"
 
 #include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"

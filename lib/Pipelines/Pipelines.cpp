@@ -2,10 +2,10 @@
 
 #include "tokir/Pipelines/Pipelines.h"
 
+#include "Support/OutputFiles.h"
 #include "tokir/Conversion/Passes.h"
 #include "tokir/Dialect/Tok/Transforms/Passes.h"
 #include "tokir/Sharding/Passes.h"
-#include "tokir/Support/OutputFiles.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"

@@ -13,10 +13,11 @@ add_tokir_library(TokirSharding
   ReshardPlan.cpp
   Rules/Elementwise.cpp
   Rules/Linalg.cpp
+  Rules/Logits.cpp
   Rules/Packing.cpp
   Rules/Reshape.cpp
   Rules/Slice.cpp
-  Rules/Training.cpp
+  Rules/TableUpdates.cpp
   Rules/Vocab.cpp
   ShardMap.cpp
   ShardedFunctions.cpp

@@ -3,8 +3,8 @@
 #include "tokir/Sharding/GridEmitter.h"
 
 #include "ReshardPlan.h"
+#include "Support/Tensors.h"
 
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 
@@ -35,11 +35,6 @@ Expr GridEmitter::shardOffset(OpFoldResult size, ArrayRef<int16_t> axes) {
   return shardIndex(axes) * length;
 }
 
-void GridEmitter::require(Expr condition, const Twine &message) {
-  if (condition.getConstant().value_or(0) == 0)
-    cf::AssertOp::create(*this, condition, message.str());
-}
-
 Value GridEmitter::zeroUnless(Expr condition, Value tensor) {
   Type type = getElementTypeOrSelf(tensor);
   auto body = [&](ArrayRef<Expr>, ArrayRef<Expr> in) {
@@ -52,10 +47,6 @@ static Value explain(Operation *collective, const Twine &reason) {
   collective->setAttr(kReasonAttr,
                       StringAttr::get(collective->getContext(), reason));
   return collective->getResult(0);
-}
-
-static RankedTensorType getType(Value tensor) {
-  return cast<RankedTensorType>(tensor.getType());
 }
 
 static RankedTensorType growDim(RankedTensorType type, int64_t dim,
@@ -81,7 +72,7 @@ Value GridEmitter::allReduce(Value tensor, ArrayRef<int16_t> axes,
 
 Value GridEmitter::allGather(Value tensor, ArrayRef<int16_t> axes, int64_t dim,
                              const Twine &reason) {
-  Type type = growDim(::getType(tensor), dim, grid.getNumShards(axes));
+  Type type = growDim(getTensorType(tensor), dim, grid.getNumShards(axes));
   return explain(shard::AllGatherOp::create(*this, type, grid.name.getValue(),
                                             axes, tensor, toAxisNumber(dim)),
                  reason);
@@ -90,7 +81,7 @@ Value GridEmitter::allGather(Value tensor, ArrayRef<int16_t> axes, int64_t dim,
 /// Pads dimension `dim` to a multiple of `factor`.
 static Value padToMultiple(GridEmitter &e, Value tensor, int64_t dim,
                            int64_t factor) {
-  RankedTensorType type = getType(tensor);
+  RankedTensorType type = getTensorType(tensor);
   RankedTensorType padded = growDim(shrinkDim(type, dim, factor), dim, factor);
   if (!type.isDynamicDim(dim) && padded == type)
     return tensor;
@@ -107,7 +98,7 @@ static Value padToMultiple(GridEmitter &e, Value tensor, int64_t dim,
 /// Drops what lies past `size` in dimension `dim`.
 static Value trim(GridEmitter &e, Value tensor, int64_t dim,
                   OpFoldResult size) {
-  RankedTensorType type = getType(tensor);
+  RankedTensorType type = getTensorType(tensor);
   if (!type.isDynamicDim(dim) && isConstantIntValue(size, type.getDimSize(dim)))
     return tensor;
   SmallVector<OpFoldResult> sizes =
@@ -136,7 +127,7 @@ static Value emitStep(GridEmitter &e, Value tensor, const ReshardStep &step,
                       const std::string &reason) {
   StringRef grid = e.getGrid().name.getValue();
   int64_t numShards = e.getGrid().getNumShards(step.axes);
-  RankedTensorType type = getType(tensor);
+  RankedTensorType type = getTensorType(tensor);
   if (step.toDim != ReshardStep::kNoDim)
     type = shrinkDim(type, step.toDim, numShards);
 
@@ -178,7 +169,7 @@ Value GridEmitter::reshard(const ShardedValue &tensor, const Layout &layout,
     Exprs sizes;
     for (auto [size, axes] : llvm::zip_equal(tensor.sizes, layout.dims))
       sizes.push_back((*this)(shardSize(size, axes)));
-    RankedTensorType whole = ::getType(local).clone(shape);
+    RankedTensorType whole = getTensorType(local).clone(shape);
     return castTo(empty(sizes, whole.getElementType()),
                   grid.getLocalType(whole, layout));
   }

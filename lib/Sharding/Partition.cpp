@@ -169,11 +169,9 @@ private:
 
   /// States the op's constraints on the whole tensors, and converts that code.
   void checkGlobalSizes(ShapeConstrainedOpInterface op) {
-    ShapeConstraints constraints(op);
-    op.addShapeConstraints(constraints);
     Operation *previous = op->getPrevNode();
     OpBuilder before(op);
-    constraints.emitAssertions(before);
+    emitSizeChecks(before, op);
     Operation *first =
         previous ? previous->getNextNode() : &op->getBlock()->front();
     for (Operation *check = first; check != op; check = check->getNextNode())

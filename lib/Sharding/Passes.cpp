@@ -25,10 +25,11 @@ void tok::buildShardPipeline(OpPassManager &manager) {
 void tok::registerShardingRules(DialectRegistry &registry) {
   registerElementwiseRules(registry);
   registerLinalgRules(registry);
+  registerLogitRules(registry);
   registerPackingRules(registry);
   registerReshapeRules(registry);
   registerSliceRules(registry);
-  registerTrainingRules(registry);
+  registerTableUpdateRules(registry);
   registerVocabRules(registry);
 }
 

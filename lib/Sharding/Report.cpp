@@ -1,8 +1,8 @@
 //===- Report.cpp - A table of the collectives ----------------------------===//
 
+#include "Support/RuntimeCalls.h"
 #include "tokir/Sharding/GridEmitter.h"
 #include "tokir/Sharding/Passes.h"
-#include "tokir/Support/RuntimeCalls.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/TypeSwitch.h"

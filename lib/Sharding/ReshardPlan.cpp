@@ -8,7 +8,7 @@
 
 #include "ReshardPlan.h"
 
-#include "tokir/Support/RuntimeCalls.h"
+#include "Support/RuntimeCalls.h"
 
 using namespace mlir;
 using namespace mlir::tok;

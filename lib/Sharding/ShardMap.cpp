@@ -3,7 +3,7 @@
 #include "ShardMap.h"
 
 #include "ReshardPlan.h"
-#include "tokir/Support/Elements.h"
+#include "Support/Elements.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

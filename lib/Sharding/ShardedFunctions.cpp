@@ -3,6 +3,7 @@
 #include "ShardedFunctions.h"
 
 #include "Annotations.h"
+#include "Support/Collect.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Shard/IR/ShardDialect.h"
@@ -143,9 +144,7 @@ public:
   }
 
   void specializeCallsIn(func::FuncOp function) {
-    SmallVector<func::CallOp> calls;
-    function.walk([&](func::CallOp call) { calls.push_back(call); });
-    for (func::CallOp call : calls)
+    for (func::CallOp call : collect<func::CallOp>(function))
       if (!getOpaqueParent(call))
         specialize(call, sharded.lookup(function));
   }

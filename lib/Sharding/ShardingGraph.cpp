@@ -2,7 +2,7 @@
 
 #include "ShardingGraph.h"
 
-#include "tokir/Support/Elements.h"
+#include "Support/Elements.h"
 
 using namespace mlir;
 using namespace mlir::tok;

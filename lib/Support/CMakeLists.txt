@@ -5,4 +5,5 @@ add_tokir_library(TokirSupport
   OutputFiles.cpp
   RuntimeCalls.cpp
   Source.cpp
-  Subprocess.cpp)
+  Subprocess.cpp
+  Tensors.cpp)

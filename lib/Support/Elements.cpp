@@ -1,6 +1,6 @@
 //===- Elements.cpp - What is known of a tensor's elements ----------------===//
 
-#include "tokir/Support/Elements.h"
+#include "Support/Elements.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -2,8 +2,11 @@
 
 #include "tokir/Support/Emitter.h"
 
+#include "Support/Tensors.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -12,10 +15,6 @@
 
 using namespace mlir;
 using namespace mlir::tok;
-
-static int64_t getRank(Value shaped) {
-  return cast<ShapedType>(shaped.getType()).getRank();
-}
 
 Exprs tok::append(ArrayRef<Expr> prefix, Expr last) {
   Exprs all(prefix);
@@ -59,8 +58,13 @@ Expr Emitter::constant(TypedAttr value) {
     return (*this)(arith::ConstantOp::create(*this, value).getResult());
   Value bits = constant(getIntegerAttr(getIntegerType(type.getWidth()),
                                        cast<IntegerAttr>(value).getValue()));
-  return (*this)(
-      UnrealizedConversionCastOp::create(*this, type, bits).getResult(0));
+  return reinterpret(bits, type);
+}
+
+Expr Emitter::reinterpret(Value value, Type type) {
+  if (value.getType() != type)
+    value = UnrealizedConversionCastOp::create(*this, type, value).getResult(0);
+  return (*this)(value);
 }
 
 Expr Emitter::signless(Expr value) {
@@ -70,8 +74,7 @@ Expr Emitter::signless(Expr value) {
   Type bits = getIntegerType(type.getWidth());
   if (auto vector = dyn_cast<VectorType>(value.getType()))
     bits = vector.clone(bits);
-  auto view = UnrealizedConversionCastOp::create(*this, bits, Value(value));
-  return (*this)(view.getResult(0));
+  return reinterpret(value, bits);
 }
 
 //===----------------------------------------------------------------------===//
@@ -160,15 +163,9 @@ SmallVector<Value> Emitter::castTo(ArrayRef<Expr> tensors, TypeRange types) {
   return results;
 }
 
-/// Upstream refuses every slice of such a tensor.
-static bool isEmpty(Value tensor) {
-  return llvm::is_contained(cast<ShapedType>(tensor.getType()).getShape(), 0);
-}
-
 Expr Emitter::collapse(Value tensor, ArrayRef<ReassociationIndices> groups) {
-  if (!isEmpty(tensor))
+  if (!hasNoElements(tensor.getType()))
     return emit<tensor::CollapseShapeOp>(tensor, groups);
-  // Upstream cannot bufferize that.
   Exprs sizes = dims(tensor), merged;
   for (const ReassociationIndices &group : groups)
     merged.push_back(
@@ -178,7 +175,7 @@ Expr Emitter::collapse(Value tensor, ArrayRef<ReassociationIndices> groups) {
 
 Expr Emitter::extractSlice(Value tensor, ArrayRef<Expr> offsets,
                            ArrayRef<Expr> sizes) {
-  if (isEmpty(tensor))
+  if (hasNoElements(tensor.getType()))
     return empty(sizes, getElementTypeOrSelf(tensor));
   SmallVector<OpFoldResult> strides(sizes.size(), getIndexAttr(1));
   return emit<tensor::ExtractSliceOp>(tensor, fold(offsets), fold(sizes),
@@ -187,7 +184,7 @@ Expr Emitter::extractSlice(Value tensor, ArrayRef<Expr> offsets,
 
 Expr Emitter::insertSlice(Value slice, Value tensor, ArrayRef<Expr> offsets,
                           ArrayRef<Expr> sizes) {
-  if (isEmpty(tensor))
+  if (hasNoElements(tensor.getType()))
     return (*this)(tensor);
   SmallVector<OpFoldResult> strides(sizes.size(), getIndexAttr(1));
   return emit<tensor::InsertSliceOp>(slice, tensor, fold(offsets), fold(sizes),
@@ -332,6 +329,11 @@ Operation *Emitter::storeVector(Expr vector, Value buffer,
 //===----------------------------------------------------------------------===//
 // Control flow
 //===----------------------------------------------------------------------===//
+
+void Emitter::require(Expr condition, const Twine &message) {
+  if (!matchPattern(condition, m_One()))
+    cf::AssertOp::create(*this, condition, message.str());
+}
 
 void Emitter::when(Expr condition, function_ref<void()> body) {
   auto branch = scf::IfOp::create(*this, condition, /*withElseRegion=*/false);

@@ -1,6 +1,6 @@
 //===- RuntimeCalls.cpp - Calling the runtime from IR ---------------------===//
 
-#include "tokir/Support/RuntimeCalls.h"
+#include "Support/RuntimeCalls.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -158,7 +158,7 @@ Value tok::loadScalar(Emitter &e, Value address, Type type) {
     return bits.bitcast(type);
   if (type.isSignlessIntOrIndex())
     return bits.to(type);
-  return UnrealizedConversionCastOp::create(e, type, Value(bits)).getResult(0);
+  return e.reinterpret(bits, type);
 }
 
 Expr tok::stackSlot(Emitter &e, Type type) {

@@ -1,6 +1,6 @@
 //===- Source.cpp - Making a source file fit for the parser ---------------===//
 
-#include "tokir/Support/Source.h"
+#include "Support/Source.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "llvm/Support/ConvertUTF.h"

@@ -1,8 +1,8 @@
 //===- Subprocess.cpp - Running an assembler or a linker ------------------===//
 
-#include "tokir/Support/Subprocess.h"
+#include "Support/Subprocess.h"
 
-#include "tokir/Support/OutputFiles.h"
+#include "Support/OutputFiles.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"

@@ -1,8 +1,8 @@
 //===- tokir-compile.cpp - Compiles a program to a file -------------------===//
 
+#include "Support/OutputFiles.h"
 #include "Tool.h"
 #include "tokir/Pipelines/Compiler.h"
-#include "tokir/Support/OutputFiles.h"
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"

@@ -1,9 +1,9 @@
 //===- tokir-opt.cpp - mlir-opt with the tok dialect and passes -----------===//
 
+#include "Support/OutputFiles.h"
+#include "Support/Source.h"
 #include "Tool.h"
 #include "tokir/Pipelines/Registration.h"
-#include "tokir/Support/OutputFiles.h"
-#include "tokir/Support/Source.h"
 
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/InitAllDialects.h"

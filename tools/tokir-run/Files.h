@@ -8,7 +8,7 @@
 #define TOKIR_TOOLS_RUN_FILES_H
 
 #include "Formats.h"
-#include "tokir/Support/OutputFiles.h"
+#include "Support/OutputFiles.h"
 
 namespace tokir::run {
 

@@ -35,9 +35,6 @@ public:
   OpFoldResult shardSize(OpFoldResult size, ArrayRef<int16_t> axes);
   Expr shardOffset(OpFoldResult size, ArrayRef<int16_t> axes);
 
-  /// Fails the call unless `condition` holds, which all ranks must agree on.
-  void require(Expr condition, const Twine &message);
-
   /// `tensor` if `condition` holds, and otherwise zeros.
   Value zeroUnless(Expr condition, Value tensor);
 

@@ -44,6 +44,8 @@ public:
   Expr i32(int32_t value) { return constant(getI32IntegerAttr(value)); }
   Expr i64(int64_t value) { return constant(getI64IntegerAttr(value)); }
   Expr f32(float value) { return constant(getF32FloatAttr(value)); }
+  /// Views `value` as another type with the same bits, until both are lowered.
+  Expr reinterpret(Value value, Type type);
   /// Views a signed or unsigned integer as the signless one that arith takes.
   Expr signless(Expr value);
 
@@ -116,6 +118,9 @@ public:
   //===--------------------------------------------------------------------===//
   // Control flow
   //===--------------------------------------------------------------------===//
+
+  /// Fails the call unless `condition` holds. All ranks must agree on that.
+  void require(Expr condition, const Twine &message);
 
   void when(Expr condition, function_ref<void()> body);
   /// The values that `body` computes if `condition` holds, else `otherwise`.

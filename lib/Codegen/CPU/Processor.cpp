@@ -1,6 +1,6 @@
 //===- Processor.cpp - The CPU that a program is for ----------------------===//
 
-#include "tokir/Codegen/Processor.h"
+#include "Codegen/CPU/Processor.h"
 
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"

@@ -15,6 +15,7 @@
 #include "CPU/Schedules.h"
 #include "CPU/Tasks.h"
 #include "PassDetail.h"
+#include "SortingNetwork.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -43,37 +44,6 @@ static Exprs transpose(Emitter &e, Exprs rows) {
     rows = next;
   }
   return rows;
-}
-
-static Exprs takeEveryOther(ArrayRef<Expr> keys) {
-  return llvm::map_to_vector<4>(llvm::seq((keys.size() + 1) / 2),
-                                [&](size_t i) { return keys[2 * i]; });
-}
-
-/// Batcher's odd-even merge of two lists of keys, best first.
-static Exprs mergeKeys(ArrayRef<Expr> lhs, ArrayRef<Expr> rhs) {
-  if (lhs.empty() || rhs.empty())
-    return Exprs(lhs.empty() ? rhs : lhs);
-  if (lhs.size() == 1 && rhs.size() == 1)
-    return {max(lhs[0], rhs[0]), min(lhs[0], rhs[0])};
-  Exprs even = mergeKeys(takeEveryOther(lhs), takeEveryOther(rhs));
-  Exprs odd = mergeKeys(takeEveryOther(lhs.drop_front()),
-                        takeEveryOther(rhs.drop_front()));
-  Exprs merged = {even.front()};
-  for (auto [first, second] : llvm::zip_longest(llvm::drop_begin(even), odd)) {
-    if (first && second)
-      merged.append(mergeKeys(*first, *second));
-    else
-      merged.push_back(first ? *first : *second);
-  }
-  return merged;
-}
-
-static Exprs sortKeys(ArrayRef<Expr> keys) {
-  if (keys.size() <= 1)
-    return Exprs(keys);
-  Exprs front = sortKeys(keys.take_front(keys.size() / 2));
-  return mergeKeys(front, sortKeys(keys.drop_front(keys.size() / 2)));
 }
 
 /// Inserts into a list of keys, best first, that their ids follow. Of equal

@@ -3,7 +3,7 @@
 #ifndef TOKIR_LIB_CODEGEN_CPU_TASKS_H
 #define TOKIR_LIB_CODEGEN_CPU_TASKS_H
 
-#include "tokir/Codegen/Processor.h"
+#include "Codegen/CPU/Processor.h"
 #include "tokir/Support/Emitter.h"
 
 namespace mlir::tok {

@@ -11,7 +11,7 @@
 #include "CPU/Schedules.h"
 #include "CPU/Tasks.h"
 #include "PassDetail.h"
-#include "tokir/Support/RuntimeCalls.h"
+#include "Support/RuntimeCalls.h"
 
 using namespace mlir;
 using namespace mlir::tok;

@@ -8,9 +8,9 @@
 #include "CPU/Schedules.h"
 #include "CPU/Tasks.h"
 #include "Loops/RowLoop.h"
+#include "Support/RuntimeCalls.h"
 #include "Training/Schedules.h"
 #include "tokir-c/ProgramABI.h"
-#include "tokir/Support/RuntimeCalls.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

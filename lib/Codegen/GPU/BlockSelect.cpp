@@ -2,7 +2,7 @@
 
 #include "GPU/BlockSelect.h"
 
-#include "tokir/Dialect/Tok/Utils/Formulas.h"
+#include "Dialect/Tok/Utils/Formulas.h"
 
 using namespace mlir;
 using namespace mlir::tok;

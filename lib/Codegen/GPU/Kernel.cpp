@@ -2,8 +2,8 @@
 
 #include "GPU/Kernel.h"
 
+#include "Dialect/Tok/Utils/Formulas.h"
 #include "PassDetail.h"
-#include "tokir/Dialect/Tok/Utils/Formulas.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 

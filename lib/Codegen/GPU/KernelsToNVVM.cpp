@@ -1,6 +1,7 @@
 //===- KernelsToNVVM.cpp - Kernels for one chip ---------------------------===//
 
 #include "GPU/Kernel.h"
+#include "NegativeStrides.h"
 #include "PassDetail.h"
 
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"

@@ -8,7 +8,7 @@
 
 #include "GPU/Kernel.h"
 #include "PassDetail.h"
-#include "tokir/Support/RuntimeCalls.h"
+#include "Support/RuntimeCalls.h"
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_MOVESCALARSTODEVICEPASS

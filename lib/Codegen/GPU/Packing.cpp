@@ -6,11 +6,11 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Conversion/PadOwners.h"
 #include "GPU/Kernel.h"
 #include "GPU/Schedules.h"
 #include "PassDetail.h"
-#include "tokir/Conversion/TokToLinalg.h"
-#include "tokir/Support/RuntimeCalls.h"
+#include "Support/RuntimeCalls.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -80,9 +80,7 @@ private:
     // An i1 is viewed as the byte that holds it, so that it loads as a vector.
     auto type = cast<MemRefType>(mask.getType());
     int64_t bytes = getStorageBytes(type.getElementType());
-    Value view = UnrealizedConversionCastOp::create(
-                     e, type.clone(e.getIntegerType(8 * bytes)), Value(mask))
-                     .getResult(0);
+    Value view = e.reinterpret(mask, type.clone(e.getIntegerType(8 * bytes)));
     int64_t lanes = kAccessBytes / bytes;
     auto addVector = [&](Expr column, ArrayRef<Expr> sum) -> Exprs {
       Value isReal =

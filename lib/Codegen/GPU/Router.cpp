@@ -11,7 +11,8 @@
 #include "GPU/Kernel.h"
 #include "GPU/Schedules.h"
 #include "PassDetail.h"
-#include "tokir/Support/RuntimeCalls.h"
+#include "SortingNetwork.h"
+#include "Support/RuntimeCalls.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -19,19 +20,6 @@ using namespace mlir::tok;
 static constexpr int64_t kWarpsPerBlock = 4;
 /// More would not stay in registers.
 static constexpr int64_t kMaxExpertsPerLane = 32;
-
-/// Sorts, greatest first, with Batcher's merge exchange.
-static void sortDescending(MutableArrayRef<Expr> values) {
-  size_t count = values.size();
-  for (size_t run = 1; run < count; run *= 2)
-    for (size_t gap = run; gap > 0; gap /= 2)
-      for (size_t start = gap % run; start + gap < count; start += 2 * gap)
-        for (size_t i = start; i < start + gap && i + gap < count; ++i)
-          if (i / (2 * run) == (i + gap) / (2 * run))
-            std::tie(values[i], values[i + gap]) =
-                std::pair(max(values[i], values[i + gap]),
-                          min(values[i], values[i + gap]));
-}
 
 namespace {
 /// How the experts are dealt to the lanes.
@@ -69,7 +57,7 @@ public:
       list.push_back(makeCandidate(select(owns(i), key, kExcludedKey),
                                    group * groups.size + firstInGroup + i));
     }
-    sortDescending(list);
+    list = sortKeys(list);
     // A lane whose head loses every round never shows the rest of its list.
     if (groups.count > 1)
       list.front() = select(isGroupKept(list), list.front(), kNoCandidate);

@@ -11,7 +11,7 @@
 #include "GPU/BlockSelect.h"
 #include "GPU/Schedules.h"
 #include "PassDetail.h"
-#include "tokir/Support/RuntimeCalls.h"
+#include "Support/RuntimeCalls.h"
 
 using namespace mlir;
 using namespace mlir::tok;

@@ -12,8 +12,8 @@
 #include "GPU/Kernel.h"
 #include "GPU/Schedules.h"
 #include "PassDetail.h"
+#include "Support/RuntimeCalls.h"
 #include "Training/Schedules.h"
-#include "tokir/Support/RuntimeCalls.h"
 
 using namespace mlir;
 using namespace mlir::tok;

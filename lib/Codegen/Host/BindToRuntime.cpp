@@ -10,12 +10,6 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-static Value reinterpret(Emitter &e, Value value, Type type) {
-  if (value.getType() == type)
-    return value;
-  return UnrealizedConversionCastOp::create(e, type, value).getResult(0);
-}
-
 /// The allocation that `buffer` is the whole of, in whatever shape, or null.
 static Operation *findAllocation(Value buffer) {
   Operation *op = buffer.getDefiningOp();
@@ -63,13 +57,12 @@ private:
       fields.push_back(size.toI64());
     for (size_t dim : llvm::seq(sizes.size()))
       fields.push_back(e.product(sizes.drop_front(dim + 1)).toI64());
-    return reinterpret(
-        e, MemRefDescriptor::pack(e, e.getLoc(), converter, type, fields),
-        type);
+    return e.reinterpret(
+        MemRefDescriptor::pack(e, e.getLoc(), converter, type, fields), type);
   }
 
   Value toLLVM(Emitter &e, Value value) {
-    return reinterpret(e, value, converter.convertType(value.getType()));
+    return e.reinterpret(value, converter.convertType(value.getType()));
   }
 
   /// The address of a copy of `value` on the stack.

@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "tokir/Codegen/Header.h"
+#include "Codegen/Host/Header.h"
 
 #include "Program.h"
 #include "tokir/Pipelines/Compiler.h"

@@ -3,7 +3,7 @@
 #ifndef TOKIR_LIB_CODEGEN_HOST_HOSTLOWERING_H
 #define TOKIR_LIB_CODEGEN_HOST_HOSTLOWERING_H
 
-#include "tokir/Support/RuntimeCalls.h"
+#include "Support/RuntimeCalls.h"
 
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 

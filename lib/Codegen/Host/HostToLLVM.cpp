@@ -1,6 +1,7 @@
 //===- HostToLLVM.cpp - Host code in the LLVM dialect ---------------------===//
 
 #include "Host/HostLowering.h"
+#include "NegativeStrides.h"
 #include "PassDetail.h"
 #include "Program.h"
 

@@ -2,7 +2,7 @@
 
 #include "PassDetail.h"
 #include "Program.h"
-#include "tokir/Support/RuntimeCalls.h"
+#include "Support/RuntimeCalls.h"
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_LOWERCHECKSPASS

@@ -7,7 +7,7 @@
 #include "CPU/Tasks.h"
 #include "PassDetail.h"
 #include "Program.h"
-#include "tokir/Support/RuntimeCalls.h"
+#include "Support/RuntimeCalls.h"
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_PACKAGEPASS

@@ -3,7 +3,7 @@
 #include "Loops/RowLoop.h"
 
 #include "PassDetail.h"
-#include "tokir/Support/RuntimeCalls.h"
+#include "Support/RuntimeCalls.h"
 
 using namespace mlir;
 using namespace mlir::tok;

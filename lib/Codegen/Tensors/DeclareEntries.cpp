@@ -2,7 +2,7 @@
 
 #include "PassDetail.h"
 #include "Program.h"
-#include "tokir/Support/RuntimeCalls.h"
+#include "Support/RuntimeCalls.h"
 
 #include "mlir/Dialect/Shard/IR/ShardDialect.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"

@@ -1,14 +1,14 @@
 //===- DropEmptyOps.cpp - Ops that compute no element ---------------------===//
 
 #include "PassDetail.h"
+#include "Support/Tensors.h"
 #include "Tensors/Rewrites.h"
 
 using namespace mlir;
 using namespace mlir::tok;
 
 static bool isEmptyTensor(Type type) {
-  auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor && llvm::is_contained(tensor.getShape(), 0);
+  return isa<TensorType>(type) && hasNoElements(type);
 }
 
 static void dropIfEmpty(Operation *op) {

@@ -33,11 +33,8 @@ static Value lowerBitcast(tensor::BitcastOp bitcast) {
   Type type = bitcast.getType().getElementType();
   auto body = [&](ArrayRef<Expr>, Expr x) {
     Type bits = e.getIntegerType(type.getIntOrFloatBitWidth());
-    if (isa<FloatType>(type) || type == bits)
-      return e.signless(x).bitcast(type);
-    Value signless = e.signless(x).bitcast(bits);
-    return e(
-        UnrealizedConversionCastOp::create(e, type, signless).getResult(0));
+    return e.reinterpret(
+        e.signless(x).bitcast(isa<FloatType>(type) ? type : bits), type);
   };
   return e.castTo(e.map(bitcast.getSource(), type, body), bitcast.getType());
 }

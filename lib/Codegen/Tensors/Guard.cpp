@@ -1,8 +1,8 @@
 //===- Guard.cpp - Errors in place of undefined behaviour -----------------===//
 
+#include "Dialect/Tok/Utils/Formulas.h"
 #include "PassDetail.h"
 #include "Tensors/Rewrites.h"
-#include "tokir/Dialect/Tok/Utils/Formulas.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -51,16 +51,12 @@ public:
 
 private:
   void expect(Expr condition, const Twine &what) {
-    if (!matchPattern(condition, m_One()))
-      cf::AssertOp::create(
-          e, condition,
-          ("'" + op->getName().getStringRef() + "' op expects " + what).str());
+    e.require(condition,
+              "'" + op->getName().getStringRef() + "' op expects " + what);
   }
 
   void guard(ShapeConstrainedOpInterface constrained) {
-    ShapeConstraints constraints(op);
-    constrained.addShapeConstraints(constraints);
-    constraints.emitAssertions(e);
+    emitSizeChecks(e, constrained);
   }
 
   void guard(linalg::LinalgOp linalgOp) {

@@ -124,7 +124,7 @@ public:
                                  op.getLabelSmoothing() > 0);
       team.once([&] {
         Exprs token = rows.locate(row);
-        Exprs values = Target(op, window, e.load(targets, token))
+        Exprs values = LossTarget(op, window, e.load(targets, token))
                            .getLoss(sums, [&](Expr column) {
                              return e.load(logits, begin + column);
                            });
@@ -151,7 +151,7 @@ public:
 
     target.forEachRow(rows.count, rows.pitch, [&](RowTeam &team, Expr row) {
       Exprs token = rows.locate(row);
-      Target wanted(op, window, e.load(targets, token));
+      LossTarget wanted(op, window, e.load(targets, token));
       Expr gradLoss = e.load(gradLosses, token);
       Expr logsumexp = e.load(logsumexps, token);
       Expr begin = row * rows.pitch;

@@ -8,7 +8,7 @@
 #ifndef TOKIR_LIB_CODEGEN_TRAINING_SCHEDULES_H
 #define TOKIR_LIB_CODEGEN_TRAINING_SCHEDULES_H
 
-#include "tokir/Conversion/Training.h"
+#include "Conversion/Training.h"
 
 namespace mlir::tok {
 

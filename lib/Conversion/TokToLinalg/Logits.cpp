@@ -1,7 +1,7 @@
 //===- Logits.cpp - The loss, and the gradients of logits -----------------===//
 
+#include "Conversion/Training.h"
 #include "Lowerings.h"
-#include "tokir/Conversion/Training.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -33,7 +33,7 @@ static Exprs lowerCrossEntropy(Emitter &e, CrossEntropyOp op) {
           auto loadLogit = [&](Expr column) {
             return e.load(op.getLogits(), append(at, column));
           };
-          return Target(op, window, in.back())
+          return LossTarget(op, window, in.back())
               .getLoss(LogitSums::from(in), loadLogit)[i];
         };
         return e.generate(e.dims(op.getTargets()), e.getF32Type(), inputs,
@@ -44,7 +44,7 @@ static Exprs lowerCrossEntropy(Emitter &e, CrossEntropyOp op) {
 static Exprs lowerCrossEntropyGrad(Emitter &e, CrossEntropyGradOp op) {
   VocabWindow window(e, op, e.dim(op.getLogits(), -1));
   auto body = [&](ArrayRef<Expr> at, ArrayRef<Expr> in) {
-    Target target(op, window, in[2]);
+    LossTarget target(op, window, in[2]);
     Expr gradient = target.getGradient(in[0], in[3], in[1],
                                        at.back() == target.getColumn());
     return select(target.isLive() & (at.back() < window.realCount), gradient,

@@ -3,8 +3,8 @@
 #ifndef TOKIR_LIB_CONVERSION_TOKTOLINALG_LOWERINGS_H
 #define TOKIR_LIB_CONVERSION_TOKTOLINALG_LOWERINGS_H
 
+#include "Dialect/Tok/Utils/Formulas.h"
 #include "tokir/Conversion/TokToLinalg.h"
-#include "tokir/Dialect/Tok/Utils/Formulas.h"
 
 namespace mlir::tok {
 

@@ -1,6 +1,7 @@
 //===- Masks.cpp - Vocabulary masks as selects and fills ------------------===//
 
 #include "Lowerings.h"
+#include "Support/Tensors.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -19,13 +20,6 @@ static Exprs lowerToSelect(Emitter &e, OpT op) {
   };
   return {e.generate(e.dims(op.getLogits()), op.getType().getElementType(),
                      op.getLogits(), body)};
-}
-
-/// The one op that reads the elements of `tensor`, or null.
-static Operation *getOnlyReader(Value tensor) {
-  auto readers = llvm::make_filter_range(
-      tensor.getUsers(), [](Operation *op) { return !isa<tensor::DimOp>(op); });
-  return llvm::hasSingleElement(readers) ? *readers.begin() : nullptr;
 }
 
 static bool isElementwise(Operation *op) {

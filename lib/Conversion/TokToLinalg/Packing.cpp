@@ -1,5 +1,6 @@
 //===- Packing.cpp - Plans as loops, pad and unpad as gathers -------------===//
 
+#include "Conversion/PadOwners.h"
 #include "Lowerings.h"
 
 using namespace mlir;

@@ -1,6 +1,6 @@
 //===- Sort.cpp - A stable sort of integers -------------------------------===//
 
-#include "tokir/Conversion/Training.h"
+#include "Conversion/Training.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 

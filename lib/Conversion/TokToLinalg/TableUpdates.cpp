@@ -6,8 +6,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Conversion/Training.h"
 #include "Lowerings.h"
-#include "tokir/Conversion/Training.h"
+#include "Support/Tensors.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -88,7 +89,7 @@ private:
 
   /// Spares each term the divisions that would find its token.
   Value collapseTokens(Value tensor) {
-    int64_t last = cast<ShapedType>(tensor.getType()).getRank() - 1;
+    int64_t last = getRank(tensor) - 1;
     if (last <= 1)
       return tensor;
     return e.collapse(tensor, {llvm::to_vector<2>(llvm::seq(last)), {last}});
@@ -97,8 +98,8 @@ private:
   Expr addTokens(Expr total, Expr begin, Expr end, Expr column) {
     auto add = [&](Expr position, ArrayRef<Expr> sum) -> Exprs {
       Exprs at = {rows.getOrigin(position) / idsPerToken, column};
-      int64_t rank = cast<ShapedType>(grad.getType()).getRank();
-      return {sum[0] + e.load(grad, ArrayRef(at).take_back(rank)).toF32()};
+      return {sum[0] +
+              e.load(grad, ArrayRef(at).take_back(getRank(grad))).toF32()};
     };
     return e.loop(begin, end, 1, total, add)[0];
   }

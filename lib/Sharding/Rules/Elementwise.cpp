@@ -1,7 +1,7 @@
 //===- Elementwise.cpp - Rules for arith and math -------------------------===//
 
 #include "Rules.h"
-#include "tokir/Support/Elements.h"
+#include "Support/Elements.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -46,16 +46,8 @@ SmallVector<unsigned, 2> tok::getLinearOperands(Operation *op) {
   return {};
 }
 
-static SmallVector<unsigned> getTensorOperands(Operation *op) {
-  SmallVector<unsigned> operands;
-  for (auto [index, type] : llvm::enumerate(op->getOperandTypes()))
-    if (isa<RankedTensorType>(type))
-      operands.push_back(index);
-  return operands;
-}
-
 static ShardingRule getRule(Operation *op) {
-  SmallVector<unsigned> operands = getTensorOperands(op);
+  SmallVector<unsigned, 2> operands = getTensorOperands(op);
   if (operands.empty())
     return {};
   ShardingRule rule;

@@ -6,7 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Rules.h"
-#include "tokir/Support/Elements.h"
+#include "Support/Elements.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -8,8 +8,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Rules.h"
+#include "Support/Elements.h"
 #include "tokir/Dialect/Tok/IR/Tok.h"
-#include "tokir/Support/Elements.h"
 
 using namespace mlir;
 using namespace mlir::tok;

@@ -3,16 +3,18 @@
 #ifndef TOKIR_LIB_SHARDING_RULES_RULES_H
 #define TOKIR_LIB_SHARDING_RULES_RULES_H
 
+#include "Support/Tensors.h"
 #include "tokir/Sharding/ShardingInterface.h"
 
 namespace mlir::tok {
 
 void registerElementwiseRules(DialectRegistry &registry);
 void registerLinalgRules(DialectRegistry &registry);
+void registerLogitRules(DialectRegistry &registry);
 void registerPackingRules(DialectRegistry &registry);
 void registerReshapeRules(DialectRegistry &registry);
 void registerSliceRules(DialectRegistry &registry);
-void registerTrainingRules(DialectRegistry &registry);
+void registerTableUpdateRules(DialectRegistry &registry);
 void registerVocabRules(DialectRegistry &registry);
 
 /// The operands in which an arith op, on scalars or tensors, is jointly linear.
@@ -56,10 +58,6 @@ void attachToAll(Dialect *dialect, Predicate matches) {
        dialect->getContext()->getRegisteredOperations())
     if (&name.getDialect() == dialect && matches(name))
       name.attachInterface<Model>();
-}
-
-inline int64_t getRank(Value tensor) {
-  return cast<ShapedType>(tensor.getType()).getRank();
 }
 
 } // namespace mlir::tok

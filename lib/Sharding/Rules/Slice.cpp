@@ -6,7 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Rules.h"
-#include "tokir/Support/Elements.h"
+#include "Support/Elements.h"
 
 #include "mlir/Dialect/Shard/IR/ShardOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

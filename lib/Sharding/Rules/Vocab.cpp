@@ -34,6 +34,30 @@ Operation *tok::cloneVocabOp(VocabOpInterface op, OpShard &shard,
                            shard.getOffset(operand, dim));
 }
 
+PaddedIds tok::skipPadding(OpShard &shard, unsigned operand,
+                           std::optional<int64_t> skipped) {
+  Value ids = shard.getOperand(operand);
+  auto isPadded = [&](int64_t dim) {
+    return shard.mayHavePadding(operand, dim);
+  };
+  if (llvm::none_of(llvm::seq(getRank(ids)), isPadded))
+    return {ids, skipped};
+
+  constexpr int64_t kUnlikelyId = std::numeric_limits<int64_t>::min() + 1;
+  int64_t filler = skipped.value_or(kUnlikelyId);
+  auto body = [&](ArrayRef<Expr> at, Expr id) {
+    id = id.toI64();
+    // A real id that happens to be the filler stays bad.
+    if (!skipped)
+      id = select(id == filler, id - 1, id);
+    for (int64_t dim :
+         llvm::make_filter_range(llvm::seq(getRank(ids)), isPadded))
+      id = select(at[dim] < shard.getPaddingStart(operand, dim), id, filler);
+    return id;
+  };
+  return {shard.map(ids, shard.getI64Type(), body), filler};
+}
+
 //===----------------------------------------------------------------------===//
 // Lookups
 //===----------------------------------------------------------------------===//

@@ -16,6 +16,17 @@ Operation *cloneAsVocabShard(VocabOpInterface op, OpShard &shard,
 Operation *cloneVocabOp(VocabOpInterface op, OpShard &shard, unsigned operand,
                         int64_t dim);
 
+/// Ids whose padding holds `skipped`, which the local op must leave out.
+struct PaddedIds {
+  Value ids;
+  std::optional<int64_t> skipped;
+};
+
+/// A lookup may fill its padding with any good id, but a gradient or a loss
+/// would count that. `skipped` is the id that the whole op leaves out, if any.
+PaddedIds skipPadding(OpShard &shard, unsigned operand,
+                      std::optional<int64_t> skipped);
+
 } // namespace mlir::tok
 
 #endif // TOKIR_LIB_SHARDING_RULES_VOCAB_H

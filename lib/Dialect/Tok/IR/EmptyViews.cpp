@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Support/Tensors.h"
 #include "tokir/Dialect/Tok/IR/Tok.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -16,7 +17,7 @@ using namespace mlir::tok;
 static LogicalResult replaceEmptyView(memref::SubViewOp view,
                                       PatternRewriter &rewriter) {
   MemRefType type = view.getType();
-  if (!llvm::is_contained(view.getSourceType().getShape(), 0) ||
+  if (!hasNoElements(view.getSourceType()) ||
       type.getRank() != view.getSourceType().getRank())
     return failure();
   // No element is reached, so any layout that fits the type will do.

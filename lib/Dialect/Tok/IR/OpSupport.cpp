@@ -51,6 +51,12 @@ LogicalResult tok::verifyShapeConstraints(Operation *op) {
   return constraints.verify();
 }
 
+void tok::emitSizeChecks(OpBuilder &builder, ShapeConstrainedOpInterface op) {
+  ShapeConstraints constraints(op);
+  op.addShapeConstraints(constraints);
+  constraints.emitAssertions(builder);
+}
+
 void tok::addVocabConstraints(ShapeConstraints &constraints,
                               VocabOpInterface op, AffineExpr extent,
                               StringRef entries) {

@@ -1,6 +1,7 @@
 //===- PackingOps.cpp - Variable-length batches ---------------------------===//
 
 #include "OpSupport.h"
+#include "Support/Tensors.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -35,8 +36,7 @@ static void addSlotConstraints(ShapeConstraints &c, Value padded, Value packed,
                                Value indices) {
   c.requireEqual(c.dim(packed, 0), c.dim(indices, 0),
                  "one packed slot for each index");
-  int64_t rank = cast<ShapedType>(packed.getType()).getRank();
-  for (int64_t dim = 1; dim < rank; ++dim)
+  for (int64_t dim = 1; dim < getRank(packed); ++dim)
     c.requireEqual(c.dim(packed, dim), c.dim(padded, dim + 1),
                    "packed and padded slots of one shape");
 }

@@ -5,7 +5,6 @@
 #include "tokir/Support/Emitter.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
@@ -107,8 +106,7 @@ void ShapeConstraints::emitAssertions(OpBuilder &builder) const {
     Expr holds = relation == Relation::Equal    ? left == right
                  : relation == Relation::AtMost ? left <= right
                                                 : left % right == 0;
-    cf::AssertOp::create(
-        e, holds,
-        ("'" + op->getName().getStringRef() + "' op expects " + what).str());
+    e.require(holds,
+              "'" + op->getName().getStringRef() + "' op expects " + what);
   }
 }

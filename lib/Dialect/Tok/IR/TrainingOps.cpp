@@ -1,6 +1,7 @@
 //===- TrainingOps.cpp - Gradients, max-norm and the loss -----------------===//
 
 #include "OpSupport.h"
+#include "Support/Tensors.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -9,10 +10,6 @@
 
 using namespace mlir;
 using namespace mlir::tok;
-
-static int64_t getRank(Value tensor) {
-  return cast<ShapedType>(tensor.getType()).getRank();
-}
 
 static LogicalResult verifyRank(Operation *op, Value tensor, StringRef name,
                                 int64_t rank) {

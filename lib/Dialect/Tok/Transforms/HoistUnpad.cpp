@@ -10,10 +10,10 @@
 
 #include "HoistUnpad.h"
 
-#include "tokir/Support/Elements.h"
+#include "Support/Elements.h"
+#include "Support/Tensors.h"
 #include "tokir/Support/Emitter.h"
 
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -21,16 +21,6 @@ using namespace mlir;
 using namespace mlir::tok;
 
 using OperandNumbers = SmallVector<unsigned, 2>;
-
-void tok::keepSizeChecks(OpBuilder &builder, ShapeConstrainedOpInterface op) {
-  ShapeConstraints constraints(op);
-  op.addShapeConstraints(constraints);
-  constraints.emitAssertions(builder);
-}
-
-static RankedTensorType getType(Value tensor) {
-  return cast<RankedTensorType>(tensor.getType());
-}
 
 /// The operands that begin with the two loops with which the result begins. No
 /// operand may use those loops in any other way.
@@ -65,17 +55,13 @@ static std::optional<OperandNumbers> getRowOperands(Operation *op) {
     return std::nullopt;
   if (auto structured = dyn_cast<linalg::LinalgOp>(op))
     return getRowOperands(structured);
-  bool hasColumns = getType(op->getResult(0)).getRank() > 2;
+  bool hasColumns = getTensorType(op->getResult(0)).getRank() > 2;
   if (isLookup(op))
     return hasColumns ? std::optional(OperandNumbers()) : std::nullopt;
   if (!OpTrait::hasElementwiseMappableTraits(op) &&
       !(isa<VocabMaskOp, TokenMaskOp>(op) && hasColumns))
     return std::nullopt;
-  OperandNumbers operands;
-  for (auto [index, type] : llvm::enumerate(op->getOperandTypes()))
-    if (isa<RankedTensorType>(type))
-      operands.push_back(index);
-  return operands;
+  return getTensorOperands(op);
 }
 
 static bool isUniform(Value tensor) {
@@ -85,7 +71,7 @@ static bool isUniform(Value tensor) {
 /// Whether `size` is dimension `dim` of `tensor`.
 static bool isDimOf(Expr size, Value tensor, int64_t dim) {
   if (std::optional<int64_t> constant = size.getConstant())
-    return *constant == getType(tensor).getDimSize(dim);
+    return *constant == getTensorType(tensor).getDimSize(dim);
   auto query = Value(size).getDefiningOp<tensor::DimOp>();
   return query && query.getSource() == tensor &&
          query.getConstantIndex() == dim;
@@ -137,7 +123,7 @@ public:
   }
 
   Value rebuild() {
-    keepSizeChecks(e, root);
+    emitSizeChecks(e, root);
     auto pad = getInversePad(root.getInput());
     batch = pad ? e.wrap(ArrayRef<OpFoldResult>(pad.getBatchShape()))
                 : Exprs{e.dim(root.getInput(), 0), e.dim(root.getInput(), 1)};
@@ -181,19 +167,16 @@ private:
   }
 
   RankedTensorType getPackedType(Value padded) {
-    SmallVector<int64_t> shape(getType(padded).getShape().drop_front());
+    SmallVector<int64_t> shape(getTensorType(padded).getShape().drop_front());
     shape.front() = root.getType().getDimSize(0);
-    return getType(padded).clone(shape);
+    return getTensorType(padded).clone(shape);
   }
 
   /// Once packed, batches of different shapes would look alike.
   void requireSameBatch(Value padded) {
-    for (int64_t dim : {0, 1}) {
-      Expr isSame = e.dim(padded, dim) == batch[dim];
-      if (!isSame.getConstant().value_or(0))
-        cf::AssertOp::create(e, isSame,
-                             "expected row-wise operands of one batch shape");
-    }
+    for (int64_t dim : {0, 1})
+      e.require(e.dim(padded, dim) == batch[dim],
+                "expected row-wise operands of one batch shape");
   }
 
   Value unpad(Value padded, TypedAttr fill = {}) {
@@ -208,9 +191,9 @@ private:
     Packed &result = packed[padded];
     if (result.value)
       return result;
-    Type element = getType(padded).getElementType();
+    Type element = getTensorType(padded).getElementType();
     if (PadOp pad = getInversePad(padded)) {
-      keepSizeChecks(e, pad);
+      emitSizeChecks(e, pad);
       requireSameBatch(padded);
       result = {pad.getPacked(), nullptr};
     } else if (isUniform(padded)) {
@@ -240,11 +223,11 @@ private:
     SmallVector<Value> inputs = {root.getIndices()};
     // With no unpad left, this is the cheapest op that reports a bad index.
     if (!areIndicesChecked && !areInRange)
-      inputs.push_back(
-          KeyBiasOp::create(e, getType(root.getIndices()).clone(e.getF32Type()),
-                            e.filled(batch, e.i1(true)), root.getIndices(),
-                            /*shard_offset=*/nullptr,
-                            /*fill=*/FloatAttr(), root.getSegmentsAttr()));
+      inputs.push_back(KeyBiasOp::create(
+          e, getTensorType(root.getIndices()).clone(e.getF32Type()),
+          e.filled(batch, e.i1(true)), root.getIndices(),
+          /*shard_offset=*/nullptr,
+          /*fill=*/FloatAttr(), root.getSegmentsAttr()));
     auto body = [&](ArrayRef<Expr> slot, ArrayRef<Expr> in) {
       if (areInRange)
         return in[0] >= 0;
@@ -260,7 +243,7 @@ private:
   /// Gives the slots that are not real the id that yields zeros.
   Packed packLookup(Operation *op) {
     Value ids = op->getOperand(1);
-    Type type = getType(ids).getElementType();
+    Type type = getTensorType(ids).getElementType();
     std::optional<int64_t> padId = isa<EmbeddingOp>(op)
                                        ? cast<EmbeddingOp>(op).getPadId()
                                        : cast<CodebookSumOp>(op).getPadId();
@@ -285,7 +268,7 @@ private:
     lookup->setOperand(1, ids);
     Value rows = lookup->getResult(0);
     rows.setType(getPackedType(rows));
-    return {rows, e.getZeroAttr(getType(rows).getElementType())};
+    return {rows, e.getZeroAttr(getTensorType(rows).getElementType())};
   }
 
   /// Zero, if an elementwise op gives that for what the spare slots hold.

@@ -11,9 +11,6 @@ namespace mlir::tok {
 /// replaces its uses. The old ops are left for the caller to remove.
 void hoistUnpad(UnpadOp unpad);
 
-/// Emits at `builder` the checks of `op`, which a rewrite is about to bypass.
-void keepSizeChecks(OpBuilder &builder, ShapeConstrainedOpInterface op);
-
 } // namespace mlir::tok
 
 #endif // TOKIR_LIB_DIALECT_TOK_TRANSFORMS_HOISTUNPAD_H

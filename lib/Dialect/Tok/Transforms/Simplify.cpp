@@ -1,6 +1,7 @@
 //===- Simplify.cpp - Fewer and cheaper tok ops ---------------------------===//
 
 #include "HoistUnpad.h"
+#include "Support/Collect.h"
 #include "tokir/Dialect/Tok/Transforms/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -41,7 +42,7 @@ static bool absorbVocabMask(TopKOp topk) {
     return false;
   OpBuilder builder(topk);
   if (isUnseen || topk.getVocabSize())
-    keepSizeChecks(builder,
+    emitSizeChecks(builder,
                    isUnseen ? ShapeConstrainedOpInterface(mask) : topk);
   logits->set(mask.getLogits());
   if (!isUnseen)
@@ -71,13 +72,6 @@ static void resolveDims(func::FuncOp function) {
   patterns.add(resolveElementwiseDim);
   // Sizes that are left unresolved only cost an opportunity.
   (void)applyPatternsGreedily(function, std::move(patterns));
-}
-
-template <typename OpT>
-static SmallVector<OpT> collect(Operation *root) {
-  SmallVector<OpT> ops;
-  root->walk([&](OpT op) { ops.push_back(op); });
-  return ops;
 }
 
 static void simplify(func::FuncOp function) {

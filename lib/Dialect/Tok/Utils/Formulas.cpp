@@ -1,6 +1,6 @@
 //===- Formulas.cpp - The ops' arithmetic, for every lowering -------------===//
 
-#include "tokir/Dialect/Tok/Utils/Formulas.h"
+#include "Dialect/Tok/Utils/Formulas.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

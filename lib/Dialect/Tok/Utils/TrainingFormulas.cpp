@@ -1,6 +1,6 @@
 //===- TrainingFormulas.cpp - The arithmetic of training ------------------===//
 
-#include "tokir/Dialect/Tok/Utils/TrainingFormulas.h"
+#include "Dialect/Tok/Utils/TrainingFormulas.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -120,8 +120,8 @@ LogitSums LogitSums::merge(AllReduce allReduce, bool needsGaps) const {
   return sums;
 }
 
-Target::Target(Operation *op, int64_t ignoreIndex, double smoothing,
-               const VocabWindow &window, Expr target)
+LossTarget::LossTarget(Operation *op, int64_t ignoreIndex, double smoothing,
+                       const VocabWindow &window, Expr target)
     : smoothing(smoothing), realCount(window.realCount) {
   target = target.toIndex();
   Expr isIgnored = target == ignoreIndex;
@@ -136,13 +136,13 @@ Target::Target(Operation *op, int64_t ignoreIndex, double smoothing,
                          : smoothing / countToF32(window.vocabSize);
 }
 
-Expr Target::getWeight() const {
+Expr LossTarget::getWeight() const {
   Expr spread = select(live, share * countToF32(realCount), 0.0);
   return select(isOwned, spread + (1 - smoothing), spread);
 }
 
-Exprs Target::getLoss(const LogitSums &sums,
-                      function_ref<Expr(Expr)> loadLogit) const {
+Exprs LossTarget::getLoss(const LogitSums &sums,
+                          function_ref<Expr(Expr)> loadLogit) const {
   Emitter &e = live.getEmitter();
   // The peak is never added and taken away again, which would cost the digits
   // of a small loss. A term whose weight is zero is left out, for it may be
@@ -161,8 +161,8 @@ Exprs Target::getLoss(const LogitSums &sums,
           select(isEmpty, 0.0, sums.peak - logsumexp + logTotal)};
 }
 
-Expr Target::getGradient(Expr gradLoss, Expr logsumexp, Expr logit,
-                         Expr isTarget) const {
+Expr LossTarget::getGradient(Expr gradLoss, Expr logsumexp, Expr logit,
+                             Expr isTarget) const {
   Expr shift = select(logsumexp == -kInfinity, 0.0, logsumexp);
   Expr excess = exp(logit.toF32() - shift) - share;
   excess = select(isTarget, excess - (1 - smoothing), excess);

@@ -41,4 +41,10 @@ public:
 #define GET_OP_CLASSES
 #include "tokir/Dialect/Tok/IR/TokOps.h.inc"
 
+namespace mlir::tok {
+/// Emits a `cf.assert` for each shape constraint of `op` that its verifier
+/// cannot decide.
+void emitSizeChecks(OpBuilder &builder, ShapeConstrainedOpInterface op);
+} // namespace mlir::tok
+
 #endif // TOKIR_DIALECT_TOK_IR_TOK_H

@@ -1,7 +1,7 @@
 //===- OutputFiles.h - Writing files whole or not at all --------*- C++ -*-===//
 
-#ifndef TOKIR_SUPPORT_OUTPUTFILES_H
-#define TOKIR_SUPPORT_OUTPUTFILES_H
+#ifndef TOKIR_LIB_SUPPORT_OUTPUTFILES_H
+#define TOKIR_LIB_SUPPORT_OUTPUTFILES_H
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
@@ -37,4 +37,4 @@ bool isStream(llvm::StringRef path);
 
 } // namespace mlir::tok
 
-#endif // TOKIR_SUPPORT_OUTPUTFILES_H
+#endif // TOKIR_LIB_SUPPORT_OUTPUTFILES_H

@@ -5,10 +5,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TOKIR_DIALECT_TOK_UTILS_TRAININGFORMULAS_H
-#define TOKIR_DIALECT_TOK_UTILS_TRAININGFORMULAS_H
+#ifndef TOKIR_LIB_DIALECT_TOK_UTILS_TRAININGFORMULAS_H
+#define TOKIR_LIB_DIALECT_TOK_UTILS_TRAININGFORMULAS_H
 
-#include "tokir/Dialect/Tok/Utils/Formulas.h"
+#include "Dialect/Tok/Utils/Formulas.h"
 
 namespace mlir::tok {
 
@@ -76,12 +76,12 @@ private:
 };
 
 /// The distribution that one token's logits are compared with.
-class Target {
+class LossTarget {
 public:
   template <typename OpT>
-  Target(OpT op, const VocabWindow &window, Expr target)
-      : Target(op, op.getIgnoreIndex(), op.getLabelSmoothing(), window,
-               target) {}
+  LossTarget(OpT op, const VocabWindow &window, Expr target)
+      : LossTarget(op, op.getIgnoreIndex(), op.getLabelSmoothing(), window,
+                   target) {}
 
   /// The target is neither ignored nor bad.
   Expr isLive() const { return live; }
@@ -99,8 +99,8 @@ public:
                    Expr isTarget) const;
 
 private:
-  Target(Operation *op, int64_t ignoreIndex, double smoothing,
-         const VocabWindow &window, Expr target);
+  LossTarget(Operation *op, int64_t ignoreIndex, double smoothing,
+             const VocabWindow &window, Expr target);
 
   double smoothing;
   Expr live, column, isOwned, realCount;
@@ -110,4 +110,4 @@ private:
 
 } // namespace mlir::tok
 
-#endif // TOKIR_DIALECT_TOK_UTILS_TRAININGFORMULAS_H
+#endif // TOKIR_LIB_DIALECT_TOK_UTILS_TRAININGFORMULAS_H

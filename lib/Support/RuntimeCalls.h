@@ -1,7 +1,7 @@
 //===- RuntimeCalls.h - Calling the runtime from IR -------------*- C++ -*-===//
 
-#ifndef TOKIR_SUPPORT_RUNTIMECALLS_H
-#define TOKIR_SUPPORT_RUNTIMECALLS_H
+#ifndef TOKIR_LIB_SUPPORT_RUNTIMECALLS_H
+#define TOKIR_LIB_SUPPORT_RUNTIMECALLS_H
 
 #include "tokir-c/ProgramABI.h"
 #include "tokir/Support/Emitter.h"
@@ -61,4 +61,4 @@ Expr stackArray(Emitter &e, ArrayRef<Expr> values);
 
 } // namespace mlir::tok
 
-#endif // TOKIR_SUPPORT_RUNTIMECALLS_H
+#endif // TOKIR_LIB_SUPPORT_RUNTIMECALLS_H

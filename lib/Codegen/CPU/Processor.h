@@ -1,7 +1,7 @@
 //===- Processor.h - The CPU that a program is for --------------*- C++ -*-===//
 
-#ifndef TOKIR_CODEGEN_PROCESSOR_H
-#define TOKIR_CODEGEN_PROCESSOR_H
+#ifndef TOKIR_LIB_CODEGEN_CPU_PROCESSOR_H
+#define TOKIR_LIB_CODEGEN_CPU_PROCESSOR_H
 
 #include "llvm/Support/Error.h"
 #include "llvm/TargetParser/Triple.h"
@@ -31,4 +31,4 @@ struct Processor {
 
 } // namespace mlir::tok
 
-#endif // TOKIR_CODEGEN_PROCESSOR_H
+#endif // TOKIR_LIB_CODEGEN_CPU_PROCESSOR_H

@@ -1,7 +1,7 @@
 //===- Header.h - The C header of a compiled program ------------*- C++ -*-===//
 
-#ifndef TOKIR_CODEGEN_HEADER_H
-#define TOKIR_CODEGEN_HEADER_H
+#ifndef TOKIR_LIB_CODEGEN_HOST_HEADER_H
+#define TOKIR_LIB_CODEGEN_HOST_HEADER_H
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -17,4 +17,4 @@ void writeHeader(ModuleOp module, StringRef name, raw_ostream &out);
 
 } // namespace mlir::tok
 
-#endif // TOKIR_CODEGEN_HEADER_H
+#endif // TOKIR_LIB_CODEGEN_HOST_HEADER_H

@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TOKIR_DIALECT_TOK_UTILS_FORMULAS_H
-#define TOKIR_DIALECT_TOK_UTILS_FORMULAS_H
+#ifndef TOKIR_LIB_DIALECT_TOK_UTILS_FORMULAS_H
+#define TOKIR_LIB_DIALECT_TOK_UTILS_FORMULAS_H
 
 #include "tokir/Dialect/Tok/IR/Tok.h"
 #include "tokir/Support/Emitter.h"
@@ -160,4 +160,4 @@ private:
 
 } // namespace mlir::tok
 
-#endif // TOKIR_DIALECT_TOK_UTILS_FORMULAS_H
+#endif // TOKIR_LIB_DIALECT_TOK_UTILS_FORMULAS_H

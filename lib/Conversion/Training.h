@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TOKIR_CONVERSION_TRAINING_H
-#define TOKIR_CONVERSION_TRAINING_H
+#ifndef TOKIR_LIB_CONVERSION_TRAINING_H
+#define TOKIR_LIB_CONVERSION_TRAINING_H
 
-#include "tokir/Dialect/Tok/Utils/TrainingFormulas.h"
+#include "Dialect/Tok/Utils/TrainingFormulas.h"
 
 namespace mlir::tok {
 
@@ -44,4 +44,4 @@ Expr buildRouterGrad(Emitter &e, GroupedTopKGradOp op, SoftmaxTerms softmax);
 
 } // namespace mlir::tok
 
-#endif // TOKIR_CONVERSION_TRAINING_H
+#endif // TOKIR_LIB_CONVERSION_TRAINING_H

@@ -1,7 +1,7 @@
 //===- Source.h - Making a source file fit for the parser -------*- C++ -*-===//
 
-#ifndef TOKIR_SUPPORT_SOURCE_H
-#define TOKIR_SUPPORT_SOURCE_H
+#ifndef TOKIR_LIB_SUPPORT_SOURCE_H
+#define TOKIR_LIB_SUPPORT_SOURCE_H
 
 #include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -16,4 +16,4 @@ prepareSource(std::unique_ptr<llvm::MemoryBuffer> source);
 
 } // namespace mlir::tok
 
-#endif // TOKIR_SUPPORT_SOURCE_H
+#endif // TOKIR_LIB_SUPPORT_SOURCE_H

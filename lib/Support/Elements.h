@@ -1,7 +1,7 @@
 //===- Elements.h - What is known of a tensor's elements --------*- C++ -*-===//
 
-#ifndef TOKIR_SUPPORT_ELEMENTS_H
-#define TOKIR_SUPPORT_ELEMENTS_H
+#ifndef TOKIR_LIB_SUPPORT_ELEMENTS_H
+#define TOKIR_LIB_SUPPORT_ELEMENTS_H
 
 #include "mlir/IR/OpDefinition.h"
 
@@ -24,4 +24,4 @@ bool isSafeOnAnyElements(Operation *op);
 
 } // namespace mlir::tok
 
-#endif // TOKIR_SUPPORT_ELEMENTS_H
+#endif // TOKIR_LIB_SUPPORT_ELEMENTS_H

@@ -1,7 +1,7 @@
 //===- Subprocess.h - Running an assembler or a linker ----------*- C++ -*-===//
 
-#ifndef TOKIR_SUPPORT_SUBPROCESS_H
-#define TOKIR_SUPPORT_SUBPROCESS_H
+#ifndef TOKIR_LIB_SUPPORT_SUBPROCESS_H
+#define TOKIR_LIB_SUPPORT_SUBPROCESS_H
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
@@ -20,4 +20,4 @@ llvm::Expected<std::string> runFilter(llvm::StringRef program,
 
 } // namespace mlir::tok
 
-#endif // TOKIR_SUPPORT_SUBPROCESS_H
+#endif // TOKIR_LIB_SUPPORT_SUBPROCESS_H

@@ -1,0 +1,27 @@
+//===- Tensors.cpp - Small questions about tensors ------------------------===//
+
+#include "Support/Tensors.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+bool tok::hasNoElements(Type type) {
+  auto shaped = dyn_cast<ShapedType>(type);
+  return shaped && shaped.hasRank() && llvm::is_contained(shaped.getShape(), 0);
+}
+
+SmallVector<unsigned, 2> tok::getTensorOperands(Operation *op) {
+  SmallVector<unsigned, 2> operands;
+  for (auto [index, type] : llvm::enumerate(op->getOperandTypes()))
+    if (isa<RankedTensorType>(type))
+      operands.push_back(index);
+  return operands;
+}
+
+Operation *tok::getOnlyReader(Value tensor) {
+  auto readers = llvm::make_filter_range(
+      tensor.getUsers(), [](Operation *op) { return !isa<tensor::DimOp>(op); });
+  return llvm::hasSingleElement(readers) ? *readers.begin() : nullptr;
+}
