@@ -62,6 +62,15 @@ void Entry::eraseFrom(Operation *function) {
   function->removeAttr(kEntryAttrName);
 }
 
+LogicalResult tok::verifyBufferized(ModuleOp module) {
+  auto verify = [](Operation *op) -> WalkResult {
+    if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>))
+      return op->emitOpError("needs --tok-bufferize first");
+    return success();
+  };
+  return failure(module.walk(verify).wasInterrupted());
+}
+
 MessageTable::MessageTable(ModuleOp module) : module(module) {
   if (auto saved = module->getAttrOfType<ArrayAttr>(kMessagesAttrName))
     messages.insert_range(saved);

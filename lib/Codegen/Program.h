@@ -45,6 +45,9 @@ struct Entry {
   static void eraseFrom(Operation *function);
 };
 
+/// Reports an op that still reads a tensor.
+LogicalResult verifyBufferized(ModuleOp module);
+
 /// The texts of what can go wrong at run time, kept on the module.
 class MessageTable {
 public:

@@ -1,6 +1,10 @@
 // A step that comes too early says what it needs.
 // RUN: not tokir-opt %s --tok-declare-entries --tok-host-to-llvm 2>&1 | FileCheck %s
+// RUN: not tokir-opt %s --tok-expand-math 2>&1 | FileCheck %s
+// RUN: not tokir-opt %s --tok-guard --tok-bufferize --tok-linalg-to-parallel --tok-map-to-tasks \
+// RUN:   --tok-lower-checks --tok-outline-tasks --tok-host-to-llvm 2>&1 | FileCheck %s --check-prefix=UNDECLARED
 
+// UNDECLARED: error: a function that may fail needs --tok-declare-entries first
 // CHECK: error: 'arith.remsi' op needs --tok-bufferize first
 func.func @main(%x: tensor<?xi32>, %y: tensor<?xi32>) -> tensor<?xi32> {
   %0 = arith.remsi %x, %y : tensor<?xi32>

@@ -1,6 +1,7 @@
 //===- ExpandMath.cpp - Arithmetic that the host lacks --------------------===//
 
 #include "PassDetail.h"
+#include "Program.h"
 
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
@@ -59,6 +60,8 @@ static void normalizeConversions(func::FuncOp function) {
 namespace {
 struct ExpandMath : tok::impl::ExpandMathPassBase<ExpandMath> {
   void runOnOperation() override {
+    if (failed(verifyBufferized(getOperation())))
+      return signalPassFailure();
     RewritePatternSet list(&getContext());
     arith::populateExpandBFloat16Patterns(list);
     // The other approximations are less exact than the C library.

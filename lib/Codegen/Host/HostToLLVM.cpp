@@ -40,15 +40,6 @@ static std::optional<Type> convertBF16(Type type) {
   return std::nullopt;
 }
 
-static LogicalResult verifyBufferized(ModuleOp module) {
-  auto verify = [](Operation *op) -> WalkResult {
-    if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>))
-      return op->emitOpError("needs --tok-bufferize first");
-    return success();
-  };
-  return failure(module.walk(verify).wasInterrupted());
-}
-
 /// Upstream ignores the output shape and divides the source's sizes instead,
 /// which fails for a group with two dynamic sizes, or with a zero.
 static void lowerExpansion(memref::ExpandShapeOp expand) {
@@ -160,7 +151,12 @@ static bool mustSucceed(StringRef callee) {
                              callee);
 }
 
-static void returnIfFailed(LLVM::CallOp call, RuntimeCalls &runtime) {
+static LogicalResult returnIfFailed(LLVM::CallOp call, RuntimeCalls &runtime) {
+  auto function = call->getParentOfType<LLVM::LLVMFuncOp>();
+  if (!function.getResultTypes().empty())
+    return emitError(
+        function.getLoc(),
+        "a function that may fail needs --tok-declare-entries first");
   Block *block = call->getBlock();
   Block *rest = block->splitBlock(call->getNextNode());
   Emitter e(call);
@@ -173,6 +169,7 @@ static void returnIfFailed(LLVM::CallOp call, RuntimeCalls &runtime) {
       LLVM::ICmpOp::create(e, LLVM::ICmpPredicate::ne, status,
                            LLVM::ConstantOp::create(e, e.getI64Type(), 0));
   LLVM::CondBrOp::create(e, hasFailed, exit, rest);
+  return success();
 }
 
 namespace {
@@ -200,11 +197,13 @@ struct HostToLLVM : tok::impl::HostToLLVMPassBase<HostToLLVM> {
       function.setLinkage(LLVM::Linkage::Internal);
       // Backwards, so that each split moves few ops.
       for (auto call : collectBackwards<LLVM::CallOp>(function)) {
-        auto callee = symbols.lookup<LLVM::LLVMFuncOp>(*call.getCallee());
-        if (callee->hasAttr(kTasksAttrName))
+        auto callee =
+            symbols.lookup<LLVM::LLVMFuncOp>(call.getCallee().value_or(""));
+        if (callee && callee->hasAttr(kTasksAttrName))
           dispatchTasks(call, callee, runtime);
-        else if (mustSucceed(callee.getName()))
-          returnIfFailed(call, runtime);
+        else if (callee && mustSucceed(callee.getName()) &&
+                 failed(returnIfFailed(call, runtime)))
+          return signalPassFailure();
       }
     }
   }

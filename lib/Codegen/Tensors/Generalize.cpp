@@ -5,6 +5,7 @@
 #include "PassDetail.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -69,7 +70,15 @@ static LogicalResult expand(Operation *op, RewriterBase &rewriter) {
   return success();
 }
 
+void tok::generalizeElementwise(Operation *root) {
+  // Upstream's pass for this would fold `x < x` to a constant with no size.
+  RewritePatternSet patterns(root->getContext());
+  linalg::populateElementwiseToLinalgConversionPatterns(patterns);
+  walkAndApplyPatterns(root, std::move(patterns));
+}
+
 LogicalResult tok::generalize(Operation *root) {
+  generalizeElementwise(root);
   IRRewriter rewriter(root->getContext());
   for (auto softmax : collect<linalg::SoftmaxOp>(root))
     computeInF32(softmax);

@@ -5,8 +5,6 @@
 #include "Tensors/Rewrites.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
-#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
-#include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::tok {
@@ -228,11 +226,7 @@ private:
 
 struct Guard : tok::impl::GuardPassBase<Guard> {
   void runOnOperation() override {
-    // Upstream's pass for this would fold `x < x` to a constant with no size.
-    RewritePatternSet patterns(&getContext());
-    linalg::populateElementwiseToLinalgConversionPatterns(patterns);
-    walkAndApplyPatterns(getOperation(), std::move(patterns));
-
+    generalizeElementwise(getOperation());
     for (Operation *op : collect<Operation *>(getOperation()))
       OpGuard(op).run();
     dropEmptyOps(getOperation());

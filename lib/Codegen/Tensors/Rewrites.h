@@ -9,6 +9,8 @@ namespace mlir::tok {
 
 /// Rewrites the ops that have a generic form, or that lower badly, into that.
 LogicalResult generalize(Operation *root);
+/// The same for the arith and math ops on tensors alone.
+void generalizeElementwise(Operation *root);
 
 /// Upstream can neither slice nor collapse a buffer with a static size of 0, so
 /// an op that computes no element must not get that far.

@@ -9,5 +9,6 @@ add_tokir_library(TokirDialect
   TokAttrs.cpp
   TokDialect.cpp
   TrainingOps.cpp
+  UpstreamChecks.cpp
   VocabOps.cpp
   LINK TokirSupport)

@@ -1,5 +1,6 @@
 //===- TokDialect.cpp - The tok dialect -----------------------------------===//
 
+#include "UpstreamChecks.h"
 #include "tokir/Dialect/Tok/IR/Tok.h"
 
 #include "mlir/Bytecode/BytecodeImplementation.h"
@@ -74,31 +75,6 @@ Operation *TokDialect::materializeConstant(OpBuilder &builder, Attribute value,
   return arith::ConstantOp::materialize(builder, value, type, loc);
 }
 
-/// Checks what upstream's verifier of a collective takes for granted, and
-/// crashes without. That verifier runs later, so `op` may be malformed.
-static LogicalResult verifyBeforeUpstream(Operation *op) {
-  auto name = op->getAttrOfType<FlatSymbolRefAttr>("grid");
-  if (!name || !isa_and_present<shard::ShardDialect>(op->getDialect()))
-    return success();
-  auto grid = SymbolTable::lookupNearestSymbolFrom<shard::GridOp>(op, name);
-  if (grid && grid.getShapeAttr() && llvm::is_contained(grid.getShape(), 0))
-    return op->emitOpError("expects a grid with at least one rank");
-  for (StringRef axisName : {"concat_axis", "gather_axis", "scatter_axis",
-                             "slice_axis", "split_axis"}) {
-    auto axis = op->getAttrOfType<IntegerAttr>(axisName);
-    auto hasAxis = [&](Type type) {
-      auto shaped = dyn_cast<ShapedType>(type);
-      return shaped && shaped.hasRank() &&
-             axis.getValue().ult(shaped.getRank());
-    };
-    if (axis && !(llvm::all_of(op->getOperandTypes(), hasAxis) &&
-                  llvm::all_of(op->getResultTypes(), hasAxis)))
-      return op->emitOpError("expects '")
-             << axisName << "' to be a dimension of its operand and result";
-  }
-  return success();
-}
-
 LogicalResult TokDialect::verifyOperationAttribute(Operation *op,
                                                    NamedAttribute attr) {
   if (attr.getName() != kPartitionedAttrName)
@@ -107,7 +83,7 @@ LogicalResult TokDialect::verifyOperationAttribute(Operation *op,
     return op->emitError() << "expected '" << kPartitionedAttrName
                            << "' to be a unit attribute of a function";
   auto verify = [](Operation *nested) -> WalkResult {
-    return verifyBeforeUpstream(nested);
+    return verifyCollective(nested);
   };
   return failure(op->walk(verify).wasInterrupted());
 }

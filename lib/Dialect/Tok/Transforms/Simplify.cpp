@@ -10,6 +10,7 @@
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_SIMPLIFYPASS
@@ -70,8 +71,15 @@ static void resolveDims(func::FuncOp function) {
   RewritePatternSet patterns(function.getContext());
   memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
   patterns.add(resolveElementwiseDim);
-  // Sizes that are left unresolved only cost an opportunity.
-  (void)applyPatternsGreedily(function, std::move(patterns));
+  // Sizes that are left unresolved only cost an opportunity. No other op is
+  // folded: upstream would turn a dynamic `x ^ x` into a constant with no size.
+  (void)applyOpPatternsGreedily(
+      llvm::to_vector_of<Operation *>(collect<tensor::DimOp>(function)),
+      std::move(patterns),
+      GreedyRewriteConfig().setStrictness(
+          GreedyRewriteStrictness::ExistingAndNewOps));
+  IRRewriter rewriter(function.getContext());
+  (void)runRegionDCE(rewriter, function.getBody());
 }
 
 static void simplify(func::FuncOp function) {

@@ -116,3 +116,13 @@ func.func @integer_division(%x: !ids, %indices: !indices) -> tensor<32xi32> {
   %1 = tok.unpad %0, %indices : (!ids, !indices) -> tensor<32xi32>
   return %1 : tensor<32xi32>
 }
+
+// Upstream's fold would make a constant that has no size.
+// CHECK-LABEL: @dynamic_self_xor(
+// CHECK-NOT: dense<0>
+// CHECK: arith.xori {{.*}} : tensor<?xi32>
+func.func @dynamic_self_xor(%x: tensor<?x?xi32>, %indices: tensor<?xi32>) -> tensor<?xi32> {
+  %0 = arith.xori %x, %x : tensor<?x?xi32>
+  %1 = tok.unpad %0, %indices : (tensor<?x?xi32>, tensor<?xi32>) -> tensor<?xi32>
+  return %1 : tensor<?xi32>
+}
