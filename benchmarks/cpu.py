@@ -13,7 +13,7 @@ from cpu_timing import FLOOR, OURS, PEERS, measure, spell
 from row_ops import Lookup, Pad, Unpad
 from selection_ops import ROUTERS, MaskedTopK
 from training_ops import Loss, RouterGrad, TableGrad
-from workload import Workload, print_table
+from workload import Workload, print_table, select
 
 
 @dataclass(frozen=True)
@@ -98,9 +98,7 @@ def main() -> None:
         f"{model[1] if model else 'CPU'}, {torch.backends.cpu.get_cpu_capability()}, "
         f"{torch.get_num_threads()} threads, PyTorch {torch.__version__}"
     )
-    goals = [goal for goal in GOALS if re.search(flags.filter, goal.workload.name)]
-    if not goals:
-        parser.error(f"no op matches {flags.filter!r}")
+    goals = select(parser, flags.filter, GOALS, lambda goal: goal.workload.name)
     for section in flags.section or sections:
         if section == "peers":
             compare(goals, flags.chart)

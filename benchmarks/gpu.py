@@ -21,7 +21,7 @@ import tokir
 from row_ops import DonatedMask, Lookup, Pad, Plan, Unpad
 from selection_ops import ROUTERS, MaskedTopK, Router
 from training_ops import Loss, Renorm, RouterGrad, SparseGrad, TableGrad
-from workload import Workload, as_arrays, print_table
+from workload import Workload, as_arrays, print_table, select
 
 
 @dataclass
@@ -184,9 +184,7 @@ def main() -> None:
     parser.add_argument("--ptxas", default="ptxas")
     parser.add_argument("--filter", default="", help="a regex for the kernels")
     flags = parser.parse_args()
-    cases = [case for case in CASES if re.search(flags.filter, case[0].name)]
-    if not cases:
-        parser.error(f"no kernel matches {flags.filter!r}")
+    cases = select(parser, flags.filter, CASES, lambda case: case[0].name)
 
     rows, misses = [], 0
     for workload, budgets in cases:

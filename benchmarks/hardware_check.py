@@ -22,7 +22,7 @@ import tokir
 from row_ops import DonatedMask, Lookup, Pad, Plan, Unpad
 from selection_ops import ROUTERS, MaskedTopK, Router
 from training_ops import Loss, Renorm, RouterGrad, SparseGrad, TableGrad
-from workload import Function, Workload, as_arrays, print_table
+from workload import Function, Workload, as_arrays, print_table, select
 
 CHIPS = ["sm_80", "sm_90"]
 
@@ -123,8 +123,8 @@ class Timer:
 
     def time_ours(self, program: tokir.Program) -> float:
         outputs = program(*self.sets[0])
-        if program.arguments[0].is_donated:
-            return self.microseconds(lambda x: program(x, out=x))
+        if self.workload.donates:
+            return self.microseconds(lambda *inputs: program(*inputs, out=inputs[0]))
         return self.microseconds(lambda *inputs: program(*inputs, out=outputs))
 
     def time_best(self, peer: str, forms: Sequence[Function]) -> float | None:
@@ -193,9 +193,7 @@ def main() -> None:
     parser.add_argument("--check-only", action="store_true")
     parser.add_argument("--filter", default="", help="a regex for the kernels")
     flags = parser.parse_args()
-    cases = [case for case in CASES if re.search(flags.filter, case.checked.name)]
-    if not cases:
-        parser.error(f"no kernel matches {flags.filter!r}")
+    cases = select(parser, flags.filter, CASES, lambda case: case.checked.name)
 
     folder, chip = Path(__file__).parent, CHIPS[-1]
     try:

@@ -32,8 +32,8 @@ def main() -> None:
     elif folder.exists() and (folder.is_file() or any(folder.iterdir())):
         sys.exit(f"error: {folder} exists, and is not an earlier bundle")
 
-    # The compiler is what needs LLVM.
-    unused = shutil.ignore_patterns("__pycache__", "*ompiler*.so", "bin")
+    # The tools are what needs LLVM.
+    unused = shutil.ignore_patterns("__pycache__", "bin")
     shutil.copytree(Path(tokir.__file__).parent, folder / "tokir", ignore=unused)
     here = Path(__file__).parent
     for source in [here / _COMMAND, here / "workload.py", *here.glob("*_ops.py")]:

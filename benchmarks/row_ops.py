@@ -1,19 +1,12 @@
 """The workloads that move rows: lookups, packing and the vocabulary mask."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from workload import Array, Function, Workload, bytes_of, function_of
-
-
-@functools.lru_cache(maxsize=1)
-def _weights(*shape: int) -> Array:
-    """Small integers, whose sums are exact. All sets of inputs share them."""
-    return np.random.default_rng(0).integers(-7, 8, shape, np.int8)
+from workload import Array, Function, Workload, bytes_of, small_integers
 
 
 @dataclass(frozen=True)
@@ -56,7 +49,7 @@ class Lookup(Workload):
             f"{{vocab_size = {self.rows * self.shards}}} "
             f": (tensor<{table}>, tensor<{ids}>, index) -> tensor<{table}>"
         )
-        return function_of(self.argument_types, body, self.result_types)
+        return self._function_of(body)
 
     @property
     def moved_bytes(self) -> int:
@@ -69,7 +62,7 @@ class Lookup(Workload):
         # Each shard owns its exact share of the ids.
         shards = rng.permutation(count) % self.shards
         ids = shards * self.rows + rng.integers(self.rows, size=count)
-        return [_weights(self.rows, self.hidden), ids.reshape(shape)]
+        return [small_integers(self.rows, self.hidden), ids.reshape(shape)]
 
     def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
         op = reference.codebook_sum if self.codebooks else reference.embedding
@@ -250,6 +243,8 @@ class Plan(Workload):
 class DonatedMask(Workload):
     """`tok.vocab_mask` of logits that it may overwrite."""
 
+    donates = True
+
     rows: int
     vocab: int = 151936
     padded: int = 152064
@@ -269,11 +264,6 @@ class DonatedMask(Workload):
     @property
     def op(self) -> str:
         return f"tok.vocab_mask %a0 {{vocab_size = {self.vocab}}}"
-
-    @property
-    def source(self) -> str:
-        types = self.argument_types
-        return function_of(types, self._typed_op(), types, " {tok.donate}")
 
     @property
     def moved_bytes(self) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from workload import Array, Function, Workload, bytes_of, function_of
+from workload import Array, Function, Workload, bytes_of
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ class MaskedTopK(Workload):
             f"%masked = tok.vocab_mask %a0 {{vocab_size = {self.vocab}}} "
             f": ({logits}) -> {logits}\n  {self._typed_op()}"
         )
-        return function_of(self.argument_types, body, self.result_types)
+        return self._function_of(body)
 
     @property
     def moved_bytes(self) -> int:

@@ -1,32 +1,15 @@
 """The workloads of training: gradients, max-norm and the loss."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from workload import Array, Function, Workload, bytes_of, function_of
+from workload import Array, Function, Workload, bytes_of, small_integers
 
 # The reference works in f64, so it takes a large batch in parts.
 _REFERENCE_TOKENS = 256
-
-
-@functools.lru_cache(maxsize=1)
-def _integers(*shape: int) -> Array:
-    """Small integers, whose sums are exact. All sets of inputs share them."""
-    return np.random.default_rng(0).integers(-7, 8, shape, np.int8)
-
-
-def _share_outside(
-    results: Sequence[Array], answers: Sequence[Array], rtol: float, atol: float = 0
-) -> float:
-    pairs = zip(results, answers, strict=True)
-    return max(
-        float(np.mean(~np.isclose(a, b, rtol, atol))) if a.shape == b.shape else 1.0
-        for a, b in pairs
-    )
 
 
 @dataclass(frozen=True)
@@ -74,7 +57,7 @@ class TableGrad(Workload):
         ids = rng.integers(self.rows, size=shape)
         if self.skewed:
             ids[rng.permutation(self.tokens)[::2]] = self.rows // 3
-        return [_integers(self.tokens, self.hidden), ids]
+        return [small_integers(self.tokens, self.hidden), ids]
 
     def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
         return [getattr(reference, self._op_name)(*inputs, rows=self.rows)]
@@ -119,7 +102,7 @@ class SparseGrad(Workload):
 
     def make_inputs(self, rng: np.random.Generator) -> list[Array]:
         ids = rng.integers(self.rows, size=self.tokens)
-        return [_integers(self.tokens, self.hidden), ids]
+        return [small_integers(self.tokens, self.hidden), ids]
 
     def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
         sizes = {"capacity": self.tokens, "vocab_size": self.rows}
@@ -129,6 +112,8 @@ class SparseGrad(Workload):
 @dataclass(frozen=True)
 class Renorm(Workload):
     """In place, with a limit that every row exceeds at first."""
+
+    donates = True
 
     tokens: int
     hidden: int
@@ -151,16 +136,12 @@ class Renorm(Workload):
         return "tok.embedding_renorm %a0, %a1 {max_norm = 1.0}"
 
     @property
-    def source(self) -> str:
-        return super().source.replace(", %a1:", " {tok.donate}, %a1:")
-
-    @property
     def moved_bytes(self) -> int:
         return self.tokens * (8 + 2 * 4 * self.hidden)
 
     def make_inputs(self, rng: np.random.Generator) -> list[Array]:
         ids = rng.permutation(self.rows)[: self.tokens]
-        return [_integers(self.rows, self.hidden), ids]
+        return [small_integers(self.rows, self.hidden), ids]
 
     def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
         return [reference.embedding_renorm(*inputs, max_norm=1.0)]
@@ -203,8 +184,8 @@ class RouterGrad(Workload):
     def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
         return [reference.grouped_topk_grad(*inputs, top_k=8, scoring=self.scoring)]
 
-    def wrong_share(self, results: Sequence[Array], answers: Sequence[Array]) -> float:
-        return _share_outside(results, answers, 1e-4, 1e-6)
+    def _tolerances(self, result_type: str) -> tuple[float, float]:
+        return 1e-4, 1e-6
 
     def torch_forms(self, torch: Any) -> list[Function]:
         def backward(grad: Any, logits: Any, ids: Any) -> Any:
@@ -266,9 +247,8 @@ class Loss(Workload):
 
     @property
     def source(self) -> str:
-        text = function_of(self.argument_types, self.op, self.result_types)
-        first = "%grad" if self.passes == "backward" else "%loss"
-        return text.replace("%r#0", first).replace("%r#1", "%grad")
+        names = {"forward": ["%loss"], "backward": ["%grad"]}
+        return self._function_of(self.op, names.get(self.passes, ["%loss", "%grad"]))
 
     @property
     def logit_bytes(self) -> int:
@@ -280,7 +260,7 @@ class Loss(Workload):
 
     def make_inputs(self, rng: np.random.Generator) -> list[Array]:
         inputs = [
-            _integers(self.tokens, self.vocabulary),
+            small_integers(self.tokens, self.vocabulary),
             rng.integers(self.vocabulary, size=self.tokens),
             np.full(self.tokens, 0.5, np.float32),
             np.full(self.tokens, 15, np.float32),
@@ -301,9 +281,9 @@ class Loss(Workload):
         ]
         return [np.concatenate(result) for result in zip(*parts, strict=True)]
 
-    def wrong_share(self, results: Sequence[Array], answers: Sequence[Array]) -> float:
+    def _tolerances(self, result_type: str) -> tuple[float, float]:
         # PyTorch rounds the log-probabilities to the logits' type on the way.
-        return _share_outside(results, answers, 1e-4 if self.element == "f32" else 0.1)
+        return (1e-4 if self.element == "f32" else 0.1), 0
 
     def torch_forms(self, torch: Any) -> list[Function]:
         def forward(logits: Any, targets: Any) -> Any:

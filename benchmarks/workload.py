@@ -3,12 +3,15 @@
 Only NumPy is imported here, so that the hardware check can use it anywhere.
 """
 
+import argparse
+import functools
+import re
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +19,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 # Takes a workload's inputs, and returns a result or a tuple of them.
 Function = Callable[..., Any]
+Item = TypeVar("Item")
 
 _LIBRARY_NAMES = {
     "i1": "bool",
@@ -36,22 +40,18 @@ def bytes_of(element: str) -> int:
     return max(int(element.lstrip("bfi")) // 8, 1)
 
 
-def function_of(
-    arguments: Sequence[str], body: str, results: Sequence[str], attributes: str = ""
-) -> str:
-    """A function of %a0, %a1..., which returns what `body` calls %r."""
-    parameters = ", ".join(f"%a{i}: tensor<{t}>" for i, t in enumerate(arguments))
-    types = ", ".join(f"tensor<{t}>" for t in results)
-    values = ", ".join(f"%r#{i}" for i in range(len(results)))
-    return (
-        f"func.func @main({parameters}{attributes}) -> ({types}) {{\n"
-        f"  {body}\n  return {values} : {types}\n}}\n"
-    )
+@functools.lru_cache(maxsize=1)
+def small_integers(*shape: int) -> Array:
+    """Their sums are exact. All sets of inputs share them."""
+    return np.random.default_rng(0).integers(-7, 8, shape, np.int8)
 
 
 @dataclass(frozen=True)
 class Workload(ABC):
     """Inputs hold values that fit the declared types, in any type of NumPy's."""
+
+    # Whether the program may overwrite its first argument.
+    donates: ClassVar[bool] = False
 
     @property
     @abstractmethod
@@ -91,7 +91,18 @@ class Workload(ABC):
 
     @property
     def source(self) -> str:
-        return function_of(self.argument_types, self._typed_op(), self.result_types)
+        return self._function_of(self._typed_op())
+
+    def _function_of(self, body: str, returned: Sequence[str] = ()) -> str:
+        """A function of %a0, %a1..., which by default returns what `body` calls %r."""
+        parameters = [f"%a{i}: tensor<{t}>" for i, t in enumerate(self.argument_types)]
+        parameters[0] += " {tok.donate}" * self.donates
+        types = ", ".join(f"tensor<{t}>" for t in self.result_types)
+        returned = returned or [f"%r#{i}" for i in range(len(self.result_types))]
+        return (
+            f"func.func @main({', '.join(parameters)}) -> ({types}) {{\n"
+            f"  {body}\n  return {', '.join(returned)} : {types}\n}}\n"
+        )
 
     def _typed_op(self) -> str:
         operands, results = (
@@ -117,15 +128,19 @@ class Workload(ABC):
             for array, kind in zip(inputs, self.argument_types, strict=True)
         ]
 
+    def _tolerances(self, result_type: str) -> tuple[float, float]:
+        """The relative one and the absolute one."""
+        relative = {"bfloat16": 2**-8, "float16": 2**-11, "float32": 3e-5}
+        return relative.get(element_of(result_type), 0), 0
+
     def wrong_share(self, results: Sequence[Array], answers: Sequence[Array]) -> float:
         """The share of wrong elements in the worst result."""
         worst = 0.0
         for got, wanted, kind in zip(results, answers, self.result_types, strict=True):
             if got.shape != wanted.shape:
                 return 1.0
-            tolerance = {"bfloat16": 2**-8, "float16": 2**-11, "float32": 3e-5}
-            rtol = tolerance.get(element_of(kind), 0)
-            worst = max(worst, np.mean(~np.isclose(got, wanted, rtol=rtol, atol=0)))
+            is_close = np.isclose(got, wanted, *self._tolerances(kind))
+            worst = max(worst, np.mean(~is_close))
         return float(worst)
 
 
@@ -138,6 +153,22 @@ def as_arrays(results: Any) -> list[Array]:
         array = np.asarray(result.numpy() if hasattr(result, "numpy") else result)
         arrays.append(array if array.dtype.kind in "biu" else array.astype(np.float32))
     return arrays
+
+
+def select(
+    parser: argparse.ArgumentParser,
+    pattern: str,
+    items: Sequence[Item],
+    name_of: Callable[[Item], str],
+) -> list[Item]:
+    """The items whose names match --filter, of which there must be one."""
+    try:
+        selected = [item for item in items if re.search(pattern, name_of(item))]
+    except re.error as error:
+        parser.error(f"--filter is no regex: {error}")
+    if not selected:
+        parser.error(f"nothing matches {pattern!r}")
+    return selected
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
