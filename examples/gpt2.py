@@ -4,7 +4,6 @@ The tools must be on PATH. The first run downloads the model, which is about 550
 """
 
 import argparse
-import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -35,11 +34,7 @@ def parse_options() -> argparse.Namespace:
         default="openai-community/gpt2",
         help="a name on the hub, or a folder (default: %(default)s)",
     )
-    parser.add_argument(
-        "--launcher",
-        default="mpiexec -n 3 --oversubscribe --allow-run-as-root",
-        help="how to start 3 ranks (default, for Open MPI: %(default)s)",
-    )
+    tools.add_launcher(parser, ranks=3)
     return parser.parse_args()
 
 
@@ -47,7 +42,7 @@ def run(
     entry: str,
     arguments: dict[str, tools.Array | str],
     results: list[str],
-    launcher: str,
+    launcher: list[str],
 ) -> list[tools.Array]:
     with tempfile.TemporaryDirectory() as folder:
         done = tools.run(
@@ -56,18 +51,11 @@ def run(
             results,
             Path(folder),
             f"--entry={entry}",
-            launcher=shlex.split(launcher),
+            launcher=launcher,
         )
     print(f"@{entry} ran on 3 ranks, with these collectives:")
     tools.show_collectives(done)
     return list(done.results.values())
-
-
-def compare(name: str, actual: tools.Array, expected: tools.Array, rtol: float) -> None:
-    difference = f"largest difference {np.abs(actual - expected).max():.2g}"
-    if not np.allclose(actual, expected, rtol=rtol, atol=0):
-        sys.exit(f"WRONG: the {name} differ from those of transformers ({difference})")
-    print(f"The {name} match those of transformers ({difference}).")
 
 
 def main() -> None:
@@ -87,13 +75,13 @@ def main() -> None:
 
     arguments: dict[str, tools.Array | str] = {"wte": wte, "wpe": wpe, "ids": ids}
     (embeddings,) = run("embed", arguments, ["embeddings"], options.launcher)
-    compare("embeddings", embeddings, first_states, rtol=0)
+    tools.compare("embeddings", embeddings, first_states)
 
     arguments = {"wte": wte, "states": last_states}
     scores, tokens = run("pick", arguments, ["scores", "tokens"], options.launcher)
-    compare("next tokens", tokens, best.indices.numpy(), rtol=0)
+    tools.compare("next tokens", tokens, best.indices.numpy())
     # The two add up each logit's 768 products in different orders.
-    compare("logits", scores, best.values.numpy(), rtol=1e-4)
+    tools.compare("logits", scores, best.values.numpy(), rtol=1e-4)
 
     print(f"After {options.prompt!r} come:")
     for token, score in zip(tokens[-1], scores[-1], strict=True):

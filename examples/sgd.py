@@ -5,7 +5,6 @@ four.
 """
 
 import argparse
-import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -53,12 +52,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument(
-        "--launcher",
-        default="mpirun -n 4 --oversubscribe --allow-run-as-root",
-        help="how to start 4 ranks (default, for Open MPI: %(default)s)",
-    )
-    launcher = shlex.split(parser.parse_args().launcher)
+    tools.add_launcher(parser, ranks=4)
+    launcher = parser.parse_args().launcher
 
     data = make_data()
     with tempfile.TemporaryDirectory() as folder:
@@ -76,10 +71,7 @@ def main() -> None:
     tools.show_collectives(done)
 
     for name, actual, expected in zip(["tables", "losses"], ours, theirs, strict=True):
-        difference = f"largest difference {np.abs(actual - expected).max():.2g}"
-        if not np.allclose(actual, expected, rtol=0, atol=1e-4):
-            sys.exit(f"WRONG: the {name} differ ({difference})")
-        print(f"The {name} match ({difference}).")
+        tools.compare(name, actual, expected, atol=1e-4)
 
 
 if __name__ == "__main__":

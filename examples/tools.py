@@ -1,6 +1,8 @@
-"""How the examples call tokir's tools, which must be on PATH."""
+"""How the examples call tokir's tools, which must be on PATH, and judge results."""
 
+import argparse
 import json
+import shlex
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -20,6 +22,15 @@ class Run:
     # What --stats counted on rank 0.
     collectives: list[dict[str, Any]]
     kernels: list[dict[str, Any]]
+
+
+def add_launcher(parser: argparse.ArgumentParser, ranks: int) -> None:
+    parser.add_argument(
+        "--launcher",
+        type=shlex.split,
+        default=f"mpirun -n {ranks} --oversubscribe --allow-run-as-root",
+        help=f"how to start {ranks} ranks (default, for Open MPI: %(default)s)",
+    )
 
 
 def call(*command: str | Path) -> None:
@@ -58,3 +69,13 @@ def run(
 def show_collectives(run: Run) -> None:
     for collective in run.collectives:
         print(f"  {collective['kind']:<14}{collective['bytes']:>8} bytes")
+
+
+def compare(
+    name: str, actual: Array, expected: Array, rtol: float = 0, atol: float = 0
+) -> None:
+    """Says whether they match. If not, the example ends."""
+    difference = f"largest difference {np.abs(actual - expected).max():.2g}"
+    if not np.allclose(actual, expected, rtol, atol):
+        sys.exit(f"WRONG: the {name} differ ({difference})")
+    print(f"The {name} match ({difference}).")
