@@ -6,7 +6,7 @@ from ._communicators import Collective, Communicator
 from ._compiler import CompileError, CompileWarning, Diagnostic, compile
 from ._devices import Device, Tensor, get_device, set_num_threads
 from ._function import Function, check, jit
-from ._program import Program, Stats, Value, load
+from ._program import KernelStats, Program, Stats, Value, load
 from ._tracer import Tracer
 from .tools import get_cmake_dir
 
@@ -20,6 +20,7 @@ __all__ = [
     "Device",
     "Diagnostic",
     "Function",
+    "KernelStats",
     "Program",
     "Stats",
     "Tensor",

@@ -1,6 +1,7 @@
 """Runtime.h and ProgramABI.h for ctypes. A handle is passed as the pointer in it."""
 
 import ctypes
+import operator
 import weakref
 from collections.abc import Callable
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
@@ -13,7 +14,7 @@ REDUCTIONS = ("sum", "max", "min")
 SCALAR, DONATED = 1, 2
 DYNAMIC_SIZE = -1
 COMMUNICATION_ERROR = 8
-DL_CPU = 1
+DL_CPU, DL_CUDA = 1, 2
 
 Integers = POINTER(c_int64)
 
@@ -153,6 +154,25 @@ for _count in ("NumCollectives", "NumHostSyncs", "NumKernels", "WorkspaceBytes")
     _declare(f"StatsGet{_count}", c_int64, c_void_p)
 
 
+def name_collective(kind: int) -> str:
+    return str(library.tokirCollectiveKindGetName(kind), "ascii")
+
+
+def name_element_type(element_type: int) -> str:
+    """As MLIR spells it: "bf16"."""
+    return str(library.tokirElementTypeGetName(element_type), "ascii")
+
+
+def to_int64(name: str, value: Any) -> int:
+    """ctypes would drop the high bits of a larger one."""
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{name}: expected an int, got {type(value).__name__}")
+    number = operator.index(value)
+    if not -(2**63) <= number < 2**63:
+        raise ValueError(f"{name}: {number} does not fit in 64 bits")
+    return number
+
+
 def create(function: Callable[..., None], *arguments: object) -> int:
     """Returns the handle that `function` stores through its last parameter."""
     handle = c_void_p()
@@ -161,12 +181,17 @@ def create(function: Callable[..., None], *arguments: object) -> int:
 
 
 class Handle:
-    """Owns one of the runtime's objects."""
+    """Owns one of the runtime's objects, and keeps what that needs alive."""
 
     def __init__(
-        self, address: int, destroy: Callable[[int], None], *, at_exit: bool = False
+        self,
+        address: int,
+        destroy: Callable[[int], None],
+        *,
+        keep: object = None,
+        at_exit: bool = False,
     ) -> None:
-        self.address = address
+        self.address, self._keep = address, keep
         # At exit, a daemon thread may still be inside a call.
         weakref.finalize(self, destroy, address).atexit = at_exit
 
@@ -174,4 +199,6 @@ class Handle:
         return self
 
     def __reduce__(self) -> str:
-        raise TypeError("tokir's programs and devices belong to one process")
+        raise TypeError(
+            "tokir's programs, devices and communicators belong to one process"
+        )

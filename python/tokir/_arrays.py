@@ -30,7 +30,7 @@ class Memo(dict[Key, Item], Generic[Key, Item]):
 
 
 # NumPy's names, in the order of TokirElementType.
-_DTYPE_NAMES = [
+DTYPE_NAMES = [
     "bool",
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
     *("float8_e4m3fn", "float8_e5m2", "float16", "bfloat16", "float32", "float64"),
@@ -38,7 +38,7 @@ _DTYPE_NAMES = [
 
 
 def _find_dtype(element_type: int) -> np.dtype[Any]:
-    name = _DTYPE_NAMES[element_type]
+    name = DTYPE_NAMES[element_type]
     if hasattr(np, name) or name == "bool":
         return np.dtype(name)
     try:
@@ -49,9 +49,9 @@ def _find_dtype(element_type: int) -> np.dtype[Any]:
 
 
 def _find_element_type(dtype: np.dtype[Any]) -> int:
-    if dtype.name not in _DTYPE_NAMES or not dtype.isnative:
+    if dtype.name not in DTYPE_NAMES or not dtype.isnative:
         raise TypeError(f"the element type {dtype} is not supported")
-    return _DTYPE_NAMES.index(dtype.name)
+    return DTYPE_NAMES.index(dtype.name)
 
 
 dtypes = Memo(_find_dtype)

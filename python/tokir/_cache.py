@@ -8,9 +8,10 @@ import contextlib
 import hashlib
 import os
 import tempfile
-import warnings
 from pathlib import Path
 from typing import NamedTuple
+
+from ._callers import warn
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
@@ -61,5 +62,4 @@ def write(key: str, output: Output) -> None:
             with contextlib.suppress(FileNotFoundError):
                 os.remove(draft)
     except OSError as error:
-        message = f"cannot cache programs in {folder}: {error.strerror}"
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
+        warn(f"cannot cache programs in {folder}: {error.strerror}", RuntimeWarning)

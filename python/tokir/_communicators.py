@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from . import _abi as abi
 from ._arrays import dtypes
-from ._devices import Device
+from ._devices import Device, get_device
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Collective:
 
 
 def _describe(raw: Any) -> Collective:
-    kind = abi.library.tokirCollectiveKindGetName(raw.kind).decode()
+    kind = abi.name_collective(raw.kind)
     dtype = dtypes[raw.element_type]
 
     def view(address: int | None, wide_kind: str) -> NDArray[Any]:
@@ -45,15 +45,23 @@ def _describe(raw: Any) -> Collective:
     return Collective(kind, abi.REDUCTIONS[raw.reduction], ranks, given, wanted)
 
 
+def _open(create: Any, *arguments: object, **options: Any) -> "Communicator":
+    address = abi.create(create, *arguments)
+    destroy = abi.library.tokirCommunicatorDestroy
+    return Communicator(abi.Handle(address, destroy, **options))
+
+
 class Communicator:
     """Made by one of the static methods. It serves one call at a time."""
 
-    def __init__(self, address: int, *, keep: object = None, at_exit: bool = False):
-        destroy = abi.library.tokirCommunicatorDestroy
-        self._handle = abi.Handle(address, destroy, at_exit=at_exit)
-        self._keep = keep
-        self.rank: int = abi.library.tokirCommunicatorGetRank(address)
-        self.num_ranks: int = abi.library.tokirCommunicatorGetNumRanks(address)
+    def __init__(self, handle: abi.Handle) -> None:
+        if not isinstance(handle, abi.Handle):
+            raise TypeError(
+                "a Communicator is made by mpi, from_function, nccl or wrap_nccl"
+            )
+        self._handle = handle
+        self.rank: int = abi.library.tokirCommunicatorGetRank(handle.address)
+        self.num_ranks: int = abi.library.tokirCommunicatorGetNumRanks(handle.address)
 
     @staticmethod
     def from_function(
@@ -67,6 +75,10 @@ class Communicator:
 
         `abort` is told when this rank fails and skips the call's other collectives.
         """
+        if not callable(run):
+            raise TypeError(f"run: expected a callable, got {run!r}")
+        if abort is not None and not callable(abort):
+            raise TypeError(f"abort: expected a callable, got {abort!r}")
 
         def run_raw(collective: Any, _: object) -> Any:
             try:
@@ -78,30 +90,32 @@ class Communicator:
 
         callbacks = abi.CommunicatorCallbacks(
             size=ctypes.sizeof(abi.CommunicatorCallbacks),
-            rank=rank,
-            num_ranks=num_ranks,
+            rank=abi.to_int64("rank", rank),
+            num_ranks=abi.to_int64("num_ranks", num_ranks),
             run=abi.RunCollective(run_raw),
             abort=abi.Notify(lambda _: abort and abort()),
         )
         create = abi.library.tokirCommunicatorCreate
-        return Communicator(abi.create(create, ctypes.byref(callbacks)), keep=callbacks)
+        return _open(create, ctypes.byref(callbacks), keep=callbacks)
 
     @staticmethod
     def mpi() -> "Communicator":
         """Joins MPI_COMM_WORLD. If that initialises MPI, its end finalises MPI."""
-        create = abi.library.tokirCommunicatorCreateMPI
-        return Communicator(abi.create(create, None), at_exit=True)
+        return _open(abi.library.tokirCommunicatorCreateMPI, None, at_exit=True)
 
     @staticmethod
-    def nccl(device: Device, bootstrap: "Communicator") -> "Communicator":
+    def nccl(device: Device | str, bootstrap: "Communicator") -> "Communicator":
         """Joins the ranks of `bootstrap` through NCCL, each with a GPU of its own."""
-        create = abi.library.tokirCommunicatorCreateNCCL
-        address = abi.create(create, device._handle.address, bootstrap._handle.address)
+        if not isinstance(bootstrap, Communicator):
+            raise TypeError("bootstrap: expected a tokir.Communicator")
+        create, gpu = abi.library.tokirCommunicatorCreateNCCL, get_device(device)
         # Dropping an MPI communicator might finalise MPI.
-        return Communicator(address, keep=bootstrap)
+        return _open(
+            create, gpu._handle.address, bootstrap._handle.address, keep=bootstrap
+        )
 
     @staticmethod
-    def wrap_nccl(device: Device, comm: int) -> "Communicator":
+    def wrap_nccl(device: Device | str, comm: int) -> "Communicator":
         """Uses the address of an `ncclComm_t`, which stays the caller's."""
-        create = abi.library.tokirCommunicatorWrapNCCL
-        return Communicator(abi.create(create, device._handle.address, comm))
+        create, gpu = abi.library.tokirCommunicatorWrapNCCL, get_device(device)
+        return _open(create, gpu._handle.address, abi.to_int64("comm", comm))

@@ -10,13 +10,13 @@ import os
 import re
 import subprocess
 import tempfile
-import warnings
 from pathlib import Path
 from typing import NamedTuple
 
 from . import _cache
 from ._abi import TARGETS
 from ._cache import Output
+from ._callers import warn
 from ._devices import Device
 from ._program import Program, load
 from .tools import find_cuda_wheels, get_tool
@@ -28,11 +28,14 @@ _DIAGNOSTIC = re.compile(
     r"(error|warning|remark|note): (.*)",
     re.MULTILINE,
 )
+_NO_PLACE = re.compile(r"^<unknown>:0: ", re.MULTILINE)
 # The status with which the system's loader gives up.
 _MISSING_LIBRARY = 127
 
 
 class Diagnostic(NamedTuple):
+    """One message of the compiler."""
+
     # "error", "warning", "remark", or a "note" on the diagnostic before it.
     severity: str
     message: str
@@ -56,9 +59,13 @@ class _Diagnostics(Exception):
 class CompileError(_Diagnostics, ValueError):
     """The compiler refused a program or an option."""
 
+    __module__ = "tokir"
+
 
 class CompileWarning(_Diagnostics, UserWarning):
     """What the compiler had to say of a program that it accepted."""
+
+    __module__ = "tokir"
 
 
 def compile(
@@ -101,7 +108,7 @@ def compile(
     else:
         output = _run_compiler(name, text, flags)
     if output.diagnostics:
-        warnings.warn(output.diagnostics, CompileWarning, stacklevel=2)
+        warn(output.diagnostics, CompileWarning)
 
     # The loader maps the file, so it gets a copy that nobody else can touch.
     with tempfile.NamedTemporaryFile(prefix="tokir-", suffix=".so") as library:
@@ -165,7 +172,7 @@ def _run_compiler(name: str, text: bytes, flags: list[str]) -> Output:
             capture_output=True,
             check=False,
         )
-    diagnostics = process.stderr.decode(errors="replace").rstrip()
+    diagnostics = _NO_PLACE.sub("", process.stderr.decode(errors="replace").rstrip())
     if process.returncode == 0:
         return Output(process.stdout, diagnostics)
     if process.returncode == 1:

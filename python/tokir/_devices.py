@@ -76,6 +76,7 @@ class Device:
         )
 
     def synchronize(self, stream: object = None) -> None:
+        """Waits for the work that is queued on a stream."""
         abi.library.tokirDeviceSynchronize(
             self._handle.address, self._choose_stream(stream)
         )
@@ -93,9 +94,14 @@ class Device:
 _shared_devices = Memo[str, Device](Device)
 
 
-def get_device(name: str) -> Device:
-    """Returns the device that programs share when they are given its name."""
-    return _shared_devices[name.removesuffix(":0")]
+def get_device(device: Device | str) -> Device:
+    """Returns the device that programs share when they are given its name.
+
+    A `Device` is returned as it is.
+    """
+    if isinstance(device, Device):
+        return device
+    return _shared_devices[str(device).removesuffix(":0")]
 
 
 def set_num_threads(count: int | None) -> None:
@@ -132,7 +138,7 @@ class Tensor:
         return np.asarray(self.numpy(), dtype)
 
     def __repr__(self) -> str:
-        name = abi.library.tokirElementTypeGetName(self._result.element_type).decode()
+        name = abi.name_element_type(self._result.element_type)
         sizes = "".join(f"{size}x" for size in self.shape)
         return f"<tokir.Tensor {sizes}{name} on {self.device}>"
 

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import re
+import sys
 import threading
 import types
 import weakref
@@ -13,10 +14,11 @@ from typing import Any, Generic, ParamSpec, overload
 import numpy as np
 
 from . import _compiler
-from ._abi import DL_CPU
+from ._abi import DL_CPU, DL_CUDA, to_int64
 from ._arrays import Memo, is_torch
+from ._callers import run_traced
 from ._communicators import Communicator
-from ._devices import Device, Tensor
+from ._devices import Device, Tensor, get_device
 from ._program import Program, Stats
 from ._tracer import Tracer, lift
 from ._tracing import (
@@ -25,13 +27,11 @@ from ._tracing import (
     Sharding,
     Size,
     is_array_type,
-    run_traced,
     to_element_type,
 )
 
 Parameters = ParamSpec("Parameters")
 
-_DL_CUDA = 2
 # How many exact shapes a function remembers. Others take a slower look-up.
 _MAX_RECENT = 1024
 
@@ -39,7 +39,8 @@ _gpu_programs: weakref.WeakSet[Program] = weakref.WeakSet()
 
 
 def _is_int(value: object) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+    """A bool or a member of an IntEnum is a constant, which may be tested with `is`."""
+    return type(value) is int or isinstance(value, np.integer)
 
 
 def _describe_constant(value: object) -> Hashable:
@@ -72,14 +73,13 @@ def _find_describer(kind: type) -> Callable[[Any], Any]:
 _describers = Memo(_find_describer)
 
 
-def _to_device(name: str, place: object) -> Device | str:
+def _to_device(place: object) -> Device | str | None:
+    """Takes what a describer found. Returns None if programs cannot run there."""
     if isinstance(place, Device):
         return place
-    if isinstance(place, tuple) and place[0] in (DL_CPU, _DL_CUDA):
+    if isinstance(place, tuple) and place[0] in (DL_CPU, DL_CUDA):
         return "cpu" if place[0] == DL_CPU else f"cuda:{place[1]}"
-    if re.fullmatch(r"cpu|cuda(:\d+)?", str(place)):
-        return str(place)
-    raise TypeError(f"{name}: expected an array on a CPU or CUDA device, got {place}")
+    return str(place) if re.fullmatch(r"cpu|cuda(:\d+)?", str(place)) else None
 
 
 def _get_sizes(values: Sequence[Any]) -> list[int]:
@@ -126,8 +126,10 @@ class Function(Generic[Parameters]):
         stats: Stats | None = None,
         **options: Any,
     ) -> None:
+        # pickle finds the op in `jit(ops.topk)` by its name, but not what that wraps.
+        self._given = function
         if isinstance(function, Function):
-            function = function.function
+            function = function._function
         if not callable(function):
             raise TypeError(f"function: expected a callable, got {function!r}")
         if not isinstance(grid, tuple | list) or not all(map(_is_int, grid)):
@@ -140,8 +142,8 @@ class Function(Generic[Parameters]):
             raise TypeError("result_shardings: expected one item for each result")
         inspect.signature(_compiler.compile).bind("", "", entry=None, **options)
 
-        functools.update_wrapper(self, function)
-        self.function: Callable[Parameters, Any] = function
+        functools.update_wrapper(self, function, updated=())
+        self._function: Callable[Parameters, Any] = function
         # All that it has compiled so far.
         self.programs: list[Program] = []
         self._signature = inspect.signature(function)
@@ -157,6 +159,25 @@ class Function(Generic[Parameters]):
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """By name, like any function; or else by its parts, without its programs."""
+        name = getattr(self, "__qualname__", "")
+        found: object = sys.modules.get(self.__module__)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        if found is self:
+            return name
+        options = {
+            "grid": self._grid,
+            "shardings": self._shardings,
+            "result_shardings": self._result_shardings,
+            "donate": tuple(self._donated),
+            "device": self._device,
+            **self._call_options,
+            **self._options,
+        }
+        return _rebuild, (self._given, options)
 
     def __repr__(self) -> str:
         return f"<tokir.Function {self._get_name()}>"
@@ -176,9 +197,14 @@ class Function(Generic[Parameters]):
         return self._trace(args, kwargs, ints_vary=False).source
 
     def compile(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Program:
-        """Returns the program of `trace`, which takes only the arrays."""
+        """Returns the program of `trace`, which takes only the arrays.
+
+        It is for the device of the first, and for the CPU if that is PyTorch's "meta".
+        """
         trace = self._trace(args, kwargs, ints_vary=False)
-        return self._compile(trace, self._device or "cpu")
+        arrays = (v for v in (*args, *kwargs.values()) if is_array_type[type(v)])
+        devices = (_to_device(_describers[type(array)](array)[1]) for array in arrays)
+        return self._compile(trace, next(devices, None) or "cpu")
 
     def _get_name(self) -> str:
         name = re.sub(r"\W", "", getattr(self, "__name__", ""), flags=re.ASCII)
@@ -198,7 +224,7 @@ class Function(Generic[Parameters]):
         self, key: Hashable, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> Any:
         values = [*args, *kwargs.values()]
-        function: Callable[..., Any] = self.function
+        function: Callable[..., Any] = self._function
         if any(isinstance(value, Tracer) for value in values):
             return function(*args, **kwargs)
         # Beside no traced array, a traced size is just a number.
@@ -213,7 +239,7 @@ class Function(Generic[Parameters]):
             found = next((pair for pair in variants if pair[0].fits(sizes)), None)
             if found is None:
                 trace = self._trace(args, kwargs, ints_vary=True)
-                found = trace, self._compile(trace, self._device or device)
+                found = trace, self._compile(trace, device)
                 variants.append(found)
             run = self._bind(*found, is_on_host=device == "cpu")
             if len(self._recent) >= _MAX_RECENT:
@@ -233,11 +259,14 @@ class Function(Generic[Parameters]):
             except TypeError as error:
                 raise TypeError(f"{name}: {error}") from None
             if is_array_type[type(value)]:
-                devices[name] = _to_device(name, kind[1])
-                kind = (to_element_type(name, kind[0]), devices[name], len(kind[2]))
+                dtype, place, shape = kind
+                if (device := _to_device(place)) is None:
+                    wanted = "an array on a CPU or CUDA device"
+                    raise TypeError(f"{name}: expected {wanted}, got {place}")
+                devices[name] = device
+                kind = (to_element_type(name, dtype), device, len(shape))
             elif _is_int(value):
-                if not -(2**63) <= value < 2**63:
-                    raise ValueError(f"{name}: {value} does not fit in 64 bits")
+                to_int64(name, value)
                 kind = int
             kinds.append(kind)
         first = next(iter(devices.values()), "cpu")
@@ -258,8 +287,9 @@ class Function(Generic[Parameters]):
             return lambda values: (call(*[values[i] for i in positions], *captured),)
         return lambda values: call(*[values[i] for i in positions], *captured)
 
-    def _compile(self, trace: _Trace, device: Device | str) -> Program:
-        target = "cpu" if str(device) == "cpu" else "cuda"
+    def _compile(self, trace: _Trace, arrays_device: Device | str) -> Program:
+        device = get_device(self._device or arrays_device)
+        target = "cpu" if device.name == "cpu" else "cuda"
         program = _compiler.compile(
             trace.source, target, device=device, **self._options
         )
@@ -311,7 +341,7 @@ class Function(Generic[Parameters]):
         for i in (*range(len(args)), *order):
             traced[i] = self._declare(graph, names[i], values[i], ints_vary)
 
-        function: Callable[..., Any] = self.function
+        function: Callable[..., Any] = self._function
         named = dict(zip(kwargs, traced[len(args) :], strict=True))
         try:
             returned = run_traced(lambda: function(*traced[: len(args)], **named))
@@ -358,6 +388,10 @@ class Function(Generic[Parameters]):
         return results
 
 
+def _rebuild(function: Callable[..., Any], options: Mapping[str, Any]) -> Function[...]:
+    return Function(function, **options)
+
+
 @overload
 def jit(
     function: Callable[Parameters, Any], /, **options: Any
@@ -372,8 +406,8 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     With a `grid`, it takes and returns whole arrays on the host. `shardings` says by
     name how arguments are split, and `result_shardings` by position; a sharding has
     for each dimension None, an axis or a tuple of axes. The program may overwrite
-    the arguments named in `donate`. `communicator` and `stats` go to each call, and
-    other options to `tokir.compile`.
+    the arguments named in `donate`, and runs on `device` if that is given.
+    `communicator` and `stats` go to each call, and other options to `tokir.compile`.
     """
     if function is None:
         return functools.partial(Function, **options)

@@ -39,7 +39,7 @@ def _describe(info: Any) -> Value:
     dims = info.dims[: info.rank]
     return Value(
         (info.name or b"").decode(),
-        abi.library.tokirElementTypeGetName(info.element_type).decode(),
+        abi.name_element_type(info.element_type),
         tuple(None if dim.size == abi.DYNAMIC_SIZE else dim.size for dim in dims),
         tuple(tuple(dim.axes[: dim.num_axes]) for dim in dims),
         bool(info.flags & abi.SCALAR),
@@ -48,6 +48,8 @@ def _describe(info: Any) -> Value:
 
 
 class KernelStats(NamedTuple):
+    """What the simulator counted in one launch."""
+
     name: str
     read_bytes: int
     written_bytes: int
@@ -70,7 +72,7 @@ class Stats:
         self.collectives, self.kernels = [], []
         for i in range(c.tokirStatsGetNumCollectives(stats)):
             collective = c.tokirStatsGetCollective(stats, i).contents
-            kind = c.tokirCollectiveKindGetName(collective.kind).decode()
+            kind = abi.name_collective(collective.kind)
             self.collectives.append((kind, collective.bytes))
         for i in range(c.tokirStatsGetNumKernels(stats)):
             kernel = c.tokirStatsGetKernel(stats, i).contents
@@ -307,6 +309,4 @@ def load(
     code = abi.Handle(address, abi.library.tokirProgramDestroy)
     if device is None:
         device = abi.TARGETS[abi.library.tokirProgramGetInfo(address).contents.target]
-    if not isinstance(device, Device):
-        device = get_device(str(device))
-    return Program(code, device, entry)
+    return Program(code, get_device(device), entry)

@@ -16,6 +16,7 @@ from ._tracing import (
     is_array_type,
     is_float,
     show,
+    specialize,
     static,
     to_element_type,
 )
@@ -131,7 +132,7 @@ def _generic(
         ]
         return "\n  ".join(lines)
 
-    graph.add("linalg.generic", print_op)
+    graph.add(print_op)
     return result
 
 
@@ -217,7 +218,8 @@ class Tracer(Tensor):
     __sub__, __rsub__ = _operator("-"), _operator("-", is_reflected=True)
     __mul__, __rmul__ = _operator("*"), _operator("*", is_reflected=True)
     __truediv__, __rtruediv__ = _operator("/"), _operator("/", is_reflected=True)
-    __and__, __or__ = _operator("&"), _operator("|")
+    __and__ = __rand__ = _operator("&")
+    __or__ = __ror__ = _operator("|")
     __eq__, __ne__ = _operator("=="), _operator("!=")
     __lt__, __le__ = _operator("<"), _operator("<=")
     __gt__, __ge__ = _operator(">"), _operator(">=")
@@ -255,8 +257,7 @@ class Tracer(Tensor):
         if not left.ndim or right.ndim != 2 or not left.shape[-1].unify(right.shape[0]):
             shapes = f"{show(left.shape)} and {show(right.shape)}"
             raise ValueError(f"@ expects [..., K] and [K, N], got {shapes}")
-        for size in right.shape:
-            size.specialize()
+        specialize(right.shape)
 
         *rows, column = (f"d{i}" for i in range(left.ndim))
         inputs = [(left, [*rows, "k"]), (right, ["k", column])]
@@ -269,6 +270,9 @@ class Tracer(Tensor):
         shape = [*left.shape[:-1], right.shape[1]]
         result = _generic(inputs, body, total, wide, shape, sums=True)
         return result if wide == left.dtype else result.astype(left.dtype)
+
+    def __rmatmul__(self, other: object) -> "Tracer":
+        return lift(self.graph, "an operand of @", other) @ self
 
     def __len__(self) -> int:
         if not self.shape:

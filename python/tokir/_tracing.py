@@ -4,7 +4,6 @@ A size is dynamic until an op or the function needs its value. That may happen a
 its first use, so nothing is printed before the function has returned.
 """
 
-import inspect
 import math
 import operator
 import os
@@ -15,19 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Memo
+from ._abi import name_element_type
+from ._arrays import DTYPE_NAMES, Memo
+from ._callers import find_traced_line
 
-_PACKAGE = os.path.dirname(__file__) + os.sep
-
-_ELEMENT_TYPES = {
-    "bool": "i1",
-    **{f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
-    **{f"uint{bits}": f"ui{bits}" for bits in (8, 16, 32, 64)},
-    **{f"float{bits}": f"f{bits}" for bits in (16, 32, 64)},
-    "bfloat16": "bf16",
-    "float8_e4m3fn": "f8E4M3FN",
-    "float8_e5m2": "f8E5M2",
-}
+# MLIR's names by NumPy's.
+_ELEMENT_TYPES = {name: name_element_type(i) for i, name in enumerate(DTYPE_NAMES)}
 
 # For each dimension, the grid axes that split it.
 Sharding = Sequence[int | Sequence[int] | None]
@@ -121,6 +113,9 @@ class Size:
     def __repr__(self) -> str:
         return repr(int(self)) if self.value is not None else "?"
 
+    def __format__(self, spec: str) -> str:
+        return format(int(self), spec) if spec else repr(self)
+
 
 def _forward_to_int(name: str) -> None:
     def method(self: Size, *others: object) -> Any:
@@ -134,10 +129,15 @@ def _forward_to_int(name: str) -> None:
     setattr(Size, f"__{name}__", method)
 
 
-for _name in ("eq", "ne", "lt", "le", "gt", "ge", "neg", "abs", "bool", "hash"):
+for _name in (
+    *("eq", "ne", "lt", "le", "gt", "ge", "hash", "bool"),
+    *("neg", "pos", "abs", "invert", "round"),
+):
     _forward_to_int(_name)
-_ARITHMETIC = "add", "sub", "mul", "truediv", "floordiv", "mod", "pow"
-for _name in (*_ARITHMETIC, "lshift", "rshift"):
+for _name in (
+    *("add", "sub", "mul", "truediv", "floordiv", "mod", "divmod", "pow"),
+    *("lshift", "rshift", "and", "or", "xor"),
+):
     _forward_to_int(_name)
     _forward_to_int("r" + _name)
 
@@ -202,9 +202,9 @@ class Graph:
         self._num_names += 1
         return f"%{self._num_names}"
 
-    def add(self, label: str, print_op: Callable[[], str]) -> None:
+    def add(self, print_op: Callable[[], str]) -> None:
         """Appends an op, to be printed once the sizes are settled."""
-        self._steps.append((print_op, _locate_caller() or f'"{label}"'))
+        self._steps.append((print_op, _locate_caller()))
 
     def print_helper(self, text: str) -> str:
         """While an op is printed, puts another before it and returns its result."""
@@ -226,7 +226,7 @@ class Graph:
         sizes = [self.print_size(size) for size in like.shape if not size.is_static]
         return self.print_helper(f"tensor.empty({', '.join(sizes)}) : {like.type}")
 
-    def format_axes(self, name: str, sharding: Sharding, rank: int) -> str:
+    def format_sharding(self, name: str, sharding: Sharding, rank: int) -> str:
         """Spells `(None, 1)` as `[[], [1]]`. Further dimensions are whole."""
         if not self.grid:
             raise ValueError(f"{name}: a sharding needs the `grid` of tokir.jit")
@@ -245,11 +245,8 @@ class Graph:
             raise ValueError(
                 f"{name}: expected distinct axes of the grid {self.grid}, got {used}"
             )
-        return str(dims + [[]] * (rank - len(dims)))
-
-    def format_sharding(self, name: str, sharding: Sharding, rank: int) -> str:
-        axes = self.format_axes(name, sharding, rank)
-        return f"tok.sharding = #tok.sharding<@grid, {axes}>"
+        dims += [[]] * (rank - len(dims))
+        return f"tok.sharding = #tok.sharding<@grid, {dims}>"
 
     def get_passed_arguments(self) -> list[Argument]:
         """Leaves out the ints that have become constants."""
@@ -285,21 +282,14 @@ def format_operands(operands: Sequence[tuple[str, str]]) -> str:
     return " : ".join(map(", ".join, zip(*operands, strict=True)))
 
 
-def run_traced(function: Callable[[], Any]) -> Any:
-    """Marks on the stack where the traced code begins."""
-    return function()
-
-
-def _locate_caller() -> str | None:
-    """The line of the user's traced function that is running, if there is one."""
-    frame = inspect.currentframe()
-    while frame and frame.f_code is not run_traced.__code__:
-        if not frame.f_code.co_filename.startswith(_PACKAGE):
-            file = os.fsencode(os.path.basename(frame.f_code.co_filename))
-            escaped = "".join(
-                chr(c) if 32 <= c < 127 and c not in b'"\\' else f"\\{c:02x}"
-                for c in file
-            )
-            return f'"{escaped}":{frame.f_lineno}:1'
-        frame = frame.f_back
-    return None
+def _locate_caller() -> str:
+    """What goes into `loc(...)`."""
+    found = find_traced_line()
+    if found is None:
+        return "unknown"
+    path, line = found
+    escaped = "".join(
+        chr(c) if 32 <= c < 127 and c not in b'"\\' else f"\\{c:02x}"
+        for c in os.fsencode(os.path.basename(path))
+    )
+    return f'"{escaped}":{line}:1'

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from .ops._builder import to_int
 
+__all__ = ["Split", "TailMask", "choose_split", "full_mask", "tail_mask"]
+
 
 class Split(NamedTuple):
     # The mesh axis that splits the vocabulary, or None.

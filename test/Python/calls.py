@@ -17,15 +17,8 @@ import numpy as np
 
 import harness
 import tokir
-from handmade import (
-    DTYPES,
-    Program,
-    Value,
-    build_identity,
-    build_samples,
-    raises,
-    run_tests,
-)
+from handmade import DTYPES, Program, Value, build_identity, build_samples
+from runner import raises, run_tests
 
 path = build_samples()
 samples = tokir.load(path)
@@ -228,6 +221,25 @@ def test_a_rank_that_fails_tells_the_others():
     with raises(TypeError, "expected an array"):
         samples["total"](None, communicator=broken)
     assert len(aborts) == 2
+
+
+def test_wrong_communicators():
+    def make(run=print, **options):
+        options = {"rank": 0, "num_ranks": 2, **options}
+        return tokir.Communicator.from_function(run, **options)
+
+    for kind, message, call in [
+        (TypeError, "is made by mpi, from_function", lambda: tokir.Communicator(0)),
+        (TypeError, "run: expected a callable", lambda: make(None)),
+        (TypeError, "abort: expected a callable", lambda: make(abort=True)),
+        (TypeError, "rank: expected an int, got str", lambda: make(rank="1")),
+        (ValueError, "rank: .* does not fit", lambda: make(rank=2**64)),
+        (TypeError, "bootstrap: ", lambda: tokir.Communicator.nccl("cpu", None)),
+        (TypeError, "comm: ", lambda: tokir.Communicator.wrap_nccl("cpu", "0x10")),
+    ]:
+        with raises(kind, message):
+            call()
+    assert copy.deepcopy(make(rank=1)).rank == 1
 
 
 def test_calls_leak_nothing():

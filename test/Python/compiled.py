@@ -9,6 +9,7 @@ import numpy as np
 
 import harness
 import tokir
+from runner import raises
 
 table = (np.arange(20).reshape(5, 4) / 2).astype(harness.bf16)
 ids = np.int32([4, 0, 3])
@@ -21,9 +22,7 @@ shard = np.resize(table[3 * world.rank :], (3, 4))
 harness.assert_equal(split(shard, ids, communicator=world), table[ids])
 harness.assert_equal(split.run_grid(table, ids, communicator=world), table[ids])
 
-try:
+with raises(
+    (TypeError, ValueError), "expected an array" if world.rank else r"\(on rank 1\)"
+):
     split(shard, None if world.rank else ids, communicator=world)
-except (TypeError, ValueError) as error:
-    assert ("expected an array" if world.rank else "(on rank 1)") in str(error)
-else:
-    raise AssertionError("the other rank's mistake went unnoticed")

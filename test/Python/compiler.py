@@ -1,4 +1,4 @@
-# RUN: %python %s %cc threads
+# RUN: %python %s
 """tokir.compile, its diagnostics and its cache."""
 
 import os
@@ -14,7 +14,7 @@ import numpy as np
 
 import harness
 import tokir
-from handmade import raises, run_tests
+from runner import raises, run_tests
 
 PATH = Path(__file__).parents[1] / "tools/Inputs/lookup.mlir"
 SOURCE = """func.func @main(%table: tensor<5x4xf32>, %ids: tensor<?xi32>)

@@ -2,6 +2,7 @@
 # RUN: %python %s %cuda_root
 """tokir.compile for a GPU, and where it takes CUDA from."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 
 import harness
 import tokir
+from runner import raises
 
 # Only libdevice has this function.
 SOURCE = """func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
@@ -31,9 +33,5 @@ wheels = harness.scratch_dir()
 (wheels / "nvidia/cu13/nvvm/libdevice").mkdir(parents=True)
 sys.path.insert(0, str(wheels))
 check(cuda_root=Path(sys.argv[1]))
-try:
+with raises(tokir.CompileError, re.escape(f"{wheels}/nvidia/cu13")):
     check()
-except tokir.CompileError as error:
-    assert f"{wheels}/nvidia/cu13" in str(error), error
-else:
-    raise AssertionError("the empty wheels were not used")

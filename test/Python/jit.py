@@ -1,6 +1,9 @@
 # RUN: %python %s
 """Functions under tokir.jit."""
 
+import copy
+import enum
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +36,24 @@ def check_next_tokens(function, ids, **options):
         assert_equal(result, answer)
 
 
+@tokir.jit
+def double(x):
+    return 2 * x
+
+
+class Model:
+    def __init__(self):
+        self.table = table.copy()
+        self.project = tokir.jit(self._project)
+
+    @tokir.jit
+    def embed(self, ids):
+        return (tokir.jit(lambda x: -x)(ops.embedding(self.table, ids)),)
+
+    def _project(self, x):
+        return x @ self.table
+
+
 def test_types_and_sizes_act_as_numpys_do():
     def scale(x):
         assert x.dtype == np.float32 and x.dtype == "f32" and x.dtype != np.float16
@@ -41,6 +62,22 @@ def test_types_and_sizes_act_as_numpys_do():
     assert_equal(tokir.jit(scale)(table), 4 * table)
     with raises(ValueError, "xs0, xs1"):
         tokir.jit(lambda *xs: xs[0], grid=(2,), shardings={"xs": (0,)})(table)
+
+
+def test_a_size_has_the_operators_of_an_int():
+    def scale(x, n):
+        whole, rest = divmod(n, 4)
+        return x * (whole + rest + (n & 3) + (8 | n) + (n ^ 1) + ~n + round(+n))
+
+    assert_equal(tokir.jit(scale)(table, 6), scale(table, 6))
+    assert_equal(tokir.jit(lambda x: x * len(f"{x.shape[1]:03d}"))(table), 3 * table)
+
+
+def test_a_member_of_an_int_enum_stays_itself():
+    sign = enum.IntEnum("Sign", ["PLUS", "MINUS"])
+    apply = tokir.jit(lambda x, mode: -x if mode is sign.MINUS else x)
+    assert_equal(apply(table, sign.PLUS), table)
+    assert_equal(apply(table, sign.MINUS), -table)
 
 
 def test_one_program_for_any_batch_and_any_thread():
@@ -115,6 +152,14 @@ def test_operators():
     assert len(function.programs) == 1
 
 
+def test_a_captured_array_on_the_left():
+    def mix(x):
+        return (table > 0) & (x > 1), (table > 0) | (x > 1), table @ x.T
+
+    for result, answer in zip(tokir.jit(mix)(-table), mix(-table), strict=True):
+        assert_equal(result, answer)
+
+
 def test_broadcasting_is_decided_for_each_call():
     add = tokir.jit(lambda x, y: x + y)
     for x, y in [(1, 1), (3, 3), (3, 1)]:
@@ -125,19 +170,42 @@ def test_broadcasting_is_decided_for_each_call():
 
 
 def test_methods_captures_and_nesting():
-    class Model:
-        def __init__(self):
-            self.table = table.copy()
-
-        @tokir.jit
-        def embed(self, ids):
-            return (tokir.jit(lambda x: -x)(ops.embedding(self.table, ids)),)
-
     model, ids = Model(), draw_ids(4)
     for _ in range(2):
         (states,) = model.embed(ids)
         assert_equal(states, -model.table[ids])
         model.table += 1
+
+
+def test_pickling_and_copying():
+    def by_pickle(value):
+        return pickle.loads(pickle.dumps(value))
+
+    split = tokir.jit(next_tokens, grid=(2,), shardings={"table": (0,)}, checks=False)
+    mask = tokir.jit(ops.vocab_mask, donate="logits")
+    model, x = Model(), np.eye(2, 13, dtype=np.float32)
+    # It now has a program, which must stay behind.
+    model.project(x)
+    for clone in by_pickle, copy.deepcopy:
+        assert clone(double) is double and clone(ops.topk) is ops.topk
+
+        other = clone(split)
+        check_next_tokens(other, draw_ids(2, 3))
+        assert other.programs[0].arguments[0].sharding == ((0,), ())
+        assert other(table, np.int32([[13]]))[0].shape == (1, 1, 3)
+        logits = table.copy()
+        assert np.shares_memory(clone(mask)(logits, 5), logits)
+
+        twin = clone(model)
+        twin.table += 1
+        assert_equal(twin.project(x), table[:2] + 1)
+        assert_equal(clone(model.embed)(np.int32([3]))[0], -table[[3]])
+
+
+def test_names_of_devices():
+    assert_equal(tokir.jit(double, device="cpu:0")(table), 2 * table)
+    with raises(ValueError, "there is no device 'tpu'"):
+        tokir.jit(double, device="tpu")(table)
 
 
 def test_donation():
@@ -162,7 +230,7 @@ def test_bad_input():
         return trace(lambda x: x, grid=(2, 2), shardings={"x": sharding})
 
     leaked = []
-    trace(lambda x: leaked.append(x) or [x] if not leaked else x)
+    trace(lambda x: leaked.append(x) or x)
     for kind, message, call in [
         (TypeError, "no values yet", lambda: trace(lambda x: x if x > 0 else -x)),
         (TypeError, "no values yet", lambda: trace(np.asarray)),
@@ -190,6 +258,12 @@ def test_bad_input():
     ]:
         with raises(kind, message):
             call()
+
+
+def test_what_is_public():
+    modules = {"ops", "tools", "vocab"}
+    public = {name for name in vars(tokir) if not name.startswith("_")}
+    assert public == {*tokir.__all__, *modules}
 
 
 def test_importing_needs_only_numpy():

@@ -22,6 +22,11 @@ def test_the_arrays_choose_the_device():
         ops.embedding(device.upload(table), ids)
 
 
+def test_so_they_do_for_compile():
+    arrays = device.upload(table), device.upload(ids)
+    assert_equal(ops.embedding.compile(*arrays)(*arrays).numpy(), table[ids])
+
+
 def test_bad_ids_are_reported_by_check():
     ops.embedding(device.upload(table), device.upload(ids + 1))
     with raises(IndexError, "7"):

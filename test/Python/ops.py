@@ -2,6 +2,7 @@
 """Each function of tokir.ops, against the reference."""
 
 import re
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -105,6 +106,11 @@ def test_bad_input():
         (TypeError, "x: the element type complex64", lambda: ops.topk(table * 1j, 1)),
         (TypeError, "mask: expected bool or integers", lambda: ops.unpad_plan(table)),
         (TypeError, "k: expected an int, got float", lambda: ops.topk(logits, 2.0)),
+        (
+            TypeError,
+            "pad_id: expected an int, got NoneType",
+            lambda: ops.codebook_sum(table, ids, pad_id=None),
+        ),
         (TypeError, "k: unhashable", lambda: ops.topk(logits, {})),
         (TypeError, "argument: 'k'", lambda: ops.topk(logits)),
         (
@@ -129,7 +135,11 @@ def test_bad_input():
         ),
         (ValueError, "k: expected at least 1", lambda: ops.topk(logits, 0)),
         (ValueError, "k: .* does not fit", lambda: ops.topk(logits, 2**70)),
-        (tokir.CompileError, "'k'", lambda: ops.topk(logits, 41)),
+        (
+            tokir.CompileError,
+            "^error: 'tok.topk' op expects 'k'",
+            lambda: ops.topk(logits, 41),
+        ),
         (
             ValueError,
             "vocab_size: a shard needs",
@@ -148,6 +158,15 @@ def test_bad_input():
     ]:
         with raises(kind, message):
             call()
+
+
+def test_a_warning_points_at_the_call():
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        ops.grouped_topk(logits, top_k=2, n_group=3)
+    (warning,) = caught
+    assert warning.filename == __file__
+    (diagnostic,) = warning.message.diagnostics
+    assert diagnostic.message.startswith("'n_group' = 3") and diagnostic.file is None
 
 
 def test_bad_sizes_for_a_program_that_exists():

@@ -9,7 +9,8 @@ import torch
 
 import harness
 import tokir
-from handmade import Value, build_identity, build_samples, raises, run_tests
+from handmade import Value, build_identity, build_samples
+from runner import raises, run_tests
 
 samples = tokir.load(build_samples())
 quadruple = samples["quadruple"]
@@ -63,6 +64,11 @@ def test_tensors_without_plain_memory():
     for tensor in (x.to_sparse(), x.to("meta")):
         with raises(TypeError, r"argument 0 \(%x\)"):
             quadruple(tensor)
+
+
+def test_a_program_from_tensors_without_memory():
+    program = tokir.jit(lambda x: x + x).compile(x.to("meta"))
+    assert torch.equal(program(x), 2 * x)
 
 
 def test_no_threads_beside_pytorchs():

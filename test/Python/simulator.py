@@ -5,7 +5,8 @@
 import numpy as np
 
 import tokir
-from handmade import build_samples, raises, run_tests
+from handmade import build_samples
+from runner import raises, run_tests
 
 program = tokir.load(build_samples(), "sim", entry="quadruple")
 device = program.device
@@ -19,6 +20,7 @@ def test_results_stay_on_the_device():
     assert result.__dlpack_device__() == (2, 0)
     assert (device.download(result) == 16 * x).all()
     assert [kernel.name for kernel in stats.kernels] == ["add"] * 3
+    assert isinstance(stats.kernels[0], tokir.KernelStats)
     assert stats.kernels[0].written_bytes == 6 * 32 and stats.host_syncs == 0
 
 

@@ -136,6 +136,18 @@ def test_inductor_takes_the_whole_graph():
     assert_close(*results)
 
 
+def test_other_derivatives_are_refused():
+    def loss(logits):
+        return tt.vocab_parallel_cross_entropy(logits, ids).sum()
+
+    logits = leaf(2, 4, 7)
+    with raises(NotImplementedError, "logits: .* no forward-mode"):
+        torch.func.jvp(loss, (logits,), (logits,))
+    (grad,) = torch.autograd.grad(loss(logits), logits, create_graph=True)
+    with raises(RuntimeError, "no autograd formula"):
+        grad.sum().backward()
+
+
 def test_bad_input():
     layer, x = tt.ParallelEmbedding(7, 4), torch.zeros(2, 4, 4)
     indices = torch.tensor([0, 8])

@@ -1,12 +1,12 @@
 """Checks an op's arguments by their names, and adds the op to a trace."""
 
 import numbers
-import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from .._abi import to_int64
 from .._tracer import Tracer, lift
 from .._tracing import Size, format_float, is_array_type, show, static, to_element_type
 
@@ -34,11 +34,9 @@ def _check_type(name: str, element_type: str, allowed: Sequence[str] | None) -> 
 def to_int(name: str, value: Any, minimum: int = -(2**63)) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral | Size):
         raise TypeError(f"{name}: expected an int, got {type(value).__name__}")
-    number = operator.index(value)
+    number = to_int64(name, value)
     if number < minimum:
         raise ValueError(f"{name}: expected at least {minimum}, got {number}")
-    if number >= 2**63:
-        raise ValueError(f"{name}: {number} does not fit in 64 bits")
     return number
 
 
@@ -122,17 +120,21 @@ class Builder:
             self._operands.append(to_size("shard_offset", shard_offset))
 
     def vocabulary(self, vocab_size: Int | None, shard_offset: Int | None) -> None:
-        if shard_offset is not None and vocab_size is None:
+        if vocab_size is not None:
+            self.integer("vocab_size", vocab_size, minimum=0)
+        elif shard_offset is not None:
             raise ValueError("vocab_size: a shard needs that of the whole vocabulary")
-        self.integer("vocab_size", vocab_size, minimum=0)
         self.offset(shard_offset)
 
     def attribute(self, name: str, text: str) -> None:
         self._attributes.append(f"{name} = {text}")
 
-    def integer(self, name: str, value: Int | None, minimum: int = -(2**63)) -> None:
+    def integer(self, name: str, value: Int, minimum: int = -(2**63)) -> None:
+        self.attribute(name, str(to_int(name, value, minimum)))
+
+    def optional_integer(self, name: str, value: Int | None) -> None:
         if value is not None:
-            self.attribute(name, str(to_int(name, value, minimum)))
+            self.integer(name, value)
 
     def integers(self, name: str, values: Sequence[int] | None) -> None:
         if not isinstance(values, tuple | list | range | None):
@@ -178,5 +180,5 @@ class Builder:
                 f" -> ({', '.join(result.type for result in results)})"
             )
 
-        graph.add(f"tok.{self._name}", print_op)
+        graph.add(print_op)
         return results[0] if len(results) == 1 else tuple(results)

@@ -45,7 +45,7 @@ def embedding(
     """`([V, H], [...]) -> [..., H]`: each id's row, and zeros for `pad_id`."""
     b = Builder("embedding", table=table, ids=ids)
     table, ids = _add_table(b, None), b.tensor("ids", IDS)
-    b.integer("pad_id", pad_id)
+    b.optional_integer("pad_id", pad_id)
     b.vocabulary(vocab_size, shard_offset)
     return b.build((table.dtype, [*ids.shape, table.shape[1]]))
 
@@ -79,7 +79,7 @@ def _add_gradient_options(
     """Returns the result's element type."""
     match_shape("grad", grad, [*tokens, None])
     grad.shape[-1].specialize()
-    b.integer("padding_idx", padding_idx)
+    b.optional_integer("padding_idx", padding_idx)
     b.flag("scale_grad_by_freq", scale_grad_by_freq)
     return to_dtype("dtype", dtype or grad.dtype, (grad.dtype, "f32"))
 
@@ -103,7 +103,7 @@ def embedding_grad(
     kind = _add_gradient_options(
         b, grad, ids.shape, padding_idx, scale_grad_by_freq, dtype
     )
-    b.integer("pad_id", pad_id)
+    b.optional_integer("pad_id", pad_id)
     b.vocabulary(vocab_size, shard_offset)
     return b.build((kind, [static(to_int("num_rows", num_rows, 0)), grad.shape[-1]]))
 
@@ -122,7 +122,7 @@ def codebook_sum_grad(
     vocab_size: Int | None = None,
     shard_offset: Int | None = None,
 ) -> Array:
-    """`([..., H], [..., C]) -> [num_rows, H]`: the same for `codebook_sum`."""
+    """`([..., H], [..., C]) -> [num_rows, H]`: the gradient of a sum's table."""
     b = Builder("codebook_sum_grad", grad=grad, ids=ids)
     grad = b.tensor("grad", FLOATS, min_rank=1)
     ids = _add_codebooks(b, codebook_offsets)
@@ -152,8 +152,8 @@ def embedding_sparse_grad(
     kind = _add_gradient_options(
         b, grad, ids.shape, padding_idx, scale_grad_by_freq, dtype
     )
-    b.integer("pad_id", pad_id)
-    b.integer("vocab_size", to_int("vocab_size", vocab_size, 0))
+    b.optional_integer("pad_id", pad_id)
+    b.integer("vocab_size", vocab_size, minimum=0)
     count = to_capacity(capacity)
     return b.build(("i64", [count]), (kind, [count, grad.shape[-1]]))
 
@@ -180,6 +180,6 @@ def embedding_renorm(
         b.tensor("norms", ["f32"], shape=ids.shape)
     b.number("max_norm", max_norm)
     b.number("norm_type", norm_type)
-    b.integer("pad_id", pad_id)
+    b.optional_integer("pad_id", pad_id)
     b.vocabulary(vocab_size, shard_offset)
     return b.build((table.dtype, table.shape))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 IDS = (torch.int32, torch.int64)
@@ -33,6 +34,12 @@ def check_tensor(
         raise ValueError(
             f"{name}: expected {min_rank} or more dimensions, got {value.ndim}"
         )
+    # A custom op would drop the tangent, and its derivative would pass for zero.
+    if (
+        forward_ad._current_level >= 0
+        and forward_ad.unpack_dual(value).tangent is not None
+    ):
+        raise NotImplementedError(f"{name}: tokir has no forward-mode derivatives")
 
 
 def check_shape(name: str, value: Tensor, shape: Sequence[int]) -> None:
