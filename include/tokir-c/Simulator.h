@@ -5,23 +5,22 @@
 // the names that cuda.h maps them to (cuMemAlloc_v2 and so on):
 //
 //   cuInit cuDriverGetVersion cuGetErrorName cuGetErrorString
-//   cuDeviceGet cuDeviceGetCount cuDeviceGetName cuDeviceGetAttribute
-//   cuDeviceTotalMem cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease
+//   cuDeviceGet cuDeviceGetCount
+//   cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease
 //   cuCtxPushCurrent cuCtxPopCurrent cuCtxSetCurrent cuCtxGetCurrent
-//   cuCtxGetDevice cuCtxSynchronize
+//   cuCtxSynchronize
 //   cuStreamCreate cuStreamDestroy cuStreamSynchronize cuStreamQuery
-//   cuStreamBeginCapture cuStreamEndCapture cuStreamIsCapturing
-//   cuStreamGetCaptureInfo_v2 cuThreadExchangeStreamCaptureMode
+//   cuStreamBeginCapture cuStreamEndCapture cuStreamGetCaptureInfo_v2
+//   cuThreadExchangeStreamCaptureMode
 //   cuGraphInstantiateWithFlags cuGraphLaunch cuGraphDestroy cuGraphExecDestroy
 //   cuUserObjectCreate cuUserObjectRelease cuGraphRetainUserObject
 //   cuModuleLoadData cuModuleLoadDataEx cuModuleUnload cuModuleGetFunction
 //   cuFuncSetAttribute cuLaunchKernel cuLaunchHostFunc
-//   cuMemAlloc cuMemFree cuMemAllocAsync cuMemFreeAsync
-//   cuMemAllocHost cuMemHostAlloc cuMemFreeHost
+//   cuMemAlloc cuMemFree cuMemAllocHost cuMemFreeHost
 //   cuMemcpyHtoD cuMemcpyDtoH cuMemcpyDtoD cuMemcpy2D, and their Async forms
 //   cuMemsetD8 cuMemsetD16 cuMemsetD32, and their Async forms
 //
-// There is one device, of compute capability 9.0, which runs PTX for any chip
+// There is one device, with the limits of an sm_90, which runs PTX for any chip
 // and refuses a cubin with CUDA_ERROR_NO_BINARY_FOR_GPU. Work runs at once on
 // the calling thread, so a kernel's fault is the result of its cuLaunchKernel,
 // and leaves the context usable. Any number of threads may call at once.

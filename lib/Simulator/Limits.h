@@ -18,7 +18,6 @@ using Dim3 = std::array<unsigned, 3>;
 
 constexpr unsigned warpSize = 32;
 constexpr unsigned sectorBytes = 32;
-constexpr unsigned numMultiprocessors = 132;
 constexpr unsigned maxBlockThreads = 1024;
 constexpr Dim3 maxBlockDims = {1024, 1024, 64};
 constexpr Dim3 maxGridDims = {0x7fffffff, 65535, 65535};

@@ -52,6 +52,11 @@ def test_stale_handles():
         call("cuStreamSynchronize", stream)
 
 
+def test_a_null_host_function():
+    with fails("INVALID_VALUE: the host function is null"):
+        call("cuLaunchHostFunc", None, None, None)
+
+
 def test_a_cubin_is_refused():
     with fails("CUDA_ERROR_NO_BINARY_FOR_GPU"):
         cuda.Module("\x7fELF")

@@ -68,6 +68,16 @@ def test_out_of_bounds():
         dynamic.launch("k", cuda.allocate(4), shared=16)
 
 
+def test_widened_load():
+    load = "ld.global.v4.b32 {%r0, %r1, %r2, %r3}, [%base]; st.global.b32 [%base], %r2;"
+    three = np.zeros(3, np.int32)
+    run(load, three)
+    with fails("out-of-bounds read of 12 bytes"):
+        run(load, three[:2])
+    with fails("out-of-bounds read of 16 bytes"):
+        run(f"{load} st.global.b32 [%base], %r3;", three)
+
+
 def test_use_after_free():
     address = cuda.allocate(256)
     cuda.call("cuMemFree_v2", address)
@@ -149,6 +159,11 @@ def test_race_between_writes():
     run(add, block=64)
     with fails("shared-memory race"):
         run(f"{add} ld.shared.b32 %r0, [tile];")
+    # A thread's volatile store does not hide its plain one.
+    volatile = "st.volatile.shared.b32 [tile], %t;"
+    run(volatile)
+    with fails("this write from the write by thread 0"):
+        run(f"setp.eq.u32 %p0, %t, 0; @%p0 st.shared.b32 [tile], 9; {volatile}")
 
 
 def test_divergent_barrier():

@@ -63,10 +63,13 @@ def test_work_runs_on_replay_with_the_parameters_of_the_capture():
 def test_an_illegal_call_spoils_the_capture():
     address, host, size = cuda.allocate(4), np.zeros(1, np.int32), c_size_t(4)
     host_pointer = cuda.pointer(host)
+    # A CUDA_MEMCPY2D of one row. Each side has the memory type 2, the device's.
+    plan = (c_size_t * 16)(*[0, 0, 2, 0, address.value, 0, 4] * 2, 4, 1)
     for error, attempt in [
         ("UNSUPPORTED.*allocating", lambda _: cuda.allocate(4)),
         ("UNSUPPORTED.*freeing", lambda _: call("cuMemFree_v2", address)),
         ("UNSUPPORTED.*a synchronous copy", lambda _: cuda.download(address, 1, "i4")),
+        ("UNSUPPORTED.*a synchronous copy", lambda _: call("cuMemcpy2D_v2", plan)),
         ("UNSUPPORTED.*a wait for the stream", lambda s: call("cuStreamQuery", s)),
         ("UNSUPPORTED.*a wait for the device", lambda _: call("cuCtxSynchronize")),
         ("IMPLICIT", lambda _: call("cuMemsetD8Async", address, 0, size, None)),

@@ -3,7 +3,6 @@
 #include "Driver/Driver.h"
 
 #include <algorithm>
-#include <cstdio>
 
 using namespace tokir::sim;
 
@@ -72,47 +71,6 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
   return guardOnDevice(ordinal, [&] { setOutput(device, ordinal); });
 }
 
-CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
-  return guardOnDevice(device, [&] {
-    checkHostPointer(name);
-    std::snprintf(name, std::max(length, 0), "tokir simulator");
-  });
-}
-
-CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
-  return guardOnDevice(device, [&] { setOutput(bytes, deviceMemoryBytes); });
-}
-
-CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
-                              CUdevice device) {
-  static constexpr std::pair<CUdevice_attribute, int> attributes[] = {
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
-      {CU_DEVICE_ATTRIBUTE_WARP_SIZE, warpSize},
-      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, numMultiprocessors},
-      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2 * maxBlockThreads},
-      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, maxBlockThreads},
-      {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, maxBlockDims[0]},
-      {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, maxBlockDims[1]},
-      {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, maxBlockDims[2]},
-      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, maxGridDims[0]},
-      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, maxGridDims[1]},
-      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, maxGridDims[2]},
-      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, defaultSharedBytes},
-      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, maxSharedBytes},
-      {CU_DEVICE_ATTRIBUTE_MAX_PITCH, INT32_MAX},
-      {CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, 1},
-      {CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY, 0},
-      {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 1}};
-  return guardOnDevice(device, [&] {
-    for (auto [known, answer] : attributes)
-      if (known == attribute)
-        return setOutput(value, answer);
-    fail(CUDA_ERROR_NOT_SUPPORTED, "device attribute %d is not simulated",
-         attribute);
-  });
-}
-
 //===----------------------------------------------------------------------===//
 // The context
 //===----------------------------------------------------------------------===//
@@ -158,8 +116,4 @@ CUresult cuCtxSetCurrent(CUcontext context) {
 CUresult cuCtxGetCurrent(CUcontext *context) {
   return guardOnDevice(
       0, [&] { setOutput(context, contextDepth ? &primaryContext : nullptr); });
-}
-
-CUresult cuCtxGetDevice(CUdevice *device) {
-  return guardInContext([&] { setOutput(device, 0); });
 }

@@ -26,51 +26,27 @@ static auto &getHostAllocations() {
   return *table;
 }
 
-static void allocate(CUdeviceptr *address, size_t bytes) {
-  if (bytes == 0)
-    fail(CUDA_ERROR_INVALID_VALUE, "cannot allocate 0 bytes");
-  std::shared_ptr<Allocation> allocation = Allocation::create(bytes);
-  setOutput(address, allocation->getAddress());
-  getDeviceAllocations().add(*address, allocation);
-}
-
-static void release(CUdeviceptr address) {
-  if (address)
-    getDeviceAllocations().remove(address);
-}
-
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
   return guardInContext([&] {
     checkCapturesAllow("allocating");
-    allocate(address, bytes);
+    if (bytes == 0)
+      fail(CUDA_ERROR_INVALID_VALUE, "cannot allocate 0 bytes");
+    std::shared_ptr<Allocation> allocation = Allocation::create(bytes);
+    setOutput(address, allocation->getAddress());
+    getDeviceAllocations().add(*address, allocation);
   });
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
   return guardInContext([&] {
     checkCapturesAllow("freeing");
-    release(address);
+    if (address)
+      getDeviceAllocations().remove(address);
   });
 }
 
-CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream) {
-  return guardOnStream(stream, [&] {
-    checkIsNotCaptured(stream, "in the simulator, an allocation");
-    allocate(address, bytes);
-  });
-}
-
-CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
-  return guardOnStream(stream, [&] {
-    checkIsNotCaptured(stream, "in the simulator, freeing");
-    release(address);
-  });
-}
-
-CUresult cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags) {
+CUresult cuMemAllocHost(void **pointer, size_t bytes) {
   return guardInContext([&] {
-    if (flags & CU_MEMHOSTALLOC_DEVICEMAP)
-      fail(CUDA_ERROR_NOT_SUPPORTED, "kernels cannot reach host memory");
     checkCapturesAllow("allocating");
     void *memory = nullptr;
     if (posix_memalign(&memory, 256, bytes ? bytes : 1) != 0)
@@ -80,10 +56,6 @@ CUresult cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags) {
     setOutput(pointer, memory);
     getHostAllocations().add(memory, owner);
   });
-}
-
-CUresult cuMemAllocHost(void **pointer, size_t bytes) {
-  return cuMemHostAlloc(pointer, bytes, 0);
 }
 
 CUresult cuMemFreeHost(void *pointer) {
@@ -251,7 +223,9 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *plan, CUstream stream) {
 }
 
 CUresult cuMemcpy2D(const CUDA_MEMCPY2D *plan) {
-  return cuMemcpy2DAsync(plan, nullptr);
+  CUresult result =
+      guardInContext([] { checkCapturesAllow("a synchronous copy"); });
+  return result == CUDA_SUCCESS ? cuMemcpy2DAsync(plan, nullptr) : result;
 }
 
 //===----------------------------------------------------------------------===//

@@ -178,8 +178,11 @@ CUresult cuCtxSynchronize() {
 }
 
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) {
-  return guardOnStream(stream,
-                       [&] { enqueue(stream, [=] { function(data); }); });
+  return guardOnStream(stream, [&] {
+    if (!function)
+      fail(CUDA_ERROR_INVALID_VALUE, "the host function is null");
+    enqueue(stream, [=] { function(data); });
+  });
 }
 
 //===----------------------------------------------------------------------===//
@@ -249,11 +252,6 @@ cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status,
     if (graph)
       setOutput(graph, capture->graph.get());
   });
-}
-
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
-  return cuStreamGetCaptureInfo_v2(stream, status, nullptr, nullptr, nullptr,
-                                   nullptr);
 }
 
 //===----------------------------------------------------------------------===//

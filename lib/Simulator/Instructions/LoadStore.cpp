@@ -98,25 +98,14 @@ struct Transfer {
 using Buffer = std::array<uint8_t, maxAccessBytes + sizeof(uint64_t)>;
 } // namespace
 
-/// LLVM widens an aligned load of three elements to four, which cannot fault on
-/// a GPU, and ignores the last.
-static bool isWidened(const Function &function,
-                      const std::vector<Register> &results) {
-  auto isUsed = [&](Register result) {
-    auto found = function.mentions.find(result);
-    return found != function.mentions.end() && found->second > 1;
-  };
-  return results.size() == 4 && isUsed(results[2]) && !isUsed(results[3]);
-}
-
 static Action decodeLoad(Decoder &decoder) {
   Transfer transfer(decoder, /*addressIndex=*/1, /*valueIndex=*/0);
   std::vector<Register> results = decoder.getResults(decoder.getElements(0));
-  const Function *function = &decoder.getFunction();
+  decoder.getInstruction().loaded = results;
   return [=](Warp &warp, LaneMask lanes) {
     WarpAccess access = transfer.begin(warp);
     Buffer buffer = {};
-    size_t spare = isWidened(*function, results) ? transfer.size / 4 : 0;
+    size_t spare = warp.getInstruction().isWidened ? transfer.size / 4 : 0;
     for (unsigned lane : Lanes(lanes)) {
       access.load(lane, transfer.address.get(warp, lane), buffer.data(), spare);
       for (size_t i = 0; i < results.size(); ++i) {

@@ -36,7 +36,6 @@ public:
   ~Allocation();
 
   uint64_t getAddress() const { return address; }
-  size_t getSize() const { return size; }
 
   bool contains(uint64_t start, size_t count) const {
     return start - address < size && count <= size - (start - address);

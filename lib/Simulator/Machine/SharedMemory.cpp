@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstring>
-#include <utility>
 
 using namespace tokir::sim;
 
@@ -86,16 +85,16 @@ void SharedMemory::History::addRead(const Access &access) {
 void SharedMemory::load(uint64_t address, void *to, size_t size, Accessor by) {
   auto [bytes, history] = locate(address, size, "read");
   for (size_t i = 0; i < size; ++i) {
-    const Access &write = history[i].write;
-    if (write.time < blockStart)
+    History &past = history[i];
+    if (past.write.time < blockStart)
       fail(CUDA_ERROR_LAUNCH_FAILED,
            "read of shared memory that was never written, at %s (or a race "
            "with a write that is yet to come)",
            describe(address + i).c_str());
-    for (const Access *past : {&write, &std::as_const(history[i].plainWrite)})
-      if (conflicts(*past, by))
-        reportRace(address + i, "read", "write", past->by);
-    history[i].addRead({now, by});
+    for (const Access *write : {&past.write, &past.plainWrite})
+      if (conflicts(*write, by))
+        reportRace(address + i, "read", "write", write->by);
+    past.addRead({now, by});
   }
   std::memcpy(to, bytes, size);
 }
@@ -106,8 +105,9 @@ void SharedMemory::store(uint64_t address, const void *from, size_t size,
   bool changesValue = std::memcmp(bytes, from, size) != 0;
   for (size_t i = 0; i < size; ++i) {
     History &past = history[i];
-    if (changesValue && conflicts(past.write, by))
-      reportRace(address + i, "write", "write", past.write.by);
+    for (const Access *write : {&past.write, &past.plainWrite})
+      if (changesValue && conflicts(*write, by))
+        reportRace(address + i, "write", "write", write->by);
     for (const Access *read :
          {&past.read, &past.otherLaneRead, &past.otherWarpRead})
       if (conflicts(*read, by))

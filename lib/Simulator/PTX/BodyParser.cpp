@@ -13,6 +13,7 @@ constexpr size_t maxScopeDepth = 64;
 void Parser::parseBody() {
   labelTargets.clear();
   inputs.clear();
+  mentions.clear();
   function->numRegisters = numReservedRegisters;
 
   size_t outerDepth = scopes.size();
@@ -37,7 +38,19 @@ void Parser::parseBody() {
   for (Instruction &instruction : function->body)
     for (unsigned &target : instruction.targets)
       target = labelTargets[target];
+  markWidenedLoads();
   planConvergence(*function);
+}
+
+/// LLVM widens an aligned load of three elements to four, which cannot fault on
+/// a GPU, and ignores the last.
+void Parser::markWidenedLoads() {
+  auto isUsed = [&](Register result) { return mentions[result] > 1; };
+  for (Instruction &instruction : function->body) {
+    const std::vector<Register> &loaded = instruction.loaded;
+    instruction.isWidened =
+        loaded.size() == 4 && isUsed(loaded[2]) && !isUsed(loaded[3]);
+  }
 }
 
 /// Opens a scope and declares its labels, since branches may come before them.
@@ -213,7 +226,7 @@ Operand Parser::parseScalarOperand() {
       return operand;
     }
     operand.reg = symbol->value;
-    ++function->mentions[operand.reg];
+    ++mentions[operand.reg];
     operand.registerBits = symbol->size * 8;
     operand.isWritable = true;
     return operand;

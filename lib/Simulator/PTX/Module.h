@@ -58,6 +58,10 @@ struct Instruction {
   unsigned priority = 0;
   /// At the head of a loop, the priority of lanes that have come round again.
   unsigned repeatPriority = 0;
+
+  /// A load's results, and whether the last of four is only padding.
+  std::vector<Register> loaded;
+  bool isWidened = false;
 };
 
 /// Where a parameter lies among the kernel's, or in the function's frame.
@@ -79,8 +83,6 @@ struct Function {
   /// Empty in a mere declaration. Otherwise it ends in a return.
   std::vector<Instruction> body;
   unsigned numRegisters = 0;
-  /// How often the text names each register.
-  std::map<Register, unsigned> mentions;
   std::map<uint64_t, Register> constants;
   std::vector<std::pair<Register, LaneInput>> inputs;
 

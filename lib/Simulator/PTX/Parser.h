@@ -69,6 +69,7 @@ private:
   Dim3 parseDims();
 
   void parseBody();
+  void markWidenedLoads();
   void openScope();
   void parseRegisters();
   void parseLabel();
@@ -91,6 +92,8 @@ private:
   Function *function = nullptr;
   std::vector<unsigned> labelTargets;
   std::map<std::string, Register> inputs;
+  /// How often the text names each register.
+  std::map<Register, unsigned> mentions;
 };
 
 } // namespace tokir::sim
