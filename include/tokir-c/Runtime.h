@@ -215,7 +215,8 @@ tokirCommunicatorCreate(const TokirCommunicatorCallbacks *callbacks,
 
 /// Joins the ranks of `*mpiComm`, an `MPI_Comm`, or of `MPI_COMM_WORLD` if that
 /// is null. All of them must call this. If MPI is not yet initialised, the
-/// communicator initialises it now and finalises it when destroyed.
+/// communicator initialises it now and finalises it when destroyed, after
+/// which other MPI communicators return errors.
 TOKIR_EXPORT TokirError tokirCommunicatorCreateMPI(
     const void *mpiComm, TokirCommunicator *communicator);
 
@@ -270,10 +271,12 @@ typedef struct {
 TOKIR_EXPORT TokirStats tokirStatsCreate(void);
 TOKIR_EXPORT void tokirStatsDestroy(TokirStats stats);
 TOKIR_EXPORT int64_t tokirStatsGetNumCollectives(TokirStats stats);
+/// Null if there is none at `position`.
 TOKIR_EXPORT const TokirCollectiveStats *
 tokirStatsGetCollective(TokirStats stats, int64_t position);
 /// Zero on any device but the simulator.
 TOKIR_EXPORT int64_t tokirStatsGetNumKernels(TokirStats stats);
+/// Null if there is none at `position`.
 TOKIR_EXPORT const TokirKernelStats *tokirStatsGetKernel(TokirStats stats,
                                                          int64_t position);
 /// How often the host waited for a GPU.
@@ -295,6 +298,7 @@ TOKIR_EXPORT void tokirExecutableDestroy(TokirExecutable executable);
 typedef struct {
   size_t structSize;
   /// For each result, the tensor to write it to, or null to have one allocated.
+  /// These may overlap the arguments, but not each other or themselves.
   const DLTensor *const *outputs;
   /// Device memory for all of the call's temporaries, aligned as a tensor is.
   /// If null, they come from the device's pool.

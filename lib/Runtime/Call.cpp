@@ -70,6 +70,20 @@ void Call::runCompiledCode(const std::vector<Shape> &globalShapes) {
 // Arguments and outputs
 //===----------------------------------------------------------------------===//
 
+/// Whether a dimension is broadcast, so that its elements share one place.
+static bool isBroadcast(const Tensor &tensor) {
+  for (int64_t dim = 0; dim < tensor.getRank(); ++dim)
+    if (tensor.shape[dim] > 1 && tensor.strides[dim] == 0)
+      return tensor.getBytes() != 0;
+  return false;
+}
+
+/// Strided views may interleave, and are then given the benefit of the doubt.
+static bool surelyOverlap(const Tensor &a, const Tensor &b) {
+  return a.mayOverlap(b) &&
+         (a.data == b.data || (a.isPacked() && b.isPacked()));
+}
+
 void Call::acceptOutputs() {
   for (int64_t i = 0; options.outputs && i < entry.numResults; ++i) {
     if (!options.outputs[i])
@@ -80,10 +94,12 @@ void Call::acceptOutputs() {
         output.shape,
         Grid(entry).getShardShape(slot.getInfo(), slot.getDeclaredShape()),
         "an output of shape");
+    if (isBroadcast(output))
+      throw Error(TokirErrorInvalidValue, slot.getName(),
+                  ": its output has a stride of 0, so its elements overlap");
     for (int64_t other = 0; other < i; ++other) {
       const std::optional<Tensor> &earlier = results[other].output;
-      if (earlier && earlier->isPacked() && output.isPacked() &&
-          earlier->mayOverlap(output))
+      if (earlier && surelyOverlap(*earlier, output))
         throw Error(TokirErrorInvalidValue, slot.getName(),
                     ": its output overlaps that of result ", other);
     }

@@ -8,6 +8,7 @@
 
 #include "SharedLibrary.h"
 
+#include <algorithm>
 #include <dlfcn.h>
 
 using namespace tokir::runtime;
@@ -65,6 +66,16 @@ int64_t getInputBytes(const TokirCollective &collective) {
 
 int64_t getOutputBytes(const TokirCollective &collective) {
   return getBufferBytes(collective, TokirCollectiveAllGather);
+}
+
+bool isReduction(const TokirCollective &collective) {
+  return collective.kind == TokirCollectiveAllReduce ||
+         collective.kind == TokirCollectiveReduceScatter;
+}
+
+int64_t getPosition(const TokirCollective &collective, int64_t rank) {
+  const int64_t *ranks = collective.ranks;
+  return std::find(ranks, ranks + collective.numRanks, rank) - ranks;
 }
 
 void Communicator::runOn(Device &device, const TokirCollective &collective,

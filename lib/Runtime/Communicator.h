@@ -41,6 +41,11 @@ private:
 int64_t getInputBytes(const TokirCollective &collective);
 int64_t getOutputBytes(const TokirCollective &collective);
 
+bool isReduction(const TokirCollective &collective);
+
+/// Which of the collective's blocks is `rank`'s.
+int64_t getPosition(const TokirCollective &collective, int64_t rank);
+
 std::unique_ptr<Communicator>
 createCallbackCommunicator(const TokirCommunicatorCallbacks &callbacks);
 

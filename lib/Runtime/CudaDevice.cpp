@@ -8,6 +8,7 @@
 #include "CudaDevice.h"
 
 #include <algorithm>
+#include <atomic>
 #include <limits>
 #include <list>
 
@@ -140,10 +141,19 @@ void CudaDevice::checkCanWaitFor(Stream stream) const {
 // Memory
 //===----------------------------------------------------------------------===//
 
+/// What the pool files a stream's blocks under. `CU_STREAM_PER_THREAD` is
+/// another stream on each thread, so it gets a number that no handle has.
+static Stream getPoolKey(Stream stream) {
+  static std::atomic<uintptr_t> nextKey = UINTPTR_MAX;
+  static thread_local uintptr_t threadKey = nextKey--;
+  return stream == CU_STREAM_PER_THREAD ? reinterpret_cast<Stream>(threadKey)
+                                        : stream;
+}
+
 Buffer CudaDevice::allocate(int64_t bytes, Stream stream) {
   CUgraph graph = getCapturedGraph(stream);
   if (!graph)
-    return Device::allocate(bytes, stream);
+    return Device::allocate(bytes, getPoolKey(stream));
   Buffer buffer = allocateUnpooled(bytes);
   keepWithGraph(graph, buffer);
   return buffer;

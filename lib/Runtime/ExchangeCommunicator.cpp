@@ -70,12 +70,11 @@ private:
           {ranks[i], static_cast<const char *>(send) + sent.offset, sent.bytes,
            static_cast<char *>(receive) + received.offset, received.bytes});
     }
-    try {
-      transport->exchange(transfers);
-    } catch (const std::exception &broken) {
-      throw *(outcome = Error(TokirErrorCommunication, broken.what()));
-    }
+    runTransfers();
   }
+
+  /// A transport that breaks decides the `outcome`.
+  void runTransfers();
 
   /// Shares this rank's intent and error. If any rank has an error, or the
   /// ranks disagree, all of them throw the same `outcome`.
@@ -105,6 +104,15 @@ static auto blocksOf(int64_t bytes, int64_t limit = INT64_MAX) {
   };
 }
 
+void ExchangeCommunicator::runTransfers() {
+  try {
+    transport->exchange(transfers);
+  } catch (const std::exception &broken) {
+    outcome = Error(TokirErrorCommunication, broken.what());
+    throwIfError(outcome);
+  }
+}
+
 Error ExchangeCommunicator::gatherErrors(const MaybeError &own) {
   std::vector<std::string> messages(intents.size());
   transfers.clear();
@@ -114,7 +122,7 @@ Error ExchangeCommunicator::gatherErrors(const MaybeError &own) {
                          intents[getRank()].messageBytes, messages[rank].data(),
                          intents[rank].messageBytes});
   }
-  transport->exchange(transfers);
+  runTransfers();
 
   // One line for each different message, with the ranks that have it.
   TokirErrorKind kind = TokirErrorBadData;
@@ -144,7 +152,7 @@ static std::string describe(const Intent &intent) {
   if (intent.kind == Intent::finishes)
     return "has finished";
   return concat(
-      "is at an ",
+      "is at the ",
       tokirCollectiveKindGetName(static_cast<TokirCollectiveKind>(intent.kind)),
       " of ", intent.count, " x ",
       tokirElementTypeGetName(
@@ -195,14 +203,13 @@ void ExchangeCommunicator::run(const TokirCollective &collective) {
   // An all-reduce is a reduce-scatter of pieces of its one block, and then an
   // all-gather of them.
   bool isAllReduce = collective.kind == TokirCollectiveAllReduce;
-  bool reduces = isAllReduce || collective.kind == TokirCollectiveReduceScatter;
+  bool reduces = isReduction(collective);
   auto getPiece =
       isAllReduce
           ? blocksOf(divideCeil(collective.count, numRanks) * elementBytes,
                      blockBytes)
           : blocksOf(blockBytes);
-  int64_t ownBytes =
-      getPiece(std::find(ranks, ranks + numRanks, getRank()) - ranks).bytes;
+  int64_t ownBytes = getPiece(getPosition(collective, getRank())).bytes;
   Buffer terms =
       reduces ? getHost().allocateUnpooled(numRanks * ownBytes) : nullptr;
 

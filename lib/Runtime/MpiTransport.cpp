@@ -30,6 +30,12 @@ static bool isFinalized() {
   return finalized;
 }
 
+/// Any other call would then abort the process.
+static void checkIsNotFinalized() {
+  if (isFinalized())
+    throw std::runtime_error("MPI has already been finalised");
+}
+
 /// MPI counts are `int`s, so a long message goes in pieces, which keep their
 /// order.
 template <typename Post>
@@ -43,8 +49,7 @@ namespace {
 class MpiTransport : public Transport {
 public:
   explicit MpiTransport(const MPI_Comm *parent) {
-    if (isFinalized())
-      throw std::runtime_error("MPI has already been finalised");
+    checkIsNotFinalized();
     int initialized = 0, threadLevel = 0;
     check(MPI_Initialized(&initialized));
     ownsMpi = !initialized;
@@ -72,6 +77,7 @@ public:
   int64_t getNumRanks() const override { return numRanks; }
 
   void exchange(const std::vector<Transfer> &transfers) override {
+    checkIsNotFinalized();
     if (isBroken)
       throw std::runtime_error("MPI failed earlier");
     isBroken = true;

@@ -97,16 +97,6 @@ private:
 };
 } // namespace
 
-static bool reduces(const TokirCollective &collective) {
-  return collective.kind == TokirCollectiveAllReduce ||
-         collective.kind == TokirCollectiveReduceScatter;
-}
-
-static int64_t getOwnPosition(const TokirCollective &collective, int64_t rank) {
-  const int64_t *ranks = collective.ranks;
-  return std::find(ranks, ranks + collective.numRanks, rank) - ranks;
-}
-
 /// Returns nothing where NCCL would not give our answer: it has no 16-bit
 /// integers, and its maximum and minimum of floats ignore a NaN.
 static std::optional<ncclDataType_t>
@@ -165,7 +155,7 @@ void NcclCommunicator::splitOffGroup(const TokirCollective &collective,
   ++stats.hostSyncs;
   ncclComm_t comm = nullptr;
   nccl.check(nccl.ncclCommSplit(world, /*color=*/collective.ranks[0],
-                                /*key=*/getOwnPosition(collective, getRank()),
+                                /*key=*/getPosition(collective, getRank()),
                                 &comm, /*config=*/nullptr),
              "form a group");
   groups.emplace_back(
@@ -252,7 +242,7 @@ void NcclCommunicator::runOn(Device &place, const TokirCollective &collective,
     splitOffGroup(collective, stats);
   if (collective.count == 0)
     return;
-  if (reduces(collective) && !getReducedType(collective))
+  if (isReduction(collective) && !getReducedType(collective))
     return reduceOnHost(collective, stats);
   run(collective);
 }

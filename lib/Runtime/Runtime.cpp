@@ -19,10 +19,14 @@ static Object &unwrap(Handle handle) {
   return *static_cast<Object *>(handle.ptr);
 }
 
+static void checkIsNotNull(const void *pointer, const char *what) {
+  if (!pointer)
+    throw Error(TokirErrorInvalidValue, "the ", what, " is null");
+}
+
 template <typename Object, typename Handle>
 static Object &unwrapOrThrow(Handle handle, const char *what) {
-  if (!handle.ptr)
-    throw Error(TokirErrorInvalidValue, "the ", what, " is null");
+  checkIsNotNull(handle.ptr, what);
   return unwrap<Object>(handle);
 }
 
@@ -51,7 +55,8 @@ static TokirError create(Handle *handle, Make &&make) {
 }
 
 /// Reads a structure of an older or a newer caller. A newer one's extra fields
-/// must be unused.
+/// must be unused. An older one's padding is arbitrary, so a field that is
+/// added must start at or after the structure's old `sizeof`.
 template <typename Struct>
 static Struct readGrowable(const Struct *given) {
   Struct known = {};
@@ -95,7 +100,10 @@ const char *tokirErrorGetMessage(TokirError error) {
 //===----------------------------------------------------------------------===//
 
 TokirError tokirProgramLoad(const char *path, TokirProgram *program) {
-  return create(program, [&] { return new Program(Program::load(path)); });
+  return create(program, [&] {
+    checkIsNotNull(path, "path");
+    return new Program(Program::load(path));
+  });
 }
 
 TokirError tokirProgramCreate(const TokirProgramInfo *info,
@@ -152,6 +160,7 @@ static SharedDevice openDevice(const std::string &name,
 TokirError tokirDeviceOpen(const char *name, const TokirDeviceOptions *options,
                            TokirDevice *device) {
   return create(device, [&] {
+    checkIsNotNull(name, "device's name");
     return new SharedDevice(openDevice(name, readGrowable(options)));
   });
 }
@@ -189,6 +198,7 @@ TokirError tokirDeviceUpload(TokirDevice handle, const DLTensor *tensor,
   *copy = nullptr;
   return guard([&] {
     Device &device = *unwrapOrThrow<SharedDevice>(handle, "device");
+    checkIsNotNull(tensor, "tensor");
     checkIsOn(*tensor, hostDLDevice);
     Tensor uploaded = device.uploadTensor(Tensor::view(*tensor), stream);
     device.synchronize(stream);
@@ -201,6 +211,7 @@ TokirError tokirDeviceDownload(TokirDevice handle, const DLTensor *tensor,
   *copy = nullptr;
   return guard([&] {
     Device &device = *unwrapOrThrow<SharedDevice>(handle, "device");
+    checkIsNotNull(tensor, "tensor");
     checkIsOn(*tensor, device.getDLDevice());
     *copy = exportTensor(device.downloadTensor(Tensor::view(*tensor), stream),
                          hostDLDevice)
@@ -268,6 +279,12 @@ TokirError tokirCommunicatorCombineErrors(TokirCommunicator communicator,
 // Statistics
 //===----------------------------------------------------------------------===//
 
+template <typename Item>
+static const Item *getOrNull(const std::vector<Item> &items, int64_t position) {
+  return static_cast<size_t>(position) < items.size() ? &items[position]
+                                                      : nullptr;
+}
+
 TokirStats tokirStatsCreate() { return {new (std::nothrow) Stats()}; }
 
 void tokirStatsDestroy(TokirStats stats) { destroy<Stats>(stats); }
@@ -278,7 +295,7 @@ int64_t tokirStatsGetNumCollectives(TokirStats stats) {
 
 const TokirCollectiveStats *tokirStatsGetCollective(TokirStats stats,
                                                     int64_t position) {
-  return &unwrap<Stats>(stats).collectives[position];
+  return getOrNull(unwrap<Stats>(stats).collectives, position);
 }
 
 int64_t tokirStatsGetNumKernels(TokirStats stats) {
@@ -287,7 +304,7 @@ int64_t tokirStatsGetNumKernels(TokirStats stats) {
 
 const TokirKernelStats *tokirStatsGetKernel(TokirStats stats,
                                             int64_t position) {
-  return &unwrap<Stats>(stats).kernels[position];
+  return getOrNull(unwrap<Stats>(stats).kernels, position);
 }
 
 int64_t tokirStatsGetNumHostSyncs(TokirStats stats) {
@@ -332,10 +349,11 @@ static void checkCount(const TokirEntryInfo &entry, const char *verb,
 /// is well.
 template <typename Run>
 static TokirError runEntry(TokirExecutable handle, const TokirEntryInfo *entry,
-                           int64_t numArguments, int64_t numResults,
-                           DLManagedTensor **results,
+                           int64_t numArguments, const DLTensor *arguments,
+                           int64_t numResults, DLManagedTensor **results,
                            const TokirCallOptions *given, Run run) {
-  std::fill_n(results, numResults, nullptr);
+  if (results)
+    std::fill_n(results, numResults, nullptr);
   return guard([&] {
     TokirCallOptions options = readGrowable(given);
     auto *communicator = static_cast<Communicator *>(options.communicator.ptr);
@@ -346,6 +364,10 @@ static TokirError runEntry(TokirExecutable handle, const TokirEntryInfo *entry,
       checkCount(*entry, "takes", entry->numArguments, "argument",
                  numArguments);
       checkCount(*entry, "has", entry->numResults, "result", numResults);
+      if (numArguments != 0)
+        checkIsNotNull(arguments, "list of arguments");
+      if (numResults != 0)
+        checkIsNotNull(static_cast<const void *>(results), "list of results");
       tensors = run(executable, communicator, options);
     });
     throwIfError(communicator ? communicator->finish(error) : error);
@@ -384,7 +406,8 @@ TokirError tokirExecutableCall(TokirExecutable handle,
     }
     return tensors;
   };
-  return runEntry(handle, entry, numArguments, numResults, results, given, run);
+  return runEntry(handle, entry, numArguments, arguments, numResults, results,
+                  given, run);
 }
 
 TokirError tokirExecutableRunGrid(TokirExecutable handle,
@@ -409,5 +432,6 @@ TokirError tokirExecutableRunGrid(TokirExecutable handle,
     }
     return tensors;
   };
-  return runEntry(handle, entry, numArguments, numResults, results, given, run);
+  return runEntry(handle, entry, numArguments, arguments, numResults, results,
+                  given, run);
 }

@@ -5,6 +5,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_void_p
 
 import numpy as np
@@ -43,6 +44,15 @@ def test_streams_do_not_share_pooled_memory():
     given = device.upload(x)
     first = program(given, stream=stream).data_ptr()
     assert program(given, stream=gpu.create_stream()).data_ptr() != first
+
+    # CU_STREAM_PER_THREAD is one handle, but another stream on each thread.
+    def find_result():
+        return program(given, stream=2).data_ptr()
+
+    here = {find_result() for _ in range(4)}
+    assert find_result() in here
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(find_result).result() not in here
 
 
 def test_the_primary_context_is_kept_and_the_current_one_restored():

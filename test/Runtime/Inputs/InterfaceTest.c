@@ -162,6 +162,10 @@ static void testOutputs(void) {
 
   call("short", "quadruple", &x, into((const DLTensor *[]){pair}));
   call("same", "swap", pair, into((const DLTensor *[]){pair, pair}));
+  DLTensor both[] = {x, x}, broadcast = view(wide, 0, (int64_t[]){0, 1});
+  call("same view", "swap", both,
+       into((const DLTensor *[]){&strided, &strided}));
+  call("broadcast", "quadruple", &x, into((const DLTensor *[]){&broadcast}));
 }
 
 static void testWorkspace(void) {
@@ -219,6 +223,24 @@ static void testFailures(void) {
   printf("forgotten: %d\n",
          report("again", tokirExecutableCheck(executable, NULL)));
   print("defined", pair[0]);
+}
+
+static void testNullPointers(void) {
+  TokirProgram noProgram;
+  TokirDevice noDevice;
+  DLManagedTensor *result;
+  DLTensor x = iota(0, 1, 3);
+  const TokirEntryInfo *entry = find("quadruple");
+  report("null", tokirProgramLoad(NULL, &noProgram));
+  report("null", tokirDeviceOpen(NULL, NULL, &noDevice));
+  report("null", tokirDeviceUpload(device, NULL, NULL, &result));
+  report("null", tokirDeviceDownload(device, NULL, NULL, &result));
+  report("null",
+         tokirExecutableCall(executable, entry, 1, NULL, 1, &result, NULL));
+  report("null",
+         tokirExecutableRunGrid(executable, entry, 1, &x, 1, NULL, NULL));
+  printf("no such counts: %d\n",
+         !tokirStatsGetCollective(stats, 0) && !tokirStatsGetKernel(stats, -1));
 }
 
 static void testVersions(void) {
@@ -340,6 +362,7 @@ int main(int argc, char **argv) {
   testWorkspace();
   testDonation();
   testFailures();
+  testNullPointers();
   testVersions();
   testCommunicator();
   testConcurrentCallers();
