@@ -1,5 +1,6 @@
 //===- tokir-compile.cpp - Compiles a program to a file -------------------===//
 
+#include "CompileFlags.h"
 #include "Support/OutputFiles.h"
 #include "Tool.h"
 #include "tokir/Pipelines/Compiler.h"
@@ -41,16 +42,7 @@ struct Flags {
                "ending in .h), or nothing for no header")};
   cl::opt<std::string> cpu{"cpu", cl::cat(category), cl::init(defaults.cpu),
                            cl::desc("The processor, as LLVM names it")};
-  cl::opt<std::string> chip{"chip", cl::cat(category), cl::init(defaults.chip),
-                            cl::desc("The GPU architecture")};
-  cl::opt<std::string> cudaRoot{
-      "cuda-root", cl::cat(category), cl::value_desc("folder"),
-      cl::desc("The folder with bin/ptxas and nvvm/libdevice")};
-  cl::opt<bool> noChecks{"no-checks", cl::cat(category),
-                         cl::desc("Do not report bad ids and indices")};
-  cl::opt<std::string> stageDirectory{
-      "stage-dir", cl::cat(category), cl::value_desc("folder"),
-      cl::desc("Write the IR after each stage there")};
+  tokir::CompileFlags compiling{category};
 };
 } // namespace
 
@@ -73,7 +65,7 @@ static bool isUsersFile(StringRef path) {
 
 static Error checkFlags(const Flags &flags, StringRef header) {
   bool isForCPU = flags.target == mlir::tok::Target::CPU;
-  if (const cl::Option &unused = isForCPU ? flags.chip : flags.cpu;
+  if (const cl::Option &unused = isForCPU ? flags.compiling.chip : flags.cpu;
       unused.getNumOccurrences())
     return createStringError("--" + unused.ArgStr +
                              " is for --target=" + (isForCPU ? "cuda" : "cpu"));
@@ -110,13 +102,8 @@ int main(int argc, char **argv) {
   if (!source)
     return tool.finish(source.takeError());
 
-  CompileOptions options;
-  options.target = flags.target;
+  CompileOptions options = flags.compiling.getOptions(flags.target);
   options.cpu = flags.cpu;
-  options.chip = flags.chip;
-  options.cudaRoot = flags.cudaRoot;
-  options.checks = !flags.noChecks;
-  options.stageDirectory = flags.stageDirectory;
   if (!header.empty()) {
     FailureOr<Library> library = compileLibrary(
         std::move(*source), options, sys::path::filename(flags.output), errs());

@@ -94,8 +94,7 @@ tokir::run::readArguments(const TokirEntryInfo &entry,
 // Outputs
 //===----------------------------------------------------------------------===//
 
-static Error checkOutput(TensorLocation output, ArrayRef<std::string> earlier,
-                         ArrayRef<std::string> inputs) {
+static Error checkOutput(TensorLocation output, ArrayRef<std::string> earlier) {
   if (output.isSafetensors() &&
       (output.name.empty() || output.name == "__metadata__" ||
        !json::isUTF8(output.name)))
@@ -110,27 +109,45 @@ static Error checkOutput(TensorLocation output, ArrayRef<std::string> earlier,
         resolvePath(other.path) == resolvePath(output.path))
       return fail("already takes another result");
   }
-  if (output.isSafetensors() && any_of(inputs, [&](StringRef input) {
-        return fs::equivalent(TensorLocation(input).path, output.path);
-      }))
-    return fail("would replace a file of inputs, with all its tensors");
   return Error::success();
 }
 
 Error tokir::run::checkOutputs(const TokirEntryInfo &entry,
-                               ArrayRef<std::string> outputs,
-                               ArrayRef<std::string> inputs) {
+                               ArrayRef<std::string> outputs) {
   ArrayRef results(entry.results, entry.numResults);
   if (!outputs.empty() && outputs.size() != results.size())
     return fail("@{0} has {1}, but got {2}", entry.name,
                 countOf(results.size(), "result"),
                 countOf(outputs.size(), "--output"));
   for (auto [position, output] : enumerate(outputs))
-    if (Error error = checkOutput(TensorLocation(output),
-                                  outputs.take_front(position), inputs))
+    if (Error error =
+            checkOutput(TensorLocation(output), outputs.take_front(position)))
       return fail("result {0}: '{1}' {2}", position, output,
                   toString(std::move(error)));
   return Error::success();
+}
+
+Error tokir::run::checkReplacements(StringRef program,
+                                    ArrayRef<std::string> inputs,
+                                    ArrayRef<std::string> outputs,
+                                    StringRef stats) {
+  auto check = [&](StringRef path, bool mayReplaceInput) -> Error {
+    if (isStream(path))
+      return Error::success();
+    if (fs::equivalent(path, program))
+      return fail("'{0}' would replace the program", path);
+    for (StringRef input : inputs)
+      if (!mayReplaceInput && fs::equivalent(path, TensorLocation(input).path))
+        return fail("'{0}' would replace a file of inputs", path);
+    return Error::success();
+  };
+  for (StringRef text : outputs) {
+    TensorLocation output(text);
+    if (Error error =
+            check(output.path, /*mayReplaceInput=*/!output.isSafetensors()))
+      return error;
+  }
+  return check(stats, /*mayReplaceInput=*/false);
 }
 
 std::vector<OutputFile> tokir::run::planOutputs(ArrayRef<std::string> outputs,

@@ -18,8 +18,14 @@ readArguments(const TokirEntryInfo &entry, llvm::ArrayRef<std::string> inputs);
 
 /// Finds what is wrong with the outputs before any time is spent on them.
 llvm::Error checkOutputs(const TokirEntryInfo &entry,
-                         llvm::ArrayRef<std::string> outputs,
-                         llvm::ArrayRef<std::string> inputs);
+                         llvm::ArrayRef<std::string> outputs);
+
+/// Refuses to write over a file that the run reads, except that a result may
+/// replace an npy input.
+llvm::Error checkReplacements(llvm::StringRef program,
+                              llvm::ArrayRef<std::string> inputs,
+                              llvm::ArrayRef<std::string> outputs,
+                              llvm::StringRef stats);
 
 /// Sorts the results into files. Several may share a safetensors file.
 std::vector<mlir::tok::OutputFile>

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "CompileFlags.h"
 #include "Files.h"
 #include "Report.h"
 #include "Tool.h"
@@ -57,17 +58,7 @@ struct Options {
       cl::desc("Fill padding and fresh memory with hostile values, for tests")};
 
   cl::OptionCategory compiling{"Compiling a source program"};
-  cl::opt<std::string> chip{"chip", cl::cat(compiling), cl::value_desc("sm_NN"),
-                            cl::init(mlir::tok::CompileOptions().chip),
-                            cl::desc("The GPU to build for")};
-  cl::opt<std::string> cudaRoot{
-      "cuda-root", cl::cat(compiling), cl::value_desc("dir"),
-      cl::desc("The folder with bin/ptxas and nvvm/libdevice")};
-  cl::opt<bool> noChecks{"no-checks", cl::cat(compiling),
-                         cl::desc("Do not report bad ids and indices")};
-  cl::opt<std::string> stageDirectory{
-      "stage-dir", cl::cat(compiling), cl::value_desc("dir"),
-      cl::desc("Write the IR after each stage to this folder")};
+  tokir::CompileFlags compileFlags{compiling};
 };
 
 /// Owns one of the runtime's handles.
@@ -93,6 +84,7 @@ public:
 
 private:
   Error prepare();
+  Error checkFlags() const;
   Error openDevice();
   Error loadProgram();
   Error compile(std::unique_ptr<MemoryBuffer> source);
@@ -152,14 +144,11 @@ Error Runner::share(Error error) {
 }
 
 Error Runner::compile(std::unique_ptr<MemoryBuffer> source) {
-  mlir::tok::CompileOptions compileOptions;
-  compileOptions.target = options.device == "cpu" ? mlir::tok::Target::CPU
-                                                  : mlir::tok::Target::CUDA;
-  compileOptions.chip = options.chip;
-  compileOptions.cudaRoot = options.cudaRoot;
-  compileOptions.checks = !options.noChecks;
-  if (isFirst())
-    compileOptions.stageDirectory = options.stageDirectory;
+  mlir::tok::CompileOptions compileOptions = options.compileFlags.getOptions(
+      options.device == "cpu" ? mlir::tok::Target::CPU
+                              : mlir::tok::Target::CUDA);
+  if (!isFirst())
+    compileOptions.stageDirectory.clear();
   compiled = mlir::tok::compileInProcess(std::move(source), compileOptions,
                                          isFirst() ? errs() : nulls());
   if (!compiled)
@@ -187,10 +176,19 @@ Error Runner::loadProgram() {
   return toError(tokirProgramLoad(path.c_str(), &program));
 }
 
+Error Runner::checkFlags() const {
+  for (const cl::Option *flag : std::initializer_list<const cl::Option *>{
+           &options.gpu, &options.compileFlags.chip})
+    if (flag->getNumOccurrences() && options.device == "cpu")
+      return fail("--{0} is for --device=cuda or sim", flag->ArgStr);
+  if (options.collectives == Collectives::NCCL && !communicator.ptr)
+    return fail("--collectives=nccl needs mpirun, with a process for each GPU");
+  return checkReplacements(options.program, options.inputs, options.outputs,
+                           options.stats);
+}
+
 Error Runner::openDevice() {
   bool usesNccl = options.collectives == Collectives::NCCL;
-  if (usesNccl && !communicator.ptr)
-    return fail("--collectives=nccl needs mpirun, with a process for each GPU");
   TokirDeviceOptions deviceOptions = {};
   deviceOptions.structSize = sizeof(deviceOptions);
   deviceOptions.numThreads = options.threads;
@@ -202,6 +200,8 @@ Error Runner::openDevice() {
 }
 
 Error Runner::prepare() {
+  if (Error error = checkFlags())
+    return error;
   if (Error error = openDevice())
     return error;
   if (Error error = loadProgram())
@@ -211,7 +211,7 @@ Error Runner::prepare() {
     return error;
   if (Error error = readArguments(*entry, options.inputs).moveInto(arguments))
     return error;
-  if (Error error = checkOutputs(*entry, options.outputs, options.inputs))
+  if (Error error = checkOutputs(*entry, options.outputs))
     return error;
   return toError(tokirExecutableCreate(program, device, &executable));
 }

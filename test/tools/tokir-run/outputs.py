@@ -3,6 +3,7 @@
 
 import json
 import os
+import shutil
 import stat
 from pathlib import Path
 
@@ -47,12 +48,16 @@ for pattern, flags in [
     (r"cannot write '\.': Is a directory", outputs("rows.npy", ".")),
     ("cannot write '/dev/full': No space", outputs("rows.npy", "/dev/full")),
     ("cannot write 'absent/s'", [*outputs("rows.npy", "x.npy"), "--stats=absent/s"]),
+    ("'ids.npy' would replace a file of inputs", ["--stats=ids.npy"]),
     ("'x.npy': it is named twice", [*outputs("rows.npy", "x.npy"), "--stats=x.npy"]),
 ]:
     refuses(pattern, *command, *flags)
 
 in_place = ["--input=o.safetensors:ids", *outputs("o.safetensors:new", "x.npy")]
 refuses("would replace a file of inputs", *command[:2], *in_place)
+shutil.copy(SOURCE, "a.mlir")
+for flags in outputs("a.mlir", "x.npy"), ["--stats=./a.mlir"]:
+    refuses("a.mlir' would replace the program", "a.mlir", *INPUTS, *flags)
 
 np.save("bad.npy", np.int32([1, 5]))
 both = outputs("rows.npy", "x.npy")
