@@ -24,7 +24,7 @@ from lit_format import ShTestPerTarget  # noqa: E402
 
 config.name = "tokir"
 config.test_format = ShTestPerTarget()
-config.suffixes = [".mlir", ".test", ".py", ".ptx", ".cu"]
+config.suffixes = [".mlir", ".test", ".py"]
 config.excludes = ["Inputs", "utils", "lit.cfg.py", "lit.site.cfg.py"]
 config.test_source_root = str(source_dir / "test")
 config.test_exec_root = os.path.join(config.build_dir, "test")

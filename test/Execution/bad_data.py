@@ -7,7 +7,7 @@ import numpy as np
 import harness
 import reference
 from harness import f32, i32, i64
-from suite import main, prepare, test
+from suite import assert_answers, assert_reports, main, prepare, test
 
 SOURCE = """\
 func.func @main(%table: tensor<12x4xf32> {split: vocab hidden},
@@ -95,11 +95,8 @@ def answers(table, ids, codes, x, gathered, scattered, mask, keys, totals):
     ]
 
 
-def check_answers(run, arguments, title):
-    expected = answers(**arguments)
-    outputs = run(arguments.values(), results=len(expected)).outputs
-    for index, pair in enumerate(zip(outputs, expected, strict=True)):
-        harness.assert_equal(*pair, name=f"result {index} for {title}")
+def check_answers(run, arguments):
+    assert_answers(run(arguments.values(), results=8), answers(**arguments))
 
 
 def faults_for(target):
@@ -110,19 +107,19 @@ def faults_for(target):
 @test
 def reports_name_the_op_and_the_value(target):
     run = prepare(target, SOURCE)
-    check_answers(run, GOOD, "good data")
+    check_answers(run, GOOD)
     for op, value, *fault in faults_for(target):
         print(f"{op}: {fault}")
         message = harness.error_of(run, with_fault(*fault).values(), results=8)
-        line = SOURCE[: SOURCE.index(f"tok.{op} ")].count("\n") + 1
-        harness.assert_matches(message, rf"program\.mlir:{line}:\d+: .* {value}\b")
+        assert_reports(message, SOURCE, op, value)
 
 
 @test
 def without_checks_the_values_stay_defined(target):
     run = prepare(target, SOURCE, "--no-checks")
-    for _, _, *fault in faults_for(target):
-        check_answers(run, with_fault(*fault), fault)
+    for op, _, *fault in faults_for(target):
+        print(f"{op}: {fault}")
+        check_answers(run, with_fault(*fault))
 
 
 main()

@@ -37,10 +37,6 @@ def compiled(target, source, emit):
     return harness.build(source, chip, target="cuda", emit=emit).read_bytes()
 
 
-def total(result, count):
-    return sum(kernel[count] for kernel in result.kernels)
-
-
 @test
 def router_is_one_launch_of_warp_primitives(target):
     logits = (rng.permuted(np.tile(np.arange(256), (9, 1)), axis=1) / 64).astype(bf16)
@@ -60,8 +56,8 @@ def sum_fuses_and_moves_each_row_once(target):
     answer = 2 * reference.codebook_sum(table, ids)
     result = check(target, CODEBOOK_SUM, [table, ids], [answer.astype(bf16)])
     # The margins are for the ids, and for clearing the record of bad data.
-    assert total(result, "read_bytes") <= 1.1 * 4 * answer.nbytes, result.kernels
-    assert total(result, "written_bytes") <= answer.nbytes + 64, result.kernels
+    assert result.total("read_bytes") <= 1.1 * 4 * answer.nbytes, result.kernels
+    assert result.total("written_bytes") <= answer.nbytes + 64, result.kernels
 
 
 @test
@@ -84,8 +80,8 @@ def mask_writes_only_the_tail_of_donated_logits(target):
     answer = reference.vocab_mask(logits, vocab_size=4083)
     result = check(target, source, [logits], [answer])
     # Each row's 13 columns lie in two sectors of 32 bytes, and two warps may share one.
-    assert total(result, "read_bytes") == 0, result.kernels
-    assert total(result, "written_bytes") <= 4 * 3 * 32, result.kernels
+    assert result.total("read_bytes") == 0, result.kernels
+    assert result.total("written_bytes") <= 4 * 3 * 32, result.kernels
 
 
 @test

@@ -7,7 +7,7 @@ import numpy as np
 import harness
 import reference
 from harness import f32, i64
-from suite import main, prepare, test
+from suite import assert_answers, assert_reports, main, prepare, test
 
 # Three tokens, so that a split batch has padding.
 SOURCE = """\
@@ -91,10 +91,9 @@ def answers(x, dense, codes, sparse, named, experts, forward, backward):
 
 
 def check_answers(run, **changes):
-    outputs = run(inputs(**changes), results=8).outputs
-    expected = answers(*inputs(**changes))
-    for index, pair in enumerate(zip(outputs, expected, strict=True)):
-        harness.assert_equal(*pair, 1e-5, f"result {index} for {changes}")
+    print(changes)
+    arrays = inputs(**changes)
+    assert_answers(run(arrays, results=8), answers(*arrays), 1e-5)
 
 
 @test
@@ -103,8 +102,7 @@ def reports_name_the_op_and_the_value(target):
     check_answers(run)
     for op, value, name, ids in FAULTS:
         message = harness.error_of(run, inputs(**{name: ids}), results=8)
-        line = SOURCE[: SOURCE.index(f"tok.{op} ")].count("\n") + 1
-        harness.assert_matches(message, rf"program\.mlir:{line}:\d+: .* {value}\b")
+        assert_reports(message, SOURCE, op, value)
 
 
 @test

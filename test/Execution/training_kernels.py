@@ -9,20 +9,7 @@ import numpy as np
 import harness
 from harness import bf16, f32
 from program import Program, function_of
-from suite import main, prepare, test
-
-
-def run(p):
-    """Runs a program, checks its results, and returns the Result."""
-    program = prepare(p.target, function_of([p]))
-    result = program(p.inputs, results=len(p.results))
-    for output, value in zip(result.outputs, p.results, strict=True):
-        harness.assert_equal(output, value.array, value.tolerance)
-    return result
-
-
-def total(result, count):
-    return sum(kernel[count] for kernel in result.kernels)
+from suite import check_programs, main, test
 
 
 @test
@@ -42,9 +29,9 @@ def loss_reads_the_logits_once(target):
     p = Program(target, "forward", "v")
     logits = p.argument(p.random((9, 50257), bf16))
     p.returns(*p.cross_entropy(logits, p.argument(range(9)), label_smoothing=0.1))
-    result = run(p)
-    assert total(result, "read_bytes") <= 1.02 * logits.array.nbytes, result.kernels
-    assert total(result, "written_bytes") <= 9 * 2 * 32 + 64, result.kernels
+    result = check_programs(p)
+    assert result.total("read_bytes") <= 1.02 * logits.array.nbytes, result.kernels
+    assert result.total("written_bytes") <= 9 * 2 * 32 + 64, result.kernels
 
 
 @test
@@ -54,9 +41,9 @@ def gradient_reads_once_and_writes_once(target):
     ones = p.argument(np.ones(9, f32))
     whole = p.argument(np.full(9, 11, f32))
     p.returns(p.cross_entropy_grad(ones, logits, p.argument(range(9)), whole))
-    result = run(p)
+    result = check_programs(p)
     for count in "read_bytes", "written_bytes":
-        assert total(result, count) <= 1.02 * logits.array.nbytes, result.kernels
+        assert result.total(count) <= 1.02 * logits.array.nbytes, result.kernels
 
 
 @test
@@ -64,8 +51,8 @@ def renorm_touches_only_the_named_rows_of_a_donated_table(target):
     p = Program(target, "renorm", "v")
     table = p.argument(p.random((200, 1024), f32), donate=True)
     p.returns(p.embedding_renorm(table, p.argument([5, 9, 5]), max_norm=1.0))
-    result = run(p)
-    assert total(result, "written_bytes") <= 2.2 * 4096, result.kernels
+    result = check_programs(p)
+    assert result.total("written_bytes") <= 2.2 * 4096, result.kernels
 
 
 @test
@@ -74,7 +61,7 @@ def a_capacity_spares_the_host_a_wait(target):
     grad, ids = p.argument(p.random((5, 8), f32)), p.argument([3, 1, 3, 0, 1])
     p.returns(*p.embedding_sparse_grad(grad, ids, capacity=5, vocab_size=10**12))
     p.returns(p.embedding_grad(grad, ids, 4))
-    assert run(p).stats["host_syncs"] == 0
+    assert check_programs(p).stats["host_syncs"] == 0
 
 
 main()

@@ -8,7 +8,7 @@ import harness
 import reference
 from harness import f32, i32
 from sharded import on_grid, sends
-from suite import main, prepare, test
+from suite import assert_answers, main, prepare, test
 
 rng = np.random.default_rng(0)
 
@@ -115,9 +115,7 @@ def k_larger_than_a_shard(target):
     for width in 5, 9, 41:
         x = rng.choice([-np.inf, np.nan, 0, 1], (3, width)).astype(f32)
         x[0] = -np.inf
-        outputs = run([x], results=2).outputs
-        for pair in zip(outputs, reference.topk(x, k=5), strict=True):
-            harness.assert_equal(*pair)
+        assert_answers(run([x], results=2), reference.topk(x, k=5))
 
 
 @test
@@ -162,9 +160,8 @@ def a_sum_in_a_loop_is_reduced_once(target):
     table, start = counting_table(7), numbers(3, 1)
     ids = rng.integers(7, size=(4, 3), dtype=i32)
     answer = start + table[ids].sum(axis=0)
-    assert sends(target, 3, source, [table, ids, start], [answer]) == [
-        ("all_reduce", 12)
-    ]
+    sent = sends(target, 3, source, [table, ids, start], [answer])
+    assert sent == [("all_reduce", 12)], sent
 
 
 @test

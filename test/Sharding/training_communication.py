@@ -1,13 +1,12 @@
 # TARGETS: cpu
 # RUN: %python %s %target
-"""The table of collectives in docs/training.md: 8 ranks, 64 tokens, 1001 rows of 16."""
+"""What the training ops send on 8 ranks."""
 
 from dataclasses import replace
 
-import harness
 from harness import f32
-from program import Program, function_of
-from suite import main, prepare, test
+from program import Program
+from suite import check_programs, main, test
 
 TOKENS, ROWS, WIDTH = 64, 1001, 16
 
@@ -18,11 +17,8 @@ def split(target, *kinds):
 
 
 def expect(p, collectives):
-    run = prepare(p.target, function_of([p]), ahead_of_time=False)
-    result = run(p.inputs, results=len(p.results))
-    for output, value in zip(result.outputs, p.results, strict=True):
-        harness.assert_equal(output, value.array, value.tolerance)
-    assert result.collectives == collectives, result.collectives
+    sent = check_programs(p).collectives
+    assert sent == collectives, sent
 
 
 def draw_ids(p):
@@ -69,10 +65,8 @@ def loss_and_its_gradient(target):
         ("batch", []),
     ]:
         p = split(target, kind)
-        logits, ids = (
-            p.argument(p.random((TOKENS, ROWS), f32), "... vocab"),
-            draw_ids(p),
-        )
+        logits = p.argument(p.random((TOKENS, ROWS), f32), "... vocab")
+        ids = draw_ids(p)
         loss, whole = p.cross_entropy(logits, ids, label_smoothing=0.1)
         grad = p.argument(p.random(TOKENS, f32))
         gradient = p.cross_entropy_grad(grad, logits, ids, whole, label_smoothing=0.1)

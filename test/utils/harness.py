@@ -47,6 +47,10 @@ class Result:
     def kernels(self):
         return self.stats["kernels"]
 
+    def total(self, count):
+        """The sum over all kernels of one of the simulator's counts."""
+        return sum(kernel[count] for kernel in self.kernels)
+
 
 def element_type(dtype):
     """MLIR's name for a NumPy type."""

@@ -284,10 +284,8 @@ class Program:
         return self._table_grad("codebook_sum_grad", grad, ids, rows, **options)
 
     def embedding_sparse_grad(self, grad, ids, capacity=None, dtype=None, **attributes):
-        name, shapes = (
-            "embedding_sparse_grad",
-            [(capacity,), (capacity, grad.shape[-1])],
-        )
+        name = "embedding_sparse_grad"
+        shapes = (capacity,), (capacity, grad.shape[-1])
         rows, values = self._op(
             name, [grad, ids], attributes, *shapes, capacity=capacity, dtype=dtype
         )

@@ -1,4 +1,4 @@
-"""Collects the tests of a file in Execution/, and runs them on one target.
+"""Collects the executed tests of a file, and runs them on one target.
 
     python FILE TARGET [NAME...]
 
@@ -81,29 +81,40 @@ def _run_once(target, source, inputs, results):
     return prepare(target, source, ahead_of_time=False)(inputs, results=results)
 
 
+def assert_answers(result, answers, tolerance=0.0):
+    for index, pair in enumerate(zip(result.outputs, answers, strict=True)):
+        harness.assert_equal(*pair, tolerance, f"result {index}")
+
+
+def assert_reports(message, source, op, value):
+    """The message names the line of the first `op` in `source`, and the bad value."""
+    line = source[: source.index(f"tok.{op} ")].count("\n") + 1
+    harness.assert_matches(message, rf"program\.mlir:{line}:\d+: .* {value}\b")
+
+
 def check(target, source, inputs, answers, tolerance=0.0):
     """Runs `source`, compares its results with `answers`, and returns the Result."""
     result = _run_once(target, source, inputs, len(answers))
-    for index, answer in enumerate(answers):
-        name = f"result {index}"
-        harness.assert_equal(result.outputs[index], answer, tolerance, name)
+    assert_answers(result, answers, tolerance)
     return result
 
 
-def _run_together(programs):
+def check_programs(*programs):
+    """Runs the programs as one function, checks them, and returns the Result."""
     target, source = programs[0].target, function_of(programs)
     inputs = [array for program in programs for array in program.inputs]
     results = [(p, value) for p in programs for value in p.results]
-    outputs = _run_once(target, source, inputs, len(results)).outputs
-    for output, (program, value) in zip(outputs, results, strict=True):
+    result = _run_once(target, source, inputs, len(results))
+    for output, (program, value) in zip(result.outputs, results, strict=True):
         name = f"{value.name} of {program.name}"
         harness.assert_equal(output, value.array, value.tolerance, name)
+    return result
 
 
 def _failures(programs):
     """Runs the programs, and narrows each failure to as few of them as show it."""
     try:
-        _run_together(programs)
+        check_programs(*programs)
         return []
     except (AssertionError, harness.ToolError) as error:
         half = len(programs) // 2

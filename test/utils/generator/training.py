@@ -71,9 +71,8 @@ def reals_like(b, x, spread):
     need(x.dtype in FLOATS)
     if x.bound <= 1000 and b.chance(0.6):
         return x, x.bound
-    return b.argument(
-        x.dims, x.dtype, b.wild_data(x.sizes, x.dtype, spread)
-    ), 4 * spread
+    array = b.wild_data(x.sizes, x.dtype, spread)
+    return b.argument(x.dims, x.dtype, array), 4 * spread
 
 
 @drawn(3)

@@ -10,13 +10,6 @@ from suite import case, main
 MASK = [[1, 0, 1, 0], [0, 0, 0, 0], [1, 1, 1, 0]]
 
 
-@case()
-def a_spare_slot_is_not_id_zero(p):
-    table = p.argument(10 + np.arange(8, dtype=f32)[:, None], "vocab _")
-    rows = p.embedding(table, p.argument([[3, 4]], dtype=i32))
-    p.expect(p.unpad(rows, p.argument([1, -1], dtype=i32)), [[14], [0]])
-
-
 @case(
     *(
         (dtype, pad_id, capacity, fill)

@@ -2,26 +2,17 @@
 # RUN: %python %s %target
 """What sharded programs send, as --stats counts it, and that they are still right."""
 
-import re
-
 import numpy as np
 
 import reference
 from harness import bf16, f32, i32
-from suite import check, main, test
+from sharded import sends
+from suite import main, test
 
 # Row i holds 10 + i.
 TABLE = 10 + np.arange(8, dtype=f32)[:, None]
 
 rng = np.random.default_rng(0)
-
-
-def sends(target, grid, source, inputs, answers):
-    """Checks the answers, and returns the collectives. `{[...]}` is a sharding."""
-    source = re.sub(r"\{(\[.*?\])\}", r"{tok.sharding = #tok.sharding<@g, \1>}", source)
-    source = f"shard.grid @g(shape = {grid})\n{source}"
-    answers = [np.asarray(answer) for answer in answers]
-    return check(target, source, inputs, answers).collectives
 
 
 @test
