@@ -2,6 +2,7 @@
 """What --tok-to-linalg leaves of every op runs in stock mlir-opt and mlir-runner."""
 
 import re
+import shlex
 import sys
 
 import numpy as np
@@ -12,10 +13,11 @@ from program import Program, function_of, names, types
 from targets import TARGETS
 
 # docs/embedding.md gives the same flags.
-TO_LLVM = """
-    --convert-elementwise-to-linalg --one-shot-bufferize=bufferize-function-boundaries
+TO_LLVM = shlex.split("""
+    --convert-elementwise-to-linalg
+    '--one-shot-bufferize=bufferize-function-boundaries allow-return-allocs-from-loops'
     --convert-linalg-to-loops --expand-strided-metadata --lower-affine
-    --convert-scf-to-cf --convert-to-llvm --reconcile-unrealized-casts""".split()  # noqa: SIM905
+    --convert-scf-to-cf --convert-to-llvm --reconcile-unrealized-casts""")
 
 p = Program(TARGETS["cpu"], "every op", "v")
 table, logits = p.argument(p.random((9, 4), f32)), p.argument(p.random((3, 16), f32))
@@ -29,6 +31,17 @@ indices, totals, *_ = p.unpad_plan(mask)
 packed = p.unpad(p.argument(p.random((2, 4, 3), f32)), indices)
 p.returns(indices, packed, p.pad(packed, indices, 2, 4))
 p.returns(p.key_bias(mask, indices), p.pair_bias(mask, indices, totals, heads=2))
+grad, targets = p.argument(p.random((2, 3, 4), f32)), p.argument([3, -100, 15])
+p.returns(p.embedding_grad(grad, ids, 9, pad_id=-1))
+p.returns(p.codebook_sum_grad(p.argument(p.random((2, 4), f32)), ids, 9))
+p.returns(p.embedding_sparse_grad(grad, ids, pad_id=-1, vocab_size=9)[1])
+p.returns(p.embedding_renorm(table, ids, max_norm=1.0, pad_id=-1))
+picks = p.argument([[0, 5], [15, 2], [7, 8]], dtype=i32)
+p.returns(
+    p.grouped_topk_grad(p.argument(p.random((3, 2), f32)), logits, picks, top_k=2)
+)
+loss, logsumexp = p.cross_entropy(logits, targets)
+p.returns(loss, p.cross_entropy_grad(loss, logits, targets, logsumexp))
 
 # The caller passes constants, and prints the bits of each result.
 lines = ["func.func private @printMemrefI32(tensor<*xi32>)", "func.func @caller() {"]
