@@ -62,10 +62,10 @@ def _run_shell(script, *flags):
     return done.returncode, done.stdout
 
 
-def _run_command(script, may_fail=False):
+def _run_command(script, must_fail=False):
     assert not _CHANGES_THE_BUILD.search(script), "this needs a `not run` comment"
     status, output = _run_shell(script)
-    assert status == 0 or (may_fail and status == 1), f"{script}\n{status}: {output}"
+    assert status == int(must_fail), f"{script}\n{status}: {output}"
     # The linker has complaints about a sanitizer's runtime.
     return re.sub(r".*libclang_rt\.asan.*: warning: .*\n", "", output)
 
@@ -94,7 +94,7 @@ def _run_block(step, page, names):
         _run_command(step.text)
     elif step.language == "console":
         for command, shown in _split_console(step.text):
-            _assert_shows(shown, _run_command(command, may_fail="error" in shown))
+            _assert_shows(shown, _run_command(command, must_fail="error:" in shown))
     elif step.language == "python":
         # So that a traceback has the page's line numbers.
         exec(compile("\n" * step.line + step.text, page, "exec"), names)
@@ -105,7 +105,7 @@ def _run_block(step, page, names):
 
 
 def _run_step(step, page, names):
-    assert step.text or step.verb in ("run", "requires"), "a block must follow"
+    assert step.text or step.verb == "requires", "a block must follow"
     if step.verb == "file":
         path = Path(step.argument)
         assert path.resolve().is_relative_to(Path.cwd()), "that is in the checkout"
@@ -119,9 +119,7 @@ def _run_step(step, page, names):
         _check_without_running(step)
         print(f"{page.name}:{step.line}: NOT RUN: {step.argument}")
     else:
-        assert step.verb in (None, "run", "requires"), f"unknown comment `{step.verb}`"
-        if step.verb == "run":
-            _run_command(step.argument)
+        assert step.verb in (None, "requires"), f"unknown comment `{step.verb}`"
         if step.text:
             _run_block(step, page, names)
 
