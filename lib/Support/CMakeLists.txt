@@ -3,6 +3,7 @@ add_tokir_library(TokirSupport
   Emitter.cpp
   Expr.cpp
   OutputFiles.cpp
+  ResolveDims.cpp
   RuntimeCalls.cpp
   Source.cpp
   Subprocess.cpp

@@ -65,6 +65,10 @@ static Error writeDirectly(const OutputFile &file, fs::OpenFlags flags) {
   return check(file.path, failure ? failure : writeTo(os, file));
 }
 
+Error tok::flushStandardOutput() {
+  return check("-", writeTo(outs(), OutputFile::holding("-", "")));
+}
+
 Error tok::writeScratchFile(const OutputFile &file) {
   return writeDirectly(file, fs::OF_None);
 }

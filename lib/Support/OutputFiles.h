@@ -29,6 +29,9 @@ llvm::Error writeFiles(llvm::ArrayRef<OutputFile> files);
 /// Writes straight to the file, for one that nobody reads after a failure.
 llvm::Error writeScratchFile(const OutputFile &file);
 
+/// Reports what could not be written to `llvm::outs()`.
+llvm::Error flushStandardOutput();
+
 /// Follows links, so that each file has one name, even one that is yet to be.
 std::string resolvePath(llvm::StringRef path);
 

@@ -22,8 +22,14 @@ decode(std::unique_ptr<MemoryBuffer> source) {
   return MemoryBuffer::getMemBufferCopy(text, source->getBufferIdentifier());
 }
 
-/// Returns the position of the first bracket that lies too deep, or `npos`.
-static size_t findExcessNesting(StringRef text) {
+/// Reports the first place where MLIR's parser would crash.
+static Error checkText(const MemoryBuffer &source) {
+  StringRef text = source.getBuffer();
+  auto fail = [&](size_t position, const Twine &message) {
+    return createStringError(source.getBufferIdentifier() + ":" +
+                             Twine(text.take_front(position).count('\n') + 1) +
+                             ": " + message);
+  };
   constexpr StringLiteral openers = "([{<", closers = ")]}>";
   size_t depth = 0;
   for (size_t i = 0; i < text.size(); ++i) {
@@ -38,10 +44,12 @@ static size_t findExcessNesting(StringRef text) {
     } else if (closers.contains(text[i])) {
       depth -= depth != 0;
     } else if (openers.contains(text[i]) && ++depth > kMaxNesting) {
-      return i;
+      return fail(i, "brackets nest more than " + Twine(kMaxNesting) + " deep");
+    } else if (text.substr(i).starts_with("array<index")) {
+      return fail(i, "an array cannot hold index: use i64");
     }
   }
-  return StringRef::npos;
+  return Error::success();
 }
 
 Expected<std::unique_ptr<MemoryBuffer>>
@@ -49,12 +57,7 @@ mlir::tok::prepareSource(std::unique_ptr<MemoryBuffer> source) {
   if (isBytecode(*source))
     return source;
   source = decode(std::move(source));
-  StringRef text = source->getBuffer();
-  size_t position = findExcessNesting(text);
-  if (position == StringRef::npos)
-    return source;
-  return createStringError(source->getBufferIdentifier() + ":" +
-                           Twine(text.take_front(position).count('\n') + 1) +
-                           ": brackets nest more than " + Twine(kMaxNesting) +
-                           " deep");
+  if (Error error = checkText(*source))
+    return error;
+  return source;
 }

@@ -9,7 +9,7 @@
 namespace mlir::tok {
 
 /// Turns text with a byte-order mark, in UTF-8 or UTF-16, into the plain UTF-8
-/// that MLIR's parser takes, and refuses text that would overflow its stack.
+/// that MLIR's parser takes, and refuses text that would crash it.
 /// Bytecode is returned as it is.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 prepareSource(std::unique_ptr<llvm::MemoryBuffer> source);

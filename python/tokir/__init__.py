@@ -7,8 +7,8 @@ from ._compiler import CompileError, CompileWarning, Diagnostic, compile
 from ._devices import Device, Tensor, get_device, set_num_threads
 from ._function import Function, check, jit
 from ._program import KernelStats, Program, Stats, Value, load
+from ._tools import get_cmake_dir
 from ._tracer import Tracer
-from .tools import get_cmake_dir
 
 __version__ = "0.1.0"
 

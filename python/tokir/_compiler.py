@@ -19,7 +19,7 @@ from ._cache import Output
 from ._callers import warn
 from ._devices import Device
 from ._program import Program, load
-from .tools import find_cuda_wheels, get_tool
+from ._tools import find_cuda_wheels, get_tool
 
 StrPath = str | os.PathLike[str]
 

@@ -38,6 +38,8 @@ func.func @wide_topk(%x: tensor<?x152064xf32>) -> tensor<?x50xi32> {
 }
 
 // CHECK-LABEL: @short_topk(
+// CPU: scf.parallel
+// CPU-NOT: tok.topk
 // GPU: gpu.launch
 func.func @short_topk(%x: tensor<?x400xf32>) -> tensor<?x50xi32> {
   %0:2 = tok.topk %x {k = 50} : (tensor<?x400xf32>) -> (tensor<?x50xf32>, tensor<?x50xi32>)
@@ -60,6 +62,7 @@ func.func @plan(%mask: tensor<32x512xi1>) -> tensor<9000xi32> {
 }
 
 // CHECK-LABEL: @pad(
+// CPU-NEXT: tok.pad
 // GPU: gpu.launch
 // GPU: memref.atomic_rmw assign
 // GPU: linalg.generic

@@ -4,6 +4,10 @@
 // RUN: not tokir-opt %s --tok-guard --tok-bufferize --tok-linalg-to-parallel --tok-map-to-tasks \
 // RUN:   --tok-lower-checks --tok-outline-tasks --tok-host-to-llvm 2>&1 | FileCheck %s --check-prefix=UNDECLARED
 
+// One that comes again does no harm.
+// RUN: tokir-opt %s --tok-lower-to-cpu --tok-host-to-llvm | FileCheck %s --check-prefix=AGAIN
+// AGAIN: llvm.func internal @tokir.task0.thunk
+
 // UNDECLARED: error: a function that may fail needs --tok-declare-entries first
 // CHECK: error: 'arith.remsi' op needs --tok-bufferize first
 func.func @main(%x: tensor<?xi32>, %y: tensor<?xi32>) -> tensor<?xi32> {

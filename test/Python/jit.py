@@ -261,7 +261,7 @@ def test_bad_input():
 
 
 def test_what_is_public():
-    modules = {"ops", "tools", "vocab"}
+    modules = {"ops", "vocab"}
     public = {name for name in vars(tokir) if not name.startswith("_")}
     assert public == {*tokir.__all__, *modules}
 

@@ -25,6 +25,7 @@ from generator.sample import text_of
 # Neighbouring seeds share a list of passes, and one run of tokir-opt.
 BATCH = 20
 SEPARATOR = "// -----\n"
+UNREAD = "tokir-opt: error:"
 LIMITS = {resource.RLIMIT_CPU: 30, resource.RLIMIT_CORE: 0}
 # AddressSanitizer reserves terabytes.
 if "ASAN_OPTIONS" not in os.environ:
@@ -126,9 +127,21 @@ def draw_texts(seeds, chooser, corpus):
         yield text.rstrip() + "\n"
 
 
+def crashed_in_upstream_parser(done):
+    """Whether MLIR crashed while it read the text, with no code of ours running."""
+    return "mlir::parseSourceFile" in done.stderr and "libTokir" not in done.stderr
+
+
 def find_fault(texts, flags, outcomes):
     # The verifier would pass off a pass's invalid IR as a diagnostic.
     done = opt(SEPARATOR.join(texts), "--verify-each=false", *flags)
+    # A mutant that cannot be read stops the whole batch.
+    if len(texts) > 1 and (crashed_in_upstream_parser(done) or UNREAD in done.stderr):
+        faults = [find_fault([text], flags, outcomes) for text in texts]
+        return next(filter(None, faults), None)
+    if crashed_in_upstream_parser(done):
+        outcomes["unread"] += 1
+        return None
     if done.returncode not in (0, 1) or "LLVM ERROR" in done.stderr:
         return f"tokir-opt ended with {done.returncode}:\n{done.stderr[-6000:]}"
     outputs = [text for text in done.stdout.split(SEPARATOR) if "module" in text]
@@ -184,7 +197,8 @@ def main():
             break
     print(
         f"{outcomes['valid']} mutants from seed {first} gave valid IR and "
-        f"{outcomes['refused']} a diagnostic, {outcomes['failures']} failures"
+        f"{outcomes['refused']} a diagnostic, {outcomes['unread']} crashed MLIR's "
+        f"own parser or verifier, {outcomes['failures']} failures"
     )
     assert outcomes["valid"], "no mutant reached the end of its passes"
     sys.exit(bool(outcomes["failures"]))

@@ -36,6 +36,11 @@ def nest(depth):
     return f"func.func @main() attributes {{a.b = {lists}}} {{ return }}"
 
 
+def loops(depth):
+    heads = "".join(f"scf.for %i{i} = %n to %n step %n {{" for i in range(depth))
+    return f"func.func @main(%n: index) {{ {heads} {'}' * depth} return }}"
+
+
 def save(source):
     Path("program.mlir").write_text(source)
     return "program.mlir"
@@ -53,6 +58,7 @@ for within, past, pattern in [
     (identity(f"{2**60}x"), identity(f"{2**61}x"), r"smaller than 2\^63 bytes"),
     (select(TOP_K, MOST, MOST), select(TOP_K, MOST + 1, 1), "i32"),
     (select(ROUTER, MOST, MOST), select(ROUTER, MOST + 1, 1), "i32"),
+    (loops(16), loops(17), "nests loops more than 16 deep"),
     (nest(256), nest(257), "nest more than 256 deep"),
 ]:
     build(within)

@@ -53,3 +53,13 @@ assert not Path("x").exists()
 Path("wrong.mlir").write_text("tok.nothing")
 harness.error_of(harness.opt, Path("wrong.mlir"), "-o", "wrong.mlir")
 assert Path("wrong.mlir").read_text() == "tok.nothing"
+
+# MLIR's parser would crash on this.
+Path("wrong.mlir").write_text("\nmodule attributes {a.b = array<index: 1>} {}")
+for tool in "tokir-opt", "tokir-compile":
+    error = harness.error_of(harness.call, tool, "wrong.mlir", "-o", "unwritten")
+    harness.assert_matches(error, "wrong.mlir:2: an array cannot hold index: use i64")
+
+full = "sh", "-c", 'exec "$@" > /dev/full', "-"
+error = harness.error_of(harness.call, *full, "tokir-opt", SOURCE)
+harness.assert_matches(error, "tokir-opt: error: cannot write '-': No space")

@@ -39,8 +39,10 @@ int main(int argc, char **argv) {
   auto process = [&](raw_ostream &os) {
     return MlirOptMain(os, std::move(*source), registry, config);
   };
-  if (output == "-")
-    return asMainReturnCode(process(llvm::outs()));
+  if (output == "-") {
+    LogicalResult result = process(llvm::outs());
+    return tool.finish(tok::flushStandardOutput()) | asMainReturnCode(result);
+  }
   std::string bytes;
   llvm::raw_string_ostream stream(bytes);
   if (failed(process(stream)))

@@ -140,6 +140,7 @@ static void dispatchTasks(LLVM::CallOp call, LLVM::LLVMFuncOp task,
       e, "tokirRtParallelFor",
       {e.emit<LLVM::AddressOfOp>(thunk), closure, e(call.getArgOperands()[1])});
   call.erase();
+  task->removeAttr(kTasksAttrName);
 }
 
 /// Whether the code after a call of `callee` may rely on what it did.

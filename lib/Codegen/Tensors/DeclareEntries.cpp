@@ -51,6 +51,18 @@ verifyLimits(Type type, function_ref<InFlightDiagnostic()> emitError) {
   return success();
 }
 
+static LogicalResult verifyNesting(LoopLikeOpInterface loop) {
+  // Upstream's bufferization takes twice as long with each level.
+  constexpr int kMaxLoopDepth = 16;
+  int depth = 0;
+  for (auto outer = loop; outer;
+       outer = outer->getParentOfType<LoopLikeOpInterface>())
+    if (++depth > kMaxLoopDepth)
+      return loop.emitOpError("nests loops more than ")
+             << kMaxLoopDepth << " deep";
+  return success();
+}
+
 static LogicalResult verifySupported(Operation *op) {
   if (!isSupported(op))
     return op->emitOpError("cannot be compiled: a program consists of tok, "
@@ -61,7 +73,8 @@ static LogicalResult verifySupported(Operation *op) {
     if (failed(verifyLimits(type, [&] { return op->emitOpError("result "); })))
       return failure();
   }
-  return success();
+  auto loop = dyn_cast<LoopLikeOpInterface>(op);
+  return loop ? verifyNesting(loop) : success();
 }
 
 namespace {

@@ -23,8 +23,13 @@ static void dropIfEmpty(Operation *op) {
   if (failed(reifyResultShapes(e, op, shapes)))
     return;
   for (auto [result, sizes] : llvm::zip_equal(op->getResults(), shapes)) {
-    Expr empty = e.empty(e.wrap(sizes), getElementTypeOrSelf(result));
-    result.replaceAllUsesWith(e.castTo(empty, result.getType()));
+    // The type wins over an output shape that disagrees with it.
+    auto type = cast<RankedTensorType>(result.getType());
+    for (auto [size, declared] : llvm::zip_equal(sizes, type.getShape()))
+      if (ShapedType::isStatic(declared))
+        size = e.getIndexAttr(declared);
+    Expr empty = e.empty(e.wrap(sizes), type.getElementType());
+    result.replaceAllUsesWith(e.castTo(empty, type));
   }
   op->erase();
 }

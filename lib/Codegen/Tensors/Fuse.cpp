@@ -1,10 +1,10 @@
 //===- Fuse.cpp - Fewer passes over memory --------------------------------===//
 
 #include "PassDetail.h"
+#include "Support/ResolveDims.h"
 #include "Tensors/Rewrites.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
-#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace mlir::tok {
@@ -61,7 +61,7 @@ struct Fuse : tok::impl::FusePassBase<Fuse> {
 
     RewritePatternSet patterns(context);
     linalg::populateElementwiseOpsFusionPatterns(patterns, shouldFuse);
-    memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
+    populateResolveDimsPatterns(patterns);
     context->getLoadedDialect<linalg::LinalgDialect>()
         ->getCanonicalizationPatterns(patterns);
     linalg::GenericOp::getCanonicalizationPatterns(patterns, context);

@@ -80,8 +80,13 @@ void tok::generalizeElementwise(Operation *root) {
 LogicalResult tok::generalize(Operation *root) {
   generalizeElementwise(root);
   IRRewriter rewriter(root->getContext());
-  for (auto softmax : collect<linalg::SoftmaxOp>(root))
+  for (auto softmax : collect<linalg::SoftmaxOp>(root)) {
+    Type type = getElementTypeOrSelf(softmax.getInput());
+    if (!isa<FloatType>(type) ||
+        type != getElementTypeOrSelf(softmax.getOutput()))
+      return softmax.emitOpError("expects operands of one float type");
     computeInF32(softmax);
+  }
   for (Operation *op : collect<Operation *>(root))
     if (op->getNumRegions() == 0 && failed(expand(op, rewriter)))
       return failure();

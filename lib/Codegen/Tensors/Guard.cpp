@@ -118,7 +118,9 @@ private:
 
   void guard(tensor::DimOp dim) {
     int64_t rank = dim.getSource().getType().getRank();
-    expect(inRange(e(dim.getIndex()), rank), "a dimension below the rank");
+    Expr index = e(dim.getIndex()), exists = inRange(index, rank);
+    expect(exists, "a dimension below the rank");
+    dim.getIndexMutable().set(select(exists, index, 0));
   }
 
   void guard(tensor::ExpandShapeOp expand) {

@@ -1,4 +1,4 @@
-// RUN: tokir-opt %s --convert-elementwise-to-linalg --tok-to-linalg --tok-fuse | FileCheck %s
+// RUN: tokir-opt %s --tok-to-linalg --tok-fuse | FileCheck %s
 
 // CHECK-LABEL: @scaled_lookup(
 // CHECK: linalg.generic

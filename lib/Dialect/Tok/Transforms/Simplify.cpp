@@ -2,12 +2,12 @@
 
 #include "HoistUnpad.h"
 #include "Support/Collect.h"
+#include "Support/ResolveDims.h"
 #include "tokir/Dialect/Tok/Transforms/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -53,24 +53,9 @@ static bool absorbVocabMask(TopKOp topk) {
   return true;
 }
 
-static LogicalResult resolveElementwiseDim(tensor::DimOp op,
-                                           PatternRewriter &rewriter) {
-  Operation *source = op.getSource().getDefiningOp();
-  if (!source || !OpTrait::hasElementwiseMappableTraits(source))
-    return failure();
-  Value operand = *llvm::find_if(source->getOperands(), [](Value value) {
-    return isa<TensorType>(value.getType());
-  });
-  rewriter.modifyOpInPlace(op, [&] { op.getSourceMutable().set(operand); });
-  return success();
-}
-
-/// Reads each size from where it comes from, so that no tensor is kept, or
-/// seems to be shared, for its size alone.
 static void resolveDims(func::FuncOp function) {
   RewritePatternSet patterns(function.getContext());
-  memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
-  patterns.add(resolveElementwiseDim);
+  populateResolveDimsPatterns(patterns);
   // Sizes that are left unresolved only cost an opportunity. No other op is
   // folded: upstream would turn a dynamic `x ^ x` into a constant with no size.
   (void)applyOpPatternsGreedily(

@@ -71,7 +71,7 @@ def Tok_TopKOp : Tok_VocabOp<"topk",
   let summary = "Finds the k best values of each row";
   let description = [{
     `indices[..., i]` is the column of the i-th best value in `input[..., :]`, and
-    `values[..., i]` is that value.
+    `values[..., i]` is that value, with +0 for -0.
 
     Columns from `vocab_size` on are excluded, and at least `k` must remain. A
     shard may have fewer: it gives index -1 and value -inf for the rest.
