@@ -99,6 +99,11 @@ def shapes(p, shape):
     route_random(p, shape, bf16, None, top_k=2)
 
 
+@case((256, f32, "sigmoid"), (27, bf16, "sqrt_softplus"), (27, f16, "softmax"))
+def one_token(p, experts, dtype, scoring):
+    route_random(p, (1, experts), dtype, f32, top_k=3, scoring=scoring)
+
+
 @case("sigmoid", "softmax", "sqrt_softplus")
 def scores_are_accurate_far_from_zero(p, scoring):
     logits = np.stack([np.linspace(-68, 30, 198), np.full(198, -0.125)], axis=1)

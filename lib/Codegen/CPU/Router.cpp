@@ -76,8 +76,13 @@ public:
 
   /// Routes the `count` tokens from `first`, which fill at most one vector.
   void routeTile(Expr first, Expr count, const SelectionResults &results) {
-    loadLogits(first, count);
-    scoreExperts(first + width);
+    // A softmax would have to add its terms in another order.
+    Expr isAlone =
+        (results.getNumRows() == 1) &
+        e.i1(op.getScoring() != Scoring::Softmax && experts >= width);
+    if (isAlone.getConstant() != 0)
+      e.when(isAlone, [&] { scoreOnlyToken(); });
+    e.when(~isAlone, [&] { scoreTile(first, count); });
     if (groups.count > 1)
       excludeDroppedGroups();
     chooseExperts();
@@ -146,24 +151,44 @@ private:
     return e.loop(0, experts, 1, splat(e.f32(0)), add)[0];
   }
 
-  void scoreExperts(Expr nextTile) {
+  void scoreTile(Expr first, Expr count) {
+    loadLogits(first, count);
     bool isSoftmax = op.getScoring() == Scoring::Softmax;
     Expr total = isSoftmax ? exponentiate() : Expr();
+    rankExperts([&](Expr expert) {
+      e.prefetch(logits, (first + width) * experts + expert * width);
+      Expr x = load(scores, expert);
+      Expr score =
+          isSoftmax ? roundToScoreType(op, x / total) : getScore(op, x, {});
+      store(score, scores, expert);
+      return score;
+    });
+  }
+
+  /// Scores an expert in each lane, and then copies each score to all lanes.
+  void scoreOnlyToken() {
+    e.loop(0, experts, width, [&](Expr start) {
+      Expr first = min(start, experts - width);
+      Expr own = getScore(op, e.loadVector(logits, first, width), {});
+      for (int64_t lane : llvm::seq(width))
+        store(splat(e.extract(own, lane)), scores, first + lane);
+    });
+    rankExperts([&](Expr expert) { return load(scores, expert); });
+  }
+
+  /// Fills in the keys of the experts and of the groups.
+  void rankExperts(function_ref<Expr(Expr expert)> findScore) {
     e.loop(0, groups.count, 1, [&](Expr group) {
-      auto scoreExpert = [&](Expr expert, ArrayRef<Expr> top) -> Exprs {
-        e.prefetch(logits, nextTile * experts + expert * width);
-        Expr x = load(scores, expert);
-        Expr score =
-            isSoftmax ? roundToScoreType(op, x / total) : getScore(op, x, {});
+      auto rankExpert = [&](Expr expert, ArrayRef<Expr> top) -> Exprs {
+        Expr score = findScore(expert);
         std::optional<Expr> ownBias;
         if (op.getBias())
           ownBias = e.load(bias, expert);
         Expr key = getRankKey(op, score, ownBias);
-        store(score, scores, expert);
         store(key, keys, expert);
         return {max(top[0], key), max(top[1], min(top[0], key))};
       };
-      Exprs top = forEachExpert(group, makeEmptyList(1), scoreExpert);
+      Exprs top = forEachExpert(group, makeEmptyList(1), rankExpert);
       if (groups.count > 1)
         store(getGroupKey(op, top[0], top[1]), groupKeys, group);
     });
