@@ -214,8 +214,16 @@ private:
       Expr key = load(groupKeys, group), worst = kept[groups.kept - 1];
       Expr isKept =
           (key > worst) | ((key == worst) & (group.toI32() <= kept.back()));
+      store(select(isKept, e.i32(std::numeric_limits<int32_t>::max()),
+                   kExcludedKey),
+            groupKeys, group);
+    });
+    // A loop of its own hides the select from LLVM, which would make it a
+    // masked store. Those are slow on AMD's AVX2 processors.
+    e.loop(0, groups.count, 1, [&](Expr group) {
+      Expr ceiling = load(groupKeys, group);
       forEachExpert(group, {}, [&](Expr expert, ArrayRef<Expr>) {
-        store(select(isKept, load(keys, expert), kExcludedKey), keys, expert);
+        store(min(load(keys, expert), ceiling), keys, expert);
         return Exprs();
       });
     });
