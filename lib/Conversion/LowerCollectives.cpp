@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Support/Collect.h"
 #include "Support/RuntimeCalls.h"
 #include "tokir/Conversion/Passes.h"
 
@@ -253,14 +254,10 @@ struct LowerCollectives
         rewriter.replaceOp(op, *results);
       return results;
     };
-    WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
-      if (!isa_and_present<shard::ShardDialect>(op->getDialect()) ||
-          isa<shard::GridOp>(op))
-        return success();
-      return lower(op);
-    });
-    if (result.wasInterrupted())
-      signalPassFailure();
+    for (Operation *op : collectOwn<Operation *>(getOperation()))
+      if (isa_and_present<shard::ShardDialect>(op->getDialect()) &&
+          !isa<shard::GridOp>(op) && failed(lower(op)))
+        return signalPassFailure();
   }
 };
 } // namespace

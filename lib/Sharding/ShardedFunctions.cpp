@@ -80,11 +80,23 @@ static LogicalResult addIfAnnotated(ShardedFunctions &sharded,
   return failure(function->walk<WalkOrder::PreOrder>(visit).wasInterrupted());
 }
 
+/// Whether padding a dimension to a multiple of the ranks could overflow.
+static bool isTooLongToPad(Type type) {
+  constexpr int64_t kMaxSize =
+      std::numeric_limits<int64_t>::max() - std::numeric_limits<int32_t>::max();
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && llvm::any_of(tensor.getShape(),
+                                [](int64_t size) { return size > kMaxSize; });
+}
+
 static LogicalResult verifyBody(func::FuncOp function, SymbolTable &symbols) {
   if (!function.isExternal() && !function.getBody().hasOneBlock())
     return emitError(function.getLoc(), "expected a sharded function to have "
                                         "one block; use scf for control flow");
   auto visit = [&](Operation *op) -> WalkResult {
+    if (llvm::any_of(op->getOperandTypes(), isTooLongToPad) ||
+        llvm::any_of(op->getResultTypes(), isTooLongToPad))
+      return op->emitOpError("has a dimension that is too long to be split");
     if (dependsOnRank(op))
       return op->emitOpError("belongs to one rank's program, but its function "
                              "is not marked 'tok.partitioned'");

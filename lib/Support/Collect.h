@@ -3,7 +3,8 @@
 #ifndef TOKIR_LIB_SUPPORT_COLLECT_H
 #define TOKIR_LIB_SUPPORT_COLLECT_H
 
-#include "mlir/IR/Operation.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 namespace mlir::tok {
 
@@ -16,7 +17,15 @@ SmallVector<OpT> collect(Operation *root) {
   return ops;
 }
 
-/// The same from last to first, and so innermost first.
+/// The same without those in a nested module, which has symbols of its own.
+template <typename OpT>
+SmallVector<OpT> collectOwn(ModuleOp module) {
+  return llvm::filter_to_vector(collect<OpT>(module), [&](Operation *op) {
+    return op->getParentOfType<ModuleOp>() == module;
+  });
+}
+
+/// Like `collect`, but from last to first, and so innermost first.
 template <typename OpT>
 SmallVector<OpT> collectBackwards(Operation *root) {
   SmallVector<OpT> ops = collect<OpT>(root);

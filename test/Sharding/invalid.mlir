@@ -188,3 +188,12 @@ func.func @caller(%x: tensor<8xf32>) {
   }
   return
 }
+
+// -----
+
+!long = tensor<9223372036854775807xi8>
+shard.grid @g(shape = 3)
+func.func @f(%x: !long {tok.sharding = #tok.sharding<@g, [[0]]>}) -> !long {
+  // expected-error @+1 {{has a dimension that is too long to be split}}
+  return %x : !long
+}

@@ -57,7 +57,7 @@ struct OutlineTasks : tok::impl::OutlineTasksPassBase<OutlineTasks> {
   void runOnOperation() override {
     SymbolTable symbols(getOperation());
     unsigned count = 0;
-    for (auto loop : collect<scf::ParallelOp>(getOperation()))
+    for (auto loop : collectOwn<scf::ParallelOp>(getOperation()))
       if (loop->hasAttr(kTasksAttrName))
         outline(loop, symbols, count++);
   }

@@ -45,7 +45,7 @@ namespace {
 struct OutlineKernels : tok::impl::OutlineKernelsPassBase<OutlineKernels> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    SmallVector<gpu::LaunchOp> launches = collect<gpu::LaunchOp>(module);
+    SmallVector<gpu::LaunchOp> launches = collectOwn<gpu::LaunchOp>(module);
     if (launches.empty())
       return;
     auto builder = OpBuilder::atBlockEnd(module.getBody());
