@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Support/Collect.h"
+#include "Support/Grids.h"
 #include "Support/RuntimeCalls.h"
 #include "tokir/Conversion/Passes.h"
 
@@ -246,8 +247,8 @@ struct LowerCollectives
       if (!name || isa<shard::ShardingOp>(op))
         return op->emitOpError("must be partitioned away by --tok-shard first");
       shard::GridOp grid = shard::getGrid(op, name, symbols);
-      if (ShapedType::isDynamicShape(grid.getShape()))
-        return op->emitOpError("needs a grid of static shape");
+      if (failed(verifyGrid(grid)))
+        return failure();
       FailureOr<SmallVector<Value>> results =
           ShardOpLowering(op, grid.getShape(), runtime).lower();
       if (succeeded(results))

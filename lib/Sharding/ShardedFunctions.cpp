@@ -4,10 +4,10 @@
 
 #include "Annotations.h"
 #include "Support/Collect.h"
+#include "Support/Grids.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Shard/IR/ShardDialect.h"
-#include "llvm/Support/CheckedArithmetic.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -34,17 +34,11 @@ static bool dependsOnRank(Operation *op) {
 static FailureOr<Grid> lookupGrid(FlatSymbolRefAttr name,
                                   SymbolTable &symbols) {
   auto grid = symbols.lookup<shard::GridOp>(name.getAttr());
-  if (ShapedType::isDynamicShape(grid.getShape()))
-    return grid.emitError("expected a grid of static shape");
+  if (failed(verifyGrid(grid)))
+    return failure();
   if (grid.getRank() > kMaxGridRank)
     return grid.emitError("expected a grid of at most ")
            << kMaxGridRank << " axes";
-  int64_t numRanks = 1;
-  for (int64_t size : grid.getShape()) {
-    numRanks = llvm::checkedMul(numRanks, size).value_or(0);
-    if (numRanks < 1 || !llvm::isInt<32>(numRanks))
-      return grid.emitError("expected a grid of 1 to 2147483647 ranks");
-  }
   return Grid{name, grid.getShape()};
 }
 

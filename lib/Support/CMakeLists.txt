@@ -2,6 +2,7 @@ add_tokir_library(TokirSupport
   Elements.cpp
   Emitter.cpp
   Expr.cpp
+  Grids.cpp
   OutputFiles.cpp
   ResolveDims.cpp
   RuntimeCalls.cpp

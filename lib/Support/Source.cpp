@@ -22,6 +22,12 @@ decode(std::unique_ptr<MemoryBuffer> source) {
   return MemoryBuffer::getMemBufferCopy(text, source->getBufferIdentifier());
 }
 
+static bool startsIndexArray(StringRef text, size_t position) {
+  StringRef rest = text.substr(position);
+  return !text.take_front(position).ends_with(".") &&
+         rest.consume_front("array<") && rest.ltrim().starts_with("index");
+}
+
 /// Reports the first place where MLIR's parser would crash.
 static Error checkText(const MemoryBuffer &source) {
   StringRef text = source.getBuffer();
@@ -45,7 +51,7 @@ static Error checkText(const MemoryBuffer &source) {
       depth -= depth != 0;
     } else if (openers.contains(text[i]) && ++depth > kMaxNesting) {
       return fail(i, "brackets nest more than " + Twine(kMaxNesting) + " deep");
-    } else if (text.substr(i).starts_with("array<index")) {
+    } else if (startsIndexArray(text, i)) {
       return fail(i, "an array cannot hold index: use i64");
     }
   }

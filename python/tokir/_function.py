@@ -1,5 +1,6 @@
 """`tokir.jit`: finds or compiles the program that fits a call's arguments."""
 
+import enum
 import functools
 import inspect
 import re
@@ -126,13 +127,14 @@ class Function(Generic[Parameters]):
         stats: Stats | None = None,
         **options: Any,
     ) -> None:
-        # pickle finds the op in `jit(ops.topk)` by its name, but not what that wraps.
-        self._given = function
+        given = function
         if isinstance(function, Function):
             function = function._function
         if not callable(function):
             raise TypeError(f"function: expected a callable, got {function!r}")
-        if not isinstance(grid, tuple | list) or not all(map(_is_int, grid)):
+        if not isinstance(grid, tuple | list) or not all(
+            _is_int(size) or isinstance(size, enum.IntEnum) for size in grid
+        ):
             raise TypeError(f"grid: expected a tuple of ints, got {grid!r}")
         if any(size < 1 for size in grid):
             raise ValueError(f"grid: expected positive sizes, got {grid}")
@@ -142,12 +144,14 @@ class Function(Generic[Parameters]):
             raise TypeError("result_shardings: expected one item for each result")
         inspect.signature(_compiler.compile).bind("", "", entry=None, **options)
 
-        functools.update_wrapper(self, function, updated=())
+        functools.update_wrapper(self, function)
+        # pickle finds the op in `jit(ops.topk)` by its name, but not what that wraps.
+        self._given = given
         self._function: Callable[Parameters, Any] = function
         # All that it has compiled so far.
         self.programs: list[Program] = []
         self._signature = inspect.signature(function)
-        self._grid, self._device, self._options = tuple(grid), device, options
+        self._grid, self._device, self._options = tuple(map(int, grid)), device, options
         self._shardings = dict(shardings or {})
         self._result_shardings = result_shardings
         self._donated = {donate} if isinstance(donate, str) else set(donate)
@@ -389,6 +393,7 @@ class Function(Generic[Parameters]):
 
 
 def _rebuild(function: Callable[..., Any], options: Mapping[str, Any]) -> Function[...]:
+    """Pickles name this function, so it must not move."""
     return Function(function, **options)
 
 

@@ -99,9 +99,10 @@ def shapes(p, shape):
     route_random(p, shape, bf16, None, top_k=2)
 
 
-@case((256, f32, "sigmoid"), (27, bf16, "sqrt_softplus"), (27, f16, "softmax"))
+@case((255, f32, "sigmoid"), (27, bf16, "sqrt_softplus"), (27, f16, "softmax"))
 def one_token(p, experts, dtype, scoring):
-    route_random(p, (1, experts), dtype, f32, top_k=3, scoring=scoring)
+    groups = {"n_group": 3, "topk_group": 2}
+    route_random(p, (1, experts), dtype, f32, top_k=3, scoring=scoring, **groups)
 
 
 @case("sigmoid", "softmax", "sqrt_softplus")

@@ -1,5 +1,5 @@
 // Upstream's verifier accepts these ops, on which its own patterns would crash.
-// RUN: tokir-opt %s --split-input-file --verify-diagnostics --tok-fuse | FileCheck %s
+// RUN: tokir-opt %s --split-input-file --verify-diagnostics --tok-fuse --tok-guard | FileCheck %s
 
 // CHECK-LABEL: @output_shape_disagrees(
 // CHECK: tensor.empty({{.*}}) : tensor<?x0xf32>

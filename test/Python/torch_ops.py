@@ -143,6 +143,13 @@ def test_other_derivatives_are_refused():
     logits = leaf(2, 4, 7)
     with raises(NotImplementedError, "logits: .* no forward-mode"):
         torch.func.jvp(loss, (logits,), (logits,))
+
+    def slope(logits):
+        one = torch.ones(())
+        return torch.func.jvp(lambda scale: loss(logits) * scale, (one,), (one,))[1]
+
+    with raises(NotImplementedError, "logits: .* no forward-mode"):
+        torch.func.jvp(slope, (logits,), (logits,))
     (grad,) = torch.autograd.grad(loss(logits), logits, create_graph=True)
     with raises(RuntimeError, "no autograd formula"):
         grad.sum().backward()

@@ -129,7 +129,10 @@ def draw_texts(seeds, chooser, corpus):
 
 def crashed_in_upstream_parser(done):
     """Whether MLIR crashed while it read the text, with no code of ours running."""
-    return "mlir::parseSourceFile" in done.stderr and "libTokir" not in done.stderr
+    ours = re.search(
+        r"libTokir|tok::|/lib/(Dialect/Tok|Sharding|Support)/", done.stderr
+    )
+    return "mlir::parseSourceFile" in done.stderr and not ours
 
 
 def find_fault(texts, flags, outcomes):

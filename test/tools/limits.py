@@ -37,8 +37,17 @@ def nest(depth):
 
 
 def loops(depth):
-    heads = "".join(f"scf.for %i{i} = %n to %n step %n {{" for i in range(depth))
-    return f"func.func @main(%n: index) {{ {heads} {'}' * depth} return }}"
+    heads = "".join(
+        f"%r{i} = scf.for %i{i} = %n to %m step %m "
+        f"iter_args(%x{i + 1} = %x{i}) -> !t {{"
+        for i in range(depth)
+    )
+    tails = "".join(f"scf.yield %r{i + 1} : !t }}" for i in reversed(range(depth)))
+    return f"""!t = tensor<4xf32>
+        func.func @main(%n: index, %m: index, %x0: !t) -> !t {{
+          {heads} %r{depth} = math.exp %x{depth} : !t {tails}
+          return %r0 : !t
+        }}"""
 
 
 def save(source):

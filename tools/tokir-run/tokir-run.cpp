@@ -178,7 +178,8 @@ Error Runner::loadProgram() {
 
 Error Runner::checkFlags() const {
   for (const cl::Option *flag : std::initializer_list<const cl::Option *>{
-           &options.gpu, &options.compileFlags.chip})
+           &options.gpu, &options.compileFlags.chip,
+           &options.compileFlags.cudaRoot})
     if (flag->getNumOccurrences() && options.device == "cpu")
       return fail("--{0} is for --device=cuda or sim", flag->ArgStr);
   if (options.collectives == Collectives::NCCL && !communicator.ptr)

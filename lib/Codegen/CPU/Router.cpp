@@ -3,7 +3,8 @@
 // Each lane of a vector takes one token, so that selection needs no operation
 // across lanes and no branch. A tile of tokens is transposed into scratch, with
 // a vector for each expert. The experts then pass, one by one, through a sorted
-// list of the best so far, which stays in registers.
+// list of the best so far, which stays in registers. A call with one token
+// fills the lanes with its experts while it scores them.
 //
 // Bare keys take a fraction of that work, since a sorting network can merge
 // them into the list in batches. So where there are many experts, each id first

@@ -21,10 +21,11 @@ using namespace mlir::tok;
 static bool needsHost(Operation *op) {
   auto isHostOp = [](Operation *nested) {
     bool isOnHost =
-        isa<gpu::LaunchOp, memref::AllocOp, memref::DeallocOp,
-            memref::GetGlobalOp, memref::ExtractAlignedPointerAsIndexOp,
-            memref::CollapseShapeOp, memref::ExpandShapeOp, memref::SubViewOp,
-            LLVM::CallOp, cf::AssertOp>(nested);
+        isa<gpu::LaunchFuncOp, gpu::LaunchOp, memref::AllocOp,
+            memref::DeallocOp, memref::GetGlobalOp,
+            memref::ExtractAlignedPointerAsIndexOp, memref::CollapseShapeOp,
+            memref::ExpandShapeOp, memref::SubViewOp, CallOpInterface,
+            cf::AssertOp>(nested);
     return isOnHost ? WalkResult::interrupt() : WalkResult::advance();
   };
   return op->hasTrait<OpTrait::IsTerminator>() ||

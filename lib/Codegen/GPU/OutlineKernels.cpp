@@ -41,6 +41,17 @@ static bool isWorthSinking(Operation *op) {
   return op->hasTrait<OpTrait::ConstantLike>() || isa<memref::DimOp>(op);
 }
 
+static LogicalResult verifyCanOutline(ModuleOp module,
+                                      ArrayRef<gpu::LaunchOp> launches) {
+  if (module.lookupSymbol(kKernelModuleName))
+    return emitError(launches.front()->getLoc(),
+                     "this launch comes after the kernels were outlined");
+  for (gpu::LaunchOp launch : launches)
+    if (auto calls = collect<CallOpInterface>(launch); !calls.empty())
+      return calls.front().emitOpError("needs --tok-inline-calls first");
+  return success();
+}
+
 namespace {
 struct OutlineKernels : tok::impl::OutlineKernelsPassBase<OutlineKernels> {
   void runOnOperation() override {
@@ -48,6 +59,8 @@ struct OutlineKernels : tok::impl::OutlineKernelsPassBase<OutlineKernels> {
     SmallVector<gpu::LaunchOp> launches = collectOwn<gpu::LaunchOp>(module);
     if (launches.empty())
       return;
+    if (failed(verifyCanOutline(module, launches)))
+      return signalPassFailure();
     auto builder = OpBuilder::atBlockEnd(module.getBody());
     module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(),
                     builder.getUnitAttr());

@@ -2,6 +2,7 @@
 
 #include "PassDetail.h"
 #include "Program.h"
+#include "Tensors/Rewrites.h"
 #include "tokir-c/ProgramABI.h"
 
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
@@ -71,6 +72,8 @@ struct Bufferize : tok::impl::BufferizePassBase<Bufferize> {
     for (auto grid : llvm::make_early_inc_range(module.getOps<shard::GridOp>()))
       if (SymbolTable::symbolKnownUseEmpty(grid, module))
         grid.erase();
+    // Folding may have found more sizes of 0.
+    dropEmptyOps(module);
     for (auto expand : collect<tensor::ExpandShapeOp>(module))
       alignOutputShape(expand);
     // A user's own parallel loops run in order, like the rest of the host code.

@@ -2,6 +2,7 @@
 
 #include "PassDetail.h"
 #include "Program.h"
+#include "Support/Grids.h"
 #include "Support/RuntimeCalls.h"
 
 #include "mlir/Dialect/Shard/IR/ShardDialect.h"
@@ -104,12 +105,13 @@ public:
     });
     if (grids.size() > 1)
       return function.emitOpError("uses more than one grid");
-    if (!grids.empty())
-      entry.grid =
-          shard::getGrid(function, cast<FlatSymbolRefAttr>(grids[0]), symbols)
-              .getShape();
-    if (ShapedType::isDynamicShape(entry.grid))
-      return function.emitOpError("needs a grid of static shape");
+    if (!grids.empty()) {
+      shard::GridOp grid =
+          shard::getGrid(function, cast<FlatSymbolRefAttr>(grids[0]), symbols);
+      if (failed(verifyGrid(grid)))
+        return failure();
+      entry.grid = grid.getShape();
+    }
     entry.writeTo(function);
     return success();
   }
@@ -164,6 +166,8 @@ private:
     if (auto global = fields.getAs<TypeAttr>(TokDialect::kGlobalTypeAttrName))
       value.type = global.getValue();
     shard::GridOp grid = shard::getGrid(function, sharding.getGrid(), symbols);
+    if (failed(verifyGrid(grid)))
+      return failure();
     for (auto [dim, size] :
          llvm::enumerate(cast<ShapedType>(value.type).getShape())) {
       value.axes[dim] = sharding.getAxes(dim);

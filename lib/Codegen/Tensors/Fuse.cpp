@@ -54,8 +54,6 @@ namespace {
 struct Fuse : tok::impl::FusePassBase<Fuse> {
   void runOnOperation() override {
     MLIRContext *context = &getContext();
-    // Folding may have found more sizes of 0.
-    dropEmptyOps(getOperation());
     if (failed(generalize(getOperation())))
       return signalPassFailure();
 

@@ -12,6 +12,14 @@ FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 IDS = (torch.int32, torch.int64)
 
 
+def _may_have_tangent(value: Tensor) -> bool:
+    # The wrappers of torch.func hide the tangents of its outer transforms.
+    return value.is_floating_point() and (
+        torch._C._functorch.is_functorch_wrapped_tensor(value)
+        or forward_ad.unpack_dual(value).tangent is not None
+    )
+
+
 def check_tensor(
     name: str,
     value: Any,
@@ -35,10 +43,7 @@ def check_tensor(
             f"{name}: expected {min_rank} or more dimensions, got {value.ndim}"
         )
     # A custom op would drop the tangent, and its derivative would pass for zero.
-    if (
-        forward_ad._current_level >= 0
-        and forward_ad.unpack_dual(value).tangent is not None
-    ):
+    if forward_ad._current_level >= 0 and _may_have_tangent(value):
         raise NotImplementedError(f"{name}: tokir has no forward-mode derivatives")
 
 

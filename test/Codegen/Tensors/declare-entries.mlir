@@ -41,3 +41,12 @@ func.func @main(%x: tensor<4xf32> {tok.sharding = #tok.sharding<@grid, [[0]]>}) 
 
 // expected-error @+1 {{the program has no public function}}
 module {}
+
+// -----
+
+// expected-error @below {{expected a grid of 1 to 2147483647 ranks}}
+shard.grid @grid(shape = 0)
+func.func @no_ranks(%x: tensor<2xf32> {tok.sharding = #tok.sharding<@grid, [[0]]>})
+    attributes {tok.partitioned} {
+  return
+}

@@ -17,16 +17,20 @@ using namespace mlir::tok;
 static LogicalResult replaceEmptyView(memref::SubViewOp view,
                                       PatternRewriter &rewriter) {
   MemRefType type = view.getType();
-  if (!hasNoElements(view.getSourceType()) ||
-      type.getRank() != view.getSourceType().getRank())
+  if (!hasNoElements(view.getSourceType()))
     return failure();
+  SmallVector<OpFoldResult> sizes;
+  llvm::SmallBitVector dropped = view.getDroppedDims();
+  for (auto [dim, size] : llvm::enumerate(view.getMixedSizes()))
+    if (!dropped[dim])
+      sizes.push_back(size);
   // No element is reached, so any layout that fits the type will do.
   auto choose = [&](int64_t known) -> OpFoldResult {
     return rewriter.getIndexAttr(ShapedType::isStatic(known) ? known : 0);
   };
   auto [strides, offset] = type.getStridesAndOffset();
   rewriter.replaceOpWithNewOp<memref::ReinterpretCastOp>(
-      view, type, view.getSource(), choose(offset), view.getMixedSizes(),
+      view, type, view.getSource(), choose(offset), sizes,
       llvm::map_to_vector(strides, choose));
   return success();
 }

@@ -13,3 +13,14 @@ func.func @view(%size: index) -> memref<4x?xf32, strided<[?, 1]>> {
       : memref<4x?xf32> to memref<4x?xf32, strided<[?, 1]>>
   return %view : memref<4x?xf32, strided<[?, 1]>>
 }
+
+// CHECK-LABEL: @row(
+// CHECK-NOT: memref.subview
+// CHECK: memref.reinterpret_cast
+func.func @row(%size: index) -> memref<?xf32, strided<[1], offset: ?>> {
+  %zero = arith.constant 0 : index
+  %buffer = memref.alloc(%zero) : memref<4x?xf32>
+  %view = memref.subview %buffer[3, 0] [1, %size] [1, 1]
+      : memref<4x?xf32> to memref<?xf32, strided<[1], offset: ?>>
+  return %view : memref<?xf32, strided<[1], offset: ?>>
+}
