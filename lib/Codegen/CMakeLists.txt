@@ -39,6 +39,7 @@ add_tokir_library(TokirCodegen
   Tensors/Generalize.cpp
   Tensors/Guard.cpp
   Tensors/InlineCalls.cpp
+  Tensors/KeepSliceRanks.cpp
   Training/Schedules.cpp
   LINK TokirConversion)
 target_include_directories(TokirCodegen PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

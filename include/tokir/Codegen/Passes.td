@@ -59,6 +59,8 @@ def GuardPass : CodegenPass<"tok-guard"> {
     Asserts what ops need of their dynamic sizes, offsets and steps. An element
     access out of bounds and an integer division by zero become bad data.
     Elementwise ops on tensors first become linalg ops, to be checked as those.
+    A slice whose shape `--canonicalize` could confuse is split into one that drops
+    no dimension, and a reshape.
   }];
 }
 

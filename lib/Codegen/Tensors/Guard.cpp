@@ -231,6 +231,7 @@ struct Guard : tok::impl::GuardPassBase<Guard> {
     generalizeElementwise(getOperation());
     for (Operation *op : collect<Operation *>(getOperation()))
       OpGuard(op).run();
+    keepSliceRanks(getOperation());
     dropEmptyOps(getOperation());
   }
 };

@@ -34,8 +34,12 @@ static Expr selectBest(Emitter &e, Value candidates, int64_t k) {
       return {select(isNew, max(best[0], candidate), best[0])};
     };
     Expr next = e.reduceRows(candidates, e.i64(kNoCandidate), keepBest)[0];
-    return {
-        e.insertSlice(next, found[0], append(origin, i + 1), append(rows, 1))};
+    // Upstream may misplace a slice that lacks a dimension: see keepSliceRanks.
+    Exprs sizes = append(rows, 1);
+    Expr column =
+        e.generate(sizes, e.getI64Type(), Value(next),
+                   [](ArrayRef<Expr>, ArrayRef<Expr> in) { return in[0]; });
+    return {e.insertSlice(column, found[0], append(origin, i + 1), sizes)};
   };
   // An extra first column is what the first round must stay below.
   Expr ceilings = e.filled(append(rows, k + 1), e.i64(kCandidateCeiling));

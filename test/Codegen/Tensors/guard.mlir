@@ -39,3 +39,27 @@ func.func @division(%x: i32, %y: i32) -> i32 {
   %0 = arith.divsi %x, %y : i32
   return %0 : i32
 }
+
+// CHECK-LABEL: @ambiguous_slices(
+// CHECK: %[[FULL:.*]] = tensor.extract_slice {{.*}} to tensor<1x?x1xf32>
+// CHECK: tensor.collapse_shape %[[FULL]] {{.*}} into tensor<1x?xf32>
+// CHECK: %[[NEW:.*]] = tensor.expand_shape %arg1 {{.*}} into tensor<1x?x1xf32>
+// CHECK: tensor.insert_slice %[[NEW]]
+func.func @ambiguous_slices(%x: tensor<2x?x2xf32>, %row: tensor<1x?xf32>, %n: index)
+    -> (tensor<1x?xf32>, tensor<2x?x2xf32>) {
+  %c1 = arith.constant 1 : index
+  %0 = tensor.extract_slice %x[0, 0, %c1] [1, %n, 1] [1, 1, 1]
+      : tensor<2x?x2xf32> to tensor<1x?xf32>
+  %1 = tensor.insert_slice %row into %x[0, 0, %c1] [1, %n, 1] [1, 1, 1]
+      : tensor<1x?xf32> into tensor<2x?x2xf32>
+  return %0, %1 : tensor<1x?xf32>, tensor<2x?x2xf32>
+}
+
+// CHECK-LABEL: @last_position(
+// CHECK: tensor.extract_slice {{.*}} to tensor<?x8xf32>
+// CHECK-NEXT: return
+func.func @last_position(%x: tensor<?x4x8xf32>, %n: index) -> tensor<?x8xf32> {
+  %0 = tensor.extract_slice %x[0, 3, 0] [%n, 1, 8] [1, 1, 1]
+      : tensor<?x4x8xf32> to tensor<?x8xf32>
+  return %0 : tensor<?x8xf32>
+}
