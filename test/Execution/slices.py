@@ -20,7 +20,7 @@ KINDS = {
 }
 
 
-def check_slices(target, windows):
+def check_slices(target, windows, unit_stride="1"):
     """Extracts each window of one tensor, and inserts it into another."""
     rank = len(windows[0])
     x = np.arange(4**rank, dtype=f32).reshape((4,) * rank)
@@ -29,7 +29,8 @@ def check_slices(target, windows):
     for n, window in enumerate(windows):
         sizes, shapes, index = zip(*(KINDS[kind] for kind in window), strict=True)
         part = tensor_type(sum(shapes, ()), f32)
-        fields = ["%one"] * rank, sizes, ["1"] * rank
+        strides = [unit_stride if size in ("1", "%one") else "1" for size in sizes]
+        fields = ["%one"] * rank, sizes, strides
         where = " ".join(f"[{', '.join(field)}]" for field in fields)
         body += [
             f"%part{n} = tensor.extract_slice %x{where} : {whole} to {part}",
@@ -61,6 +62,13 @@ def every_slice_of_three_dimensions(target):
 def two_dropped_of_four_dimensions(target):
     windows = itertools.product(["dropped", "late unit", "dynamic"], repeat=4)
     check_slices(target, [window for window in windows if window.count("dropped") == 2])
+
+
+@test
+def strides_of_dimensions_of_one(target):
+    for stride in "2", "%three":
+        windows = itertools.product(["dropped", "late unit", "static"], repeat=3)
+        check_slices(target, [w for w in windows if "dropped" in w], stride)
 
 
 @test

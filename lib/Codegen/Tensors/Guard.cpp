@@ -176,14 +176,6 @@ private:
       isInside = isInside & (fits | (size == 0));
     }
     expect(isInside, "a slice that lies inside the tensor");
-
-    // Upstream tells the dropped dimensions of a view by their strides, and
-    // crashes if one of them has been scaled.
-    SmallVector<int64_t> strides(slice.getStaticStrides());
-    for (auto [stride, size] : llvm::zip_equal(strides, slice.getStaticSizes()))
-      if (size == 1 && ShapedType::isStatic(stride))
-        stride = 1;
-    op->setAttr("static_strides", e.getDenseI64ArrayAttr(strides));
   }
 
   template <typename OpT>

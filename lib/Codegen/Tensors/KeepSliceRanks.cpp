@@ -8,15 +8,24 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-/// Whether dropping the first dimensions of size 1, and not `dropped`, could
-/// give another shape. That takes two kept dimensions before a dropped one.
-static bool isAmbiguous(const llvm::SmallBitVector &dropped) {
-  return dropped.any() && dropped.find_last() + 1 - dropped.count() >= 2;
+static bool isAmbiguous(OffsetSizeAndStrideOpInterface slice,
+                        const llvm::SmallBitVector &dropped) {
+  if (dropped.none())
+    return false;
+  // Of a buffer, upstream tells the dropped dimensions by their strides, and
+  // crashes if those have been scaled.
+  if (!slice.hasUnitStride())
+    return true;
+  // Of a tensor, it takes the first ones of size 1. With two kept dimensions
+  // before a dropped one, that can turn `1x?` into `?x1`.
+  return dropped.find_last() + 1 - dropped.count() >= 2;
 }
 
 /// Groups each dropped dimension with the kept one before it, or the first.
 static SmallVector<ReassociationIndices>
 groupWithKept(const llvm::SmallBitVector &dropped) {
+  if (dropped.all())
+    return {};
   SmallVector<ReassociationIndices> groups(1);
   for (int64_t dim : llvm::seq<int64_t>(dropped.size())) {
     if (!dropped[dim] && dim != dropped.find_first_unset())
@@ -28,7 +37,7 @@ groupWithKept(const llvm::SmallBitVector &dropped) {
 
 static void collapseResult(tensor::ExtractSliceOp extract) {
   llvm::SmallBitVector dropped = extract.getDroppedDims();
-  if (!isAmbiguous(dropped))
+  if (!isAmbiguous(extract, dropped))
     return;
   Emitter e(extract);
   RankedTensorType type = extract.getType();
@@ -41,7 +50,7 @@ static void collapseResult(tensor::ExtractSliceOp extract) {
 template <typename OpT>
 static void expandSource(OpT insert, Operation *before) {
   llvm::SmallBitVector dropped = insert.getDroppedDims();
-  if (!isAmbiguous(dropped))
+  if (!isAmbiguous(insert, dropped))
     return;
   Emitter e(before);
   insert.getSourceMutable().set(tensor::ExpandShapeOp::create(

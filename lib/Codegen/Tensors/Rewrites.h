@@ -16,9 +16,8 @@ void generalizeElementwise(Operation *root);
 /// an op that computes no element must not get that far.
 void dropEmptyOps(Operation *root);
 
-/// When upstream folds a constant into a slice that drops dimensions, it drops
-/// the first ones of size 1 instead, and so takes `1x?` for `?x1`. Where that
-/// could happen, this leaves the dropping to a reshape.
+/// A slice does not record which dimensions it drops, and upstream guesses when
+/// it folds one. Where it could guess wrong, a reshape drops them instead.
 void keepSliceRanks(Operation *root);
 
 } // namespace mlir::tok

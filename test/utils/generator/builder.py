@@ -180,6 +180,7 @@ class Builder:
         self.how_dynamic = self.random.choice([0, 0, 0.3, 0.9])
         self.how_wild = self.random.choice([0, 0, 0.3, 1])
         self.how_long = self.random.choice([0, 0, 0.2, 0.4])
+        self.how_thin = self.random.choice([0, 0, 0, 0.4])
         self.blocks = [Block()]
         self.arguments, self.inputs, self.callees = [], {}, []
         self._names = 0
@@ -202,6 +203,8 @@ class Builder:
 
     def size(self):
         """A long size lies at or beside the width of a vector, a warp or a block."""
+        if self.chance(self.how_thin):
+            return 1
         if self.chance(self.how_long):
             width = self.choose(16, 16, 32, 32, 48, 64, 128, 256, 520, 1024, 4096, 6000)
             return width + self.choose(-1, 0, 0, 1, 8)
@@ -307,6 +310,10 @@ class Builder:
         value = self.scalar(f"tensor.extract {holder.name}[] : {holder.type}")
         return self.scalar(f"arith.index_cast {value} : i64 to index")
 
+    def operand(self, number):
+        """An index that the compiler learns by folding, or not at all."""
+        return self.choose(self.index, self.constant)(number)
+
     def size_of(self, tensor, dim):
         position = self.constant(dim)
         return self.scalar(f"tensor.dim {tensor.name}, {position} : {tensor.type}")
@@ -340,7 +347,7 @@ class Builder:
         pairs, indices = [], list(sizes)
         for key, value in attributes.items():
             if isinstance(value, Operand):
-                indices.append(self.choose(self.index, self.constant)(int(value)))
+                indices.append(self.operand(int(value)))
             else:
                 pairs.append(f"{key} = {spell_attribute(key, value)}")
         listed = ", ".join([names(operands), *indices])
@@ -361,7 +368,7 @@ class Builder:
     def empty(self, tensor, sources):
         """`sources` has a (tensor, dimension) for each size, or None for a new one."""
         sizes = [
-            self.size_of(*source) if source else self.index(size)
+            self.size_of(*source) if source else self.operand(size)
             for (size, declared), source in zip(tensor.dims, sources, strict=True)
             if declared is None
         ]

@@ -44,7 +44,7 @@ def expand(b, x):
     rest = x.sizes[at] // factor
     pair = b.random.sample([(factor, factor), (rest, x.shape[at] and rest)], 2)
     y = x.having([*x.dims[:at], *pair, *x.dims[at + 1 :]])
-    sizes = ", ".join(b.index(n) if d is None else str(n) for n, d in y.dims)
+    sizes = ", ".join(b.operand(n) if d is None else str(n) for n, d in y.dims)
     text = f"tensor.expand_shape {x.name} {grouping(y.rank, at)} output_shape [{sizes}]"
     return reshaped(b, x, y, f"{text} : {x.type} into {y.type}")
 
@@ -74,11 +74,13 @@ def window(b, x):
             continue
         start, step = b.random.randrange(size), b.choose(1, 1, 2)
         count = b.choose(1, b.random.randint(1, len(range(start, size, step))))
-        fields.append((b.index(start) if b.chance(0.3) else start, count, step))
-        if count == 1 and drops_ones:
+        field = [b.operand(n) if b.chance(0.25) else n for n in (start, count, step)]
+        fields.append(field)
+        is_static = field[1] == count
+        if is_static and count == 1 and drops_ones and b.chance(0.7):
             index.append(start)
         else:
-            dims.append((count, count))
+            dims.append((count, count if is_static else None))
             index.append(slice(start, start + count * step, step))
     text = " ".join(
         f"[{', '.join(map(str, row))}]" for row in zip(*fields, strict=True)
@@ -131,8 +133,15 @@ def surround(b, x):
     at, number = b.random.randrange(x.rank), b.choose(0, 2)
     low, high = ([n * (dim == at) for dim in range(x.rank)] for n in (1, 2))
     y = lengthened(x, at, 3, bound=max(x.bound, number))
+    before = [b.operand(n) if b.chance(0.2) else n for n in low]
+    y = y.having(
+        shape=tuple(
+            declared if given == n else None
+            for declared, given, n in zip(y.shape, before, low, strict=True)
+        )
+    )
     position = ", ".join(f"%i{dim}: index" for dim in range(x.rank))
-    text = f"""tensor.pad {x.name} low{low} high{high} {{
+    text = f"""tensor.pad {x.name} low[{", ".join(map(str, before))}] high{high} {{
 ^bb0({position}):
   tensor.yield {b.constant(number, x.dtype)} : {element_type(x.dtype)}
 }} : {x.type} to {y.type}"""
