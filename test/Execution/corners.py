@@ -4,7 +4,7 @@
 
 import numpy as np
 
-from harness import bf16, f32, i32, i64
+from harness import bf16, f32, i8, i32, i64
 from suite import check, main, test
 
 
@@ -72,6 +72,25 @@ def a_narrow_softmax_sums_in_f32(target):
     }"""
     x = np.ones((2, 4096), bf16)
     check(target, source, [x], [(x / 4096).astype(bf16)])
+
+
+@test
+def a_tail_whose_loads_llvm_widens(target):
+    source = """
+    #same = affine_map<(i) -> (i)>
+    !bytes = tensor<22xi8>
+    func.func @main(%x: !bytes {tok.donate}, %y: !bytes) -> !bytes {
+      %sums = linalg.generic
+          {indexing_maps = [#same, #same], iterator_types = ["parallel"]}
+          ins(%y : !bytes) outs(%x : !bytes) {
+      ^bb0(%term: i8, %total: i8):
+        %sum = arith.addi %total, %term : i8
+        linalg.yield %sum : i8
+      } -> !bytes
+      return %sums : !bytes
+    }"""
+    x = np.arange(22, dtype=i8)
+    check(target, source, [x, 2 * x], [3 * x])
 
 
 @test

@@ -69,13 +69,14 @@ def test_out_of_bounds():
 
 
 def test_widened_load():
-    load = "ld.global.v4.b32 {%r0, %r1, %r2, %r3}, [%base]; st.global.b32 [%base], %r2;"
-    three = np.zeros(3, np.int32)
-    run(load, three)
-    with fails("out-of-bounds read of 12 bytes"):
-        run(load, three[:2])
-    with fails("out-of-bounds read of 16 bytes"):
-        run(f"{load} st.global.b32 [%base], %r3;", three)
+    load, six = "ld.global.v2.b32 {%r0, %r1}, [%base];", np.zeros(6, np.int8)
+    widened = f'.pragma "used_bytes_mask 0x3f"; {load}'
+    run(widened, six)
+    with fails("out-of-bounds read of 1 bytes at offset 5"):
+        run(widened, six[:5])
+    # The pragma speaks of one load.
+    with fails("out-of-bounds read of 8 bytes"):
+        run(f"{widened} {load}", six)
 
 
 def test_use_after_free():

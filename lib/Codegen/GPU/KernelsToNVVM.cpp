@@ -20,9 +20,10 @@ using namespace mlir;
 using namespace mlir::tok;
 
 /// Each chip with the first PTX that knows it, which the most drivers accept.
+/// Before 8.3, a load that LLVM has widened cannot be told from an overrun.
 static constexpr std::pair<StringLiteral, StringLiteral> kChips[] = {
-    {"sm_80", "+ptx70"},  {"sm_86", "+ptx71"}, {"sm_87", "+ptx74"},
-    {"sm_89", "+ptx78"},  {"sm_90", "+ptx78"}, {"sm_100", "+ptx86"},
+    {"sm_80", "+ptx83"},  {"sm_86", "+ptx83"}, {"sm_87", "+ptx83"},
+    {"sm_89", "+ptx83"},  {"sm_90", "+ptx83"}, {"sm_100", "+ptx86"},
     {"sm_103", "+ptx88"}, {"sm_120", "+ptx87"}};
 
 static OpPassManager buildConversion() {

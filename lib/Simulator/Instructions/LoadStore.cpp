@@ -101,13 +101,11 @@ using Buffer = std::array<uint8_t, maxAccessBytes + sizeof(uint64_t)>;
 static Action decodeLoad(Decoder &decoder) {
   Transfer transfer(decoder, /*addressIndex=*/1, /*valueIndex=*/0);
   std::vector<Register> results = decoder.getResults(decoder.getElements(0));
-  decoder.getInstruction().loaded = results;
   return [=](Warp &warp, LaneMask lanes) {
     WarpAccess access = transfer.begin(warp);
     Buffer buffer = {};
-    size_t spare = warp.getInstruction().isWidened ? transfer.size / 4 : 0;
     for (unsigned lane : Lanes(lanes)) {
-      access.load(lane, transfer.address.get(warp, lane), buffer.data(), spare);
+      access.load(lane, transfer.address.get(warp, lane), buffer.data());
       for (size_t i = 0; i < results.size(); ++i) {
         uint64_t value;
         std::memcpy(&value, &buffer[i * transfer.type.getBytes()],

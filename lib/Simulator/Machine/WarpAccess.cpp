@@ -61,8 +61,8 @@ Space WarpAccess::resolve(unsigned lane, uint64_t &address,
   return actual;
 }
 
-void WarpAccess::checkBounds(uint64_t address, size_t limit, const char *access,
-                             const char *memory) const {
+static void checkBounds(uint64_t address, size_t size, size_t limit,
+                        const char *access, const char *memory) {
   if (address >= limit || size > limit - address)
     fail(CUDA_ERROR_ILLEGAL_ADDRESS,
          "out-of-bounds %s of %zu bytes at offset %" PRId64
@@ -75,30 +75,39 @@ SharedMemory::Accessor WarpAccess::getAccessor(unsigned lane) const {
           static_cast<uint16_t>(warp.getThread(lane)), isAtomic};
 }
 
-void WarpAccess::load(unsigned lane, uint64_t address, void *to,
-                      size_t spareBytes) {
+void WarpAccess::load(unsigned lane, uint64_t address, void *to) {
   Space actual = resolve(lane, address, "read");
+  std::optional<uint32_t> usedBytes = warp.getInstruction().usedBytes;
+  if (!usedBytes)
+    return read(lane, actual, address, to, size);
+  for (size_t i = 0; i < size; ++i)
+    if (*usedBytes >> i & 1)
+      read(lane, actual, address + i, static_cast<uint8_t *>(to) + i, 1);
+}
+
+void WarpAccess::read(unsigned lane, Space actual, uint64_t address, void *to,
+                      size_t count) {
   if (actual == Space::Global || actual == Space::Const) {
-    size_t used = size - spareBytes;
-    Allocation &memory = launch.findAllocation(address, used, "read");
-    memory.load(address - memory.getAddress(), to, used);
+    Allocation &memory = launch.findAllocation(address, count, "read");
+    memory.load(address - memory.getAddress(), to, count);
     if (!memory.isConstant)
       launch.counts.readBytes += readSectors.add(address);
   } else if (actual == Space::Shared) {
-    launch.sharedMemory.load(address, to, size, getAccessor(lane));
+    launch.sharedMemory.load(address, to, count, getAccessor(lane));
   } else if (actual == Space::Param) {
-    checkBounds(address, launch.parameters.size(), "read", "the parameters");
-    std::memcpy(to, &launch.parameters[address], size);
+    checkBounds(address, count, launch.parameters.size(), "read",
+                "the parameters");
+    std::memcpy(to, &launch.parameters[address], count);
   } else {
     LocalMemory &local = warp.getLocalMemory(lane);
-    checkBounds(address, local.bytes.size(), "read", "local memory");
+    checkBounds(address, count, local.bytes.size(), "read", "local memory");
     // A parameter may be a structure with padding.
     if (actual == Space::Local &&
-        std::memchr(&local.isWritten[address], 0, size))
+        std::memchr(&local.isWritten[address], 0, count))
       fail(CUDA_ERROR_LAUNCH_FAILED,
            "read of local memory that was never written, at offset %" PRIu64,
            address);
-    std::memcpy(to, &local.bytes[address], size);
+    std::memcpy(to, &local.bytes[address], count);
   }
 }
 
@@ -116,7 +125,7 @@ void WarpAccess::store(unsigned lane, uint64_t address, const void *from) {
     fail(CUDA_ERROR_ILLEGAL_ADDRESS, "write to a kernel's parameter");
   } else {
     LocalMemory &local = warp.getLocalMemory(lane);
-    checkBounds(address, local.bytes.size(), "write", "local memory");
+    checkBounds(address, size, local.bytes.size(), "write", "local memory");
     std::memcpy(&local.bytes[address], from, size);
     std::memset(&local.isWritten[address], 1, size);
   }

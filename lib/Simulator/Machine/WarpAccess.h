@@ -21,8 +21,8 @@ public:
       : warp(warp), launch(warp.getLaunch()), space(space), size(size),
         isAtomic(isAtomic) {}
 
-  /// In global memory, the last `spareBytes` are not read and cannot fault.
-  void load(unsigned lane, uint64_t address, void *to, size_t spareBytes = 0);
+  /// Reads only the bytes that the instruction uses.
+  void load(unsigned lane, uint64_t address, void *to);
   void store(unsigned lane, uint64_t address, const void *from);
 
 private:
@@ -39,8 +39,8 @@ private:
 
   /// Returns the space that `address` is in, and makes it relative to that.
   Space resolve(unsigned lane, uint64_t &address, const char *access);
-  void checkBounds(uint64_t address, size_t limit, const char *access,
-                   const char *memory) const;
+  void read(unsigned lane, Space actual, uint64_t address, void *to,
+            size_t count);
   SharedMemory::Accessor getAccessor(unsigned lane) const;
 
   Warp &warp;

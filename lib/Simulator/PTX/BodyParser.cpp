@@ -5,6 +5,7 @@
 #include "PTX/Parser.h"
 
 #include <charconv>
+#include <utility>
 
 using namespace tokir::sim;
 
@@ -13,7 +14,7 @@ constexpr size_t maxScopeDepth = 64;
 void Parser::parseBody() {
   labelTargets.clear();
   inputs.clear();
-  mentions.clear();
+  usedBytes.reset();
   function->numRegisters = numReservedRegisters;
 
   size_t outerDepth = scopes.size();
@@ -28,7 +29,8 @@ void Parser::parseBody() {
       parseRegisters();
     else if (lexer.peek().kind == Token::Name && lexer.peek(1).text == ":")
       parseLabel();
-    else if (!lexer.accept(";") && !skipAnnotation() && !parseVariable())
+    else if (!lexer.accept(";") && !parseUsedBytes() && !skipAnnotation() &&
+             !parseVariable())
       parseInstruction();
   }
 
@@ -38,19 +40,7 @@ void Parser::parseBody() {
   for (Instruction &instruction : function->body)
     for (unsigned &target : instruction.targets)
       target = labelTargets[target];
-  markWidenedLoads();
   planConvergence(*function);
-}
-
-/// LLVM widens an aligned load of three elements to four, which cannot fault on
-/// a GPU, and ignores the last.
-void Parser::markWidenedLoads() {
-  auto isUsed = [&](Register result) { return mentions[result] > 1; };
-  for (Instruction &instruction : function->body) {
-    const std::vector<Register> &loaded = instruction.loaded;
-    instruction.isWidened =
-        loaded.size() == 4 && isUsed(loaded[2]) && !isUsed(loaded[3]);
-  }
 }
 
 /// Opens a scope and declares its labels, since branches may come before them.
@@ -132,6 +122,18 @@ const Parser::Symbol *Parser::lookup(std::string_view name) {
   return nullptr;
 }
 
+/// Takes `.pragma "used_bytes_mask 0x3f"`, if that is next.
+bool Parser::parseUsedBytes() {
+  constexpr std::string_view prefix = "\"used_bytes_mask ";
+  if (lexer.peek().text != ".pragma" ||
+      lexer.peek(1).text.substr(0, prefix.size()) != prefix)
+    return false;
+  lexer.take();
+  std::string_view mask = lexer.take().text.substr(prefix.size());
+  usedBytes = Lexer(mask.substr(0, mask.find('"'))).takeCount(UINT32_MAX);
+  return true;
+}
+
 void Parser::parseInstruction() {
   std::optional<Predicate> guard;
   if (lexer.accept("@")) {
@@ -159,6 +161,7 @@ void Parser::parseInstruction() {
       Decoder(*function, name, std::move(modifiers), std::move(operands))
           .decode(line);
   instruction.guard = guard;
+  instruction.usedBytes = std::exchange(usedBytes, std::nullopt);
   instruction.fallsThrough |= guard.has_value();
   function->body.push_back(std::move(instruction));
 }
@@ -226,7 +229,6 @@ Operand Parser::parseScalarOperand() {
       return operand;
     }
     operand.reg = symbol->value;
-    ++mentions[operand.reg];
     operand.registerBits = symbol->size * 8;
     operand.isWritable = true;
     return operand;

@@ -58,10 +58,8 @@ struct Instruction {
   unsigned priority = 0;
   /// At the head of a loop, the priority of lanes that have come round again.
   unsigned repeatPriority = 0;
-
-  /// A load's results, and whether the last of four is only padding.
-  std::vector<Register> loaded;
-  bool isWidened = false;
+  /// Of a load that the compiler has widened, a bit for each byte that matters.
+  std::optional<uint32_t> usedBytes;
 };
 
 /// Where a parameter lies among the kernel's, or in the function's frame.

@@ -69,10 +69,10 @@ private:
   Dim3 parseDims();
 
   void parseBody();
-  void markWidenedLoads();
   void openScope();
   void parseRegisters();
   void parseLabel();
+  bool parseUsedBytes();
   void parseInstruction();
   Operand parseOperand();
   Operand parseScalarOperand();
@@ -92,8 +92,8 @@ private:
   Function *function = nullptr;
   std::vector<unsigned> labelTargets;
   std::map<std::string, Register> inputs;
-  /// How often the text names each register.
-  std::map<Register, unsigned> mentions;
+  /// What a pragma has said of the next instruction.
+  std::optional<uint32_t> usedBytes;
 };
 
 } // namespace tokir::sim
