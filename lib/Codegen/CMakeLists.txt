@@ -40,6 +40,7 @@ add_tokir_library(TokirCodegen
   Tensors/Guard.cpp
   Tensors/InlineCalls.cpp
   Tensors/KeepSliceRanks.cpp
+  Tensors/LowerForallLoops.cpp
   Training/Schedules.cpp
   LINK TokirConversion)
 target_include_directories(TokirCodegen PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -69,6 +69,7 @@ def strides_of_dimensions_of_one(target):
     for stride in "2", "%three":
         windows = itertools.product(["dropped", "late unit", "static"], repeat=3)
         check_slices(target, [w for w in windows if "dropped" in w], stride)
+    check_slices(target, [("unit", "static", "static")], str(2**59))
 
 
 @test
@@ -89,6 +90,36 @@ def inserted_in_parallel(target):
     answer = x.copy()
     answer[:, :, 1] = row
     check(target, source, [row, x], [answer])
+
+
+@test
+def nested_parallel_loops_with_an_empty_insert(target):
+    source = """
+    !grid = tensor<2x3xi32>
+    func.func @main(%x: !grid, %none: tensor<1x?xi32>) -> (!grid, !grid) {
+      %zero = arith.constant 0 : index
+      %three = arith.constant 3 : index
+      %r:2 = scf.forall (%i) in (2) shared_outs(%a = %x, %b = %x) -> (!grid, !grid) {
+        %empty = tensor.empty() : tensor<3xi32>
+        %row = scf.forall (%j) in (3) shared_outs(%c = %empty) -> tensor<3xi32> {
+          %old = tensor.extract_slice %x[%i, %j] [1, 1] [1, 1] : !grid to tensor<i32>
+          %new = arith.muli %old, %old : tensor<i32>
+          scf.forall.in_parallel {
+            tensor.parallel_insert_slice %new into %c[%j] [1] [1]
+                : tensor<i32> into tensor<3xi32>
+          }
+        }
+        scf.forall.in_parallel {
+          tensor.parallel_insert_slice %row into %b[%i, 0] [1, 3] [1, 1]
+              : tensor<3xi32> into !grid
+          tensor.parallel_insert_slice %none into %b[%i, %three] [1, %zero] [1, 1]
+              : tensor<1x?xi32> into !grid
+        }
+      }
+      return %r#0, %r#1 : !grid, !grid
+    }"""
+    x = np.arange(6, dtype=i32).reshape(2, 3)
+    check(target, source, [x, np.zeros((1, 0), i32)], [x, x * x])
 
 
 @test

@@ -58,9 +58,9 @@ def GuardPass : CodegenPass<"tok-guard"> {
   let description = [{
     Asserts what ops need of their dynamic sizes, offsets and steps. An element
     access out of bounds and an integer division by zero become bad data.
-    Elementwise ops on tensors first become linalg ops, to be checked as those.
-    A slice whose shape `--canonicalize` could confuse is split into one that drops
-    no dimension, and a reshape.
+    Elementwise ops on tensors first become linalg ops, and `scf.forall` becomes
+    `scf.for`, to be checked as those. Where `--canonicalize` could mistake which
+    dimensions a slice drops, or crash over them, a reshape drops them instead.
   }];
 }
 

@@ -19,8 +19,9 @@ namespace mlir::tok {
 using namespace mlir;
 using namespace mlir::tok;
 
-/// Each chip with the first PTX that knows it, which the most drivers accept.
-/// Before 8.3, a load that LLVM has widened cannot be told from an overrun.
+/// Each chip with the first PTX that knows it, which the most drivers accept,
+/// but at least 8.3: before that, a load that LLVM widens looks like an
+/// overrun.
 static constexpr std::pair<StringLiteral, StringLiteral> kChips[] = {
     {"sm_80", "+ptx83"},  {"sm_86", "+ptx83"}, {"sm_87", "+ptx83"},
     {"sm_89", "+ptx83"},  {"sm_90", "+ptx83"}, {"sm_100", "+ptx86"},

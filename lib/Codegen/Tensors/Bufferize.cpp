@@ -99,12 +99,6 @@ struct Bufferize : tok::impl::BufferizePassBase<Bufferize> {
       return signalPassFailure();
     for (auto cast : collect<memref::CastOp>(module))
       packView(cast);
-
-    for (auto loop : collectBackwards<scf::ForallOp>(module)) {
-      rewriter.setInsertionPoint(loop);
-      if (failed(scf::forallToForLoop(rewriter, loop)))
-        return signalPassFailure();
-    }
     for (auto function : module.getOps<func::FuncOp>())
       function.removeArgAttrsAttr();
   }

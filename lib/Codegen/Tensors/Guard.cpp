@@ -30,10 +30,6 @@ public:
         .Case(
             [&](tensor::ExtractSliceOp op) { guardSlice(op, op.getSource()); })
         .Case([&](tensor::InsertSliceOp op) { guardInsertedSlice(op); })
-        .Case([&](tensor::ParallelInsertSliceOp op) {
-          e.setInsertionPoint(op->getParentOp());
-          guardInsertedSlice(op);
-        })
         .Case([&](tensor::ExtractOp op) {
           guardElement(op.getTensor(), op.getIndices(), e.zero(op.getType()));
         })
@@ -178,8 +174,7 @@ private:
     expect(isInside, "a slice that lies inside the tensor");
   }
 
-  template <typename OpT>
-  void guardInsertedSlice(OpT insert) {
+  void guardInsertedSlice(tensor::InsertSliceOp insert) {
     guardSlice(insert, insert.getDest());
     llvm::SmallBitVector dropped = insert.getDroppedDims();
     int64_t sourceDim = 0;
@@ -221,6 +216,7 @@ private:
 struct Guard : tok::impl::GuardPassBase<Guard> {
   void runOnOperation() override {
     generalizeElementwise(getOperation());
+    lowerForallLoops(getOperation());
     for (Operation *op : collect<Operation *>(getOperation()))
       OpGuard(op).run();
     keepSliceRanks(getOperation());

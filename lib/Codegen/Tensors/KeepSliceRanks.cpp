@@ -3,10 +3,18 @@
 #include "PassDetail.h"
 #include "Tensors/Rewrites.h"
 
-#include "llvm/ADT/TypeSwitch.h"
-
 using namespace mlir;
 using namespace mlir::tok;
+
+/// A dimension of size 1 never takes a step, so its stride need not count.
+static void resetIdleStrides(OffsetSizeAndStrideOpInterface slice) {
+  SmallVector<int64_t> strides(slice.getStaticStrides());
+  for (auto [stride, size] : llvm::zip_equal(strides, slice.getStaticSizes()))
+    if (size == 1 && ShapedType::isStatic(stride))
+      stride = 1;
+  slice->setAttr("static_strides",
+                 DenseI64ArrayAttr::get(slice.getContext(), strides));
+}
 
 static bool isAmbiguous(OffsetSizeAndStrideOpInterface slice,
                         const llvm::SmallBitVector &dropped) {
@@ -16,12 +24,21 @@ static bool isAmbiguous(OffsetSizeAndStrideOpInterface slice,
   // crashes if those have been scaled.
   if (!slice.hasUnitStride())
     return true;
-  // Of a tensor, it takes the first ones of size 1. With two kept dimensions
-  // before a dropped one, that can turn `1x?` into `?x1`.
-  return dropped.find_last() + 1 - dropped.count() >= 2;
+  // Of a tensor, it takes the first ones of size 1. If it takes a kept one, and
+  // another lies before the last that is dropped, `1x?` turns into `?x1`.
+  bool mayTakeKept = false;
+  for (int dim : llvm::seq(dropped.find_last())) {
+    if (dropped[dim])
+      continue;
+    if (mayTakeKept)
+      return true;
+    mayTakeKept = slice.isDynamicSize(dim) || slice.getStaticSize(dim) == 1;
+  }
+  return false;
 }
 
-/// Groups each dropped dimension with the kept one before it, or the first.
+/// Groups each dropped dimension with the kept one before it. Leading ones join
+/// the first that is kept.
 static SmallVector<ReassociationIndices>
 groupWithKept(const llvm::SmallBitVector &dropped) {
   if (dropped.all())
@@ -36,6 +53,7 @@ groupWithKept(const llvm::SmallBitVector &dropped) {
 }
 
 static void collapseResult(tensor::ExtractSliceOp extract) {
+  resetIdleStrides(extract);
   llvm::SmallBitVector dropped = extract.getDroppedDims();
   if (!isAmbiguous(extract, dropped))
     return;
@@ -47,23 +65,18 @@ static void collapseResult(tensor::ExtractSliceOp extract) {
       extract, type, full->getResult(0), groupWithKept(dropped));
 }
 
-template <typename OpT>
-static void expandSource(OpT insert, Operation *before) {
+static void expandSource(tensor::InsertSliceOp insert) {
+  resetIdleStrides(insert);
   llvm::SmallBitVector dropped = insert.getDroppedDims();
   if (!isAmbiguous(insert, dropped))
     return;
-  Emitter e(before);
+  Emitter e(insert);
   insert.getSourceMutable().set(tensor::ExpandShapeOp::create(
       e, insert.getSourceType().clone(insert.getStaticSizes()),
       insert.getSource(), groupWithKept(dropped), insert.getMixedSizes()));
 }
 
 void tok::keepSliceRanks(Operation *root) {
-  for (Operation *op : collect<Operation *>(root))
-    TypeSwitch<Operation *>(op)
-        .Case(collapseResult)
-        .Case([&](tensor::InsertSliceOp insert) { expandSource(insert, op); })
-        .Case([&](tensor::ParallelInsertSliceOp insert) {
-          expandSource(insert, op->getParentOp());
-        });
+  llvm::for_each(collect<tensor::ExtractSliceOp>(root), collapseResult);
+  llvm::for_each(collect<tensor::InsertSliceOp>(root), expandSource);
 }

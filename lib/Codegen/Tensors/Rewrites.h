@@ -16,6 +16,11 @@ void generalizeElementwise(Operation *root);
 /// an op that computes no element must not get that far.
 void dropEmptyOps(Operation *root);
 
+/// A user's `scf.forall` runs in order, like the rest of the host code.
+/// Upstream can lower one only on buffers, and until then may fold its inserts
+/// wrongly.
+void lowerForallLoops(Operation *root);
+
 /// A slice does not record which dimensions it drops, and upstream guesses when
 /// it folds one. Where it could guess wrong, a reshape drops them instead.
 void keepSliceRanks(Operation *root);

@@ -63,3 +63,16 @@ func.func @last_position(%x: tensor<?x4x8xf32>, %n: index) -> tensor<?x8xf32> {
       : tensor<?x4x8xf32> to tensor<?x8xf32>
   return %0 : tensor<?x8xf32>
 }
+
+// CHECK-LABEL: @forall(
+// CHECK: scf.for {{.*}} iter_args(%[[OUT:.*]] = %arg0)
+// CHECK: cf.assert {{.*}} "'tensor.insert_slice' op expects a slice that lies inside the tensor"
+// CHECK: tensor.insert_slice %arg1 into %[[OUT]]
+func.func @forall(%x: tensor<8xf32>, %y: tensor<1xf32>, %n: index) -> tensor<8xf32> {
+  %0 = scf.forall (%i) in (%n) shared_outs(%out = %x) -> tensor<8xf32> {
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %y into %out[%i] [1] [1] : tensor<1xf32> into tensor<8xf32>
+    }
+  }
+  return %0 : tensor<8xf32>
+}
