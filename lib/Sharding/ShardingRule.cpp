@@ -2,6 +2,8 @@
 
 #include "tokir/Sharding/ShardingInterface.h"
 
+#include "Support/Tensors.h"
+
 using namespace mlir;
 using namespace mlir::tok;
 
@@ -38,7 +40,7 @@ ShardingRule tok::getIdentityRule(int64_t rank, unsigned numOperands) {
 
 ShardingRule tok::getShardingRule(Operation *op) {
   auto withRule = dyn_cast<ShardingRuleOpInterface>(op);
-  if (!withRule ||
+  if (!withRule || groupsMissingDim(op) ||
       llvm::any_of(op->getOperandTypes(), llvm::IsaPred<UnrankedTensorType>) ||
       llvm::any_of(op->getResultTypes(), llvm::IsaPred<UnrankedTensorType>))
     return {};

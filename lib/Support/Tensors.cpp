@@ -12,6 +12,16 @@ bool tok::hasNoElements(Type type) {
   return shaped && shaped.hasRank() && llvm::is_contained(shaped.getShape(), 0);
 }
 
+bool tok::groupsMissingDim(Operation *op) {
+  if (!isa<tensor::CollapseShapeOp, tensor::ExpandShapeOp>(op))
+    return false;
+  auto isMissing = [](IntegerAttr dim) { return !dim.getValue().isIntN(32); };
+  auto groups = op->getAttrOfType<ArrayAttr>(getReassociationAttrName());
+  return llvm::any_of(groups.getAsRange<ArrayAttr>(), [&](ArrayAttr group) {
+    return llvm::any_of(group.getAsRange<IntegerAttr>(), isMissing);
+  });
+}
+
 SmallVector<unsigned, 2> tok::getTensorOperands(Operation *op) {
   SmallVector<unsigned, 2> operands;
   for (auto [index, type] : llvm::enumerate(op->getOperandTypes()))

@@ -20,6 +20,10 @@ inline int64_t getRank(Value shaped) {
 /// tensor or buffer, nor bufferize its collapse, so we never ask it to.
 bool hasNoElements(Type type);
 
+/// Whether `op` is a reshape that groups a dimension that does not exist.
+/// Upstream's verifier sees only the low 32 bits of each.
+bool groupsMissingDim(Operation *op);
+
 /// The numbers of the operands that are ranked tensors.
 SmallVector<unsigned, 2> getTensorOperands(Operation *op);
 

@@ -1,5 +1,5 @@
 // Upstream's verifier accepts these ops, on which its own patterns would crash.
-// RUN: tokir-opt %s --split-input-file --verify-diagnostics --tok-fuse --tok-guard | FileCheck %s
+// RUN: tokir-opt %s --split-input-file --verify-diagnostics --tok-shard --tok-fuse --tok-guard | FileCheck %s
 
 // CHECK-LABEL: @output_shape_disagrees(
 // CHECK: tensor.empty({{.*}}) : tensor<?x0xf32>
@@ -17,6 +17,16 @@ func.func @missing_dimension(%x: tensor<?xf32>) -> index {
   %0 = math.exp %x : tensor<?xf32>
   %1 = tensor.dim %0, %before : tensor<?xf32>
   return %1 : index
+}
+
+// -----
+
+// CHECK-LABEL: @missing_group_member(
+// CHECK: cf.assert %false, "'tensor.expand_shape' op expects groups of dimensions that exist"
+shard.grid @grid(shape = 2)
+func.func @missing_group_member(%x: tensor<8xf32> {tok.sharding = #tok.sharding<@grid, [[]]>}) -> tensor<4x2xf32> {
+  %0 = tensor.expand_shape %x [[4294967296, 1]] output_shape [4, 2] : tensor<8xf32> into tensor<4x2xf32>
+  return %0 : tensor<4x2xf32>
 }
 
 // -----

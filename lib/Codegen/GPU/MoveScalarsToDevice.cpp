@@ -41,6 +41,8 @@ public:
       : function(function), runtime(runtime) {}
 
   void visit(Block &block) {
+    if (block.empty())
+      return;
     for (Operation *op = &block.front(); op; op = op->getNextNode()) {
       if (isMemoryEffectFree(op) && !usesRun(op) &&
           !op->hasTrait<OpTrait::IsTerminator>())

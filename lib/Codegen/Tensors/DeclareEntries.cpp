@@ -4,6 +4,7 @@
 #include "Program.h"
 #include "Support/Grids.h"
 #include "Support/RuntimeCalls.h"
+#include "Support/Tensors.h"
 
 #include "mlir/Dialect/Shard/IR/ShardDialect.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
@@ -68,6 +69,8 @@ static LogicalResult verifySupported(Operation *op) {
   if (!isSupported(op))
     return op->emitOpError("cannot be compiled: a program consists of tok, "
                            "linalg, tensor, arith, math, scf and func");
+  if (groupsMissingDim(op))
+    return op->emitOpError("groups a dimension that does not exist");
   for (Type type : op->getResultTypes()) {
     if (!isSupported(type))
       return op->emitOpError("cannot be compiled with the type ") << type;

@@ -2,6 +2,7 @@
 
 #include "Dialect/Tok/Utils/Formulas.h"
 #include "PassDetail.h"
+#include "Support/Tensors.h"
 #include "Tensors/Rewrites.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
@@ -120,6 +121,8 @@ private:
   }
 
   void guard(tensor::ExpandShapeOp expand) {
+    if (groupsMissingDim(expand))
+      return expect(e.i1(false), "groups of dimensions that exist");
     Exprs sizes = e.wrap(expand.getMixedOutputShape());
     for (auto [dim, group] : llvm::enumerate(expand.getReassociationIndices()))
       expectProduct(ArrayRef(sizes).slice(group.front(), group.size()),

@@ -22,3 +22,14 @@ func.func @size_from_device(%size: memref<index>) -> memref<?xf32> {
   %1 = memref.alloc(%0) : memref<?xf32>
   return %1 : memref<?xf32>
 }
+
+// CHECK-LABEL: @empty_block(
+// CHECK: scf.forall
+// CHECK: gpu.launch
+func.func @empty_block(%buffer: memref<?xf32>, %n: index, %x: f32) {
+  scf.forall (%i) in (%n) {
+    %view = memref.subview %buffer[%i] [1] [1] : memref<?xf32> to memref<f32, strided<[], offset: ?>>
+    memref.store %x, %view[] : memref<f32, strided<[], offset: ?>>
+  }
+  return
+}

@@ -50,3 +50,11 @@ func.func @no_ranks(%x: tensor<2xf32> {tok.sharding = #tok.sharding<@grid, [[0]]
     attributes {tok.partitioned} {
   return
 }
+
+// -----
+
+func.func @missing_dimension(%x: tensor<2x3xf32>) -> tensor<6xf32> {
+  // expected-error @below {{groups a dimension that does not exist}}
+  %0 = tensor.collapse_shape %x [[4294967296, 1]] : tensor<2x3xf32> into tensor<6xf32>
+  return %0 : tensor<6xf32>
+}
