@@ -139,6 +139,9 @@ private:
       size = size + low + high;
     }
     expectResultSizes(sizes);
+    // Folding would take the lowest integer for the mark of a dynamic size.
+    for (OpOperand &amount : pad->getOpOperands().drop_front())
+      amount.set(max(e(amount.get()), 0));
   }
 
   void guard(tensor::ReshapeOp reshape) {

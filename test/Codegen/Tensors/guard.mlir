@@ -76,3 +76,15 @@ func.func @forall(%x: tensor<8xf32>, %y: tensor<1xf32>, %n: index) -> tensor<8xf
   }
   return %0 : tensor<8xf32>
 }
+
+// CHECK-LABEL: @lowest_padding(
+// CHECK: cf.assert %false, "'tensor.pad' op expects padding that is not negative"
+// CHECK: tensor.pad %arg0 low[0] high[2]
+func.func @lowest_padding(%x: tensor<8xf32>, %fill: f32) -> tensor<?xf32> {
+  %lowest = arith.constant -9223372036854775808 : index
+  %0 = tensor.pad %x low[%lowest] high[2] {
+  ^bb0(%i: index):
+    tensor.yield %fill : f32
+  } : tensor<8xf32> to tensor<?xf32>
+  return %0 : tensor<?xf32>
+}
