@@ -10,9 +10,10 @@ import torch
 
 import cpu_scaling
 from cpu_timing import FLOOR, OURS, PEERS, measure, spell
-from row_ops import Lookup, Pad, Unpad
-from selection_ops import ROUTERS, MaskedTopK
-from training_ops import Loss, RouterGrad, TableGrad
+from embedding_ops import Lookup, TableGrad
+from logits_ops import Loss, MaskedTopK
+from packing_ops import Pad, Unpad
+from routing_ops import ROUTERS, RouterGrad
 from workload import Workload, print_table, select
 
 

@@ -12,8 +12,10 @@ import torch
 
 import tokir
 from cpu_timing import OURS, load, measure, spell
-from row_ops import Lookup, Pad, Unpad
-from selection_ops import ROUTERS, MaskedTopK
+from embedding_ops import Lookup
+from logits_ops import MaskedTopK
+from packing_ops import Pad, Unpad
+from routing_ops import ROUTERS
 from workload import Workload, print_table
 
 # Each workload, and the same with ten times the tokens.

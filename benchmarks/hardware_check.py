@@ -19,9 +19,10 @@ from typing import Any
 import numpy as np
 
 import tokir
-from row_ops import DonatedMask, Lookup, Pad, Plan, Unpad
-from selection_ops import ROUTERS, MaskedTopK, Router
-from training_ops import Loss, Renorm, RouterGrad, SparseGrad, TableGrad
+from embedding_ops import Lookup, Renorm, SparseGrad, TableGrad
+from logits_ops import DonatedMask, Loss, MaskedTopK
+from packing_ops import Pad, Plan, Unpad
+from routing_ops import ROUTERS, Router, RouterGrad
 from workload import Function, Workload, as_arrays, print_table, select
 
 CHIPS = ["sm_80", "sm_90"]

@@ -1,4 +1,4 @@
-"""The workloads that select: expert routers, and top-k over a vocabulary."""
+"""The workloads of expert routing: routers and their gradient."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from workload import Array, Function, Workload, bytes_of
+from workload import Array, Function, Workload
 
 
 @dataclass(frozen=True)
@@ -130,71 +130,49 @@ ROUTERS = [
 
 
 @dataclass(frozen=True)
-class MaskedTopK(Workload):
-    rows: int
-    k: int
-    # Or "sorted", "reversed" or "equal".
-    order: str = "random"
-    vocab: int = 151936
-    padded: int = 152064
+class RouterGrad(Workload):
+    tokens: int
+    scoring: str = "sigmoid"
 
     @property
     def name(self) -> str:
-        order = "" if self.order == "random" else f", {self.order}"
-        return f"mask + top {self.k}, {self.rows} x {self.padded} f32{order}"
+        return f"router grad, {self.scoring}, {self.tokens} x 256 f32"
 
     @property
     def argument_types(self) -> list[str]:
-        return [f"?x{self.padded}xf32"]
+        return ["?x8xf32", "?x256xf32", "?x8xi64"]
 
     @property
     def result_types(self) -> list[str]:
-        return [f"?x{self.k}xf32", f"?x{self.k}xi32"]
+        return ["?x256xf32"]
 
     @property
     def op(self) -> str:
-        return f"tok.topk %masked {{k = {self.k}}}"
-
-    @property
-    def source(self) -> str:
-        logits = f"tensor<{self.argument_types[0]}>"
-        body = (
-            f"%masked = tok.vocab_mask %a0 {{vocab_size = {self.vocab}}} "
-            f": ({logits}) -> {logits}\n  {self._typed_op()}"
-        )
-        return self._function_of(body)
+        attributes = f"top_k = 8, scoring = #tok.scoring<{self.scoring}>"
+        return f"tok.grouped_topk_grad %a0, %a1, %a2 {{{attributes}}}"
 
     @property
     def moved_bytes(self) -> int:
-        return self.rows * (self.vocab * bytes_of("f32") + 8 * self.k)
+        return self.tokens * (8 * 12 + 2 * 4 * 256)
 
     def make_inputs(self, rng: np.random.Generator) -> list[Array]:
-        logits = rng.standard_normal((self.rows, self.padded), np.float32)
-        if self.order == "equal":
-            logits[:] = 1
-        elif self.order != "random":
-            logits.sort()
-        return [-logits if self.order == "reversed" else logits]
+        logits = rng.standard_normal((self.tokens, 256), np.float32)
+        grad = rng.standard_normal((self.tokens, 8), np.float32)
+        return [grad, logits, np.argsort(-logits)[:, :8].copy()]
 
     def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
-        masked = reference.vocab_mask(*inputs, vocab_size=self.vocab)
-        return list(reference.topk(masked, k=self.k))
+        return [reference.grouped_topk_grad(*inputs, top_k=8, scoring=self.scoring)]
+
+    def _tolerances(self, result_type: str) -> tuple[float, float]:
+        return 1e-4, 1e-6
 
     def torch_forms(self, torch: Any) -> list[Function]:
-        def by_argmax(logits: Any) -> Any:
-            ids = logits[:, : self.vocab].argmax(1, keepdim=True)
-            return logits.gather(1, ids), ids
+        def backward(grad: Any, logits: Any, ids: Any) -> Any:
+            def weigh(x: Any) -> Any:
+                scores = x.sigmoid() if self.scoring == "sigmoid" else x.softmax(-1)
+                chosen = scores.gather(-1, ids)
+                return chosen / chosen.sum(-1, keepdim=True)
 
-        if self.k == 1:
-            return [by_argmax, lambda x: tuple(x[:, : self.vocab].max(1, keepdim=True))]
-        return [lambda logits: tuple(logits[:, : self.vocab].topk(self.k))]
+            return torch.func.vjp(weigh, logits)[1](grad)
 
-    def jax_forms(self, jax: Any) -> list[Function]:
-        def by_argmax(logits: Any) -> Any:
-            ids = logits[:, : self.vocab].argmax(1, keepdims=True)
-            return jax.numpy.take_along_axis(logits, ids, 1), ids
-
-        def by_top_k(logits: Any) -> Any:
-            return jax.lax.top_k(logits[:, : self.vocab], self.k)
-
-        return [by_top_k, by_argmax] if self.k == 1 else [by_top_k]
+        return [backward]

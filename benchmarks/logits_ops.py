@@ -1,4 +1,4 @@
-"""The workloads of training: gradients, max-norm and the loss."""
+"""The workloads on logits: the vocabulary mask, top-k and the loss."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,190 +13,118 @@ _REFERENCE_TOKENS = 256
 
 
 @dataclass(frozen=True)
-class TableGrad(Workload):
-    """`tok.embedding_grad`, or with `codebooks`, `tok.codebook_sum_grad`."""
-
-    tokens: int
-    hidden: int
-    rows: int = 32000
-    element: str = "f32"
-    # One id takes half the batch.
-    skewed: bool = False
-    codebooks: int | None = None
-
-    @property
-    def name(self) -> str:
-        kind = "codebook sum" if self.codebooks else "embedding"
-        sizes = f"{self.tokens} x {self.hidden} {self.element} into {self.rows} rows"
-        return f"{kind} grad, {sizes}{', half one id' * self.skewed}"
-
-    @property
-    def argument_types(self) -> list[str]:
-        ids = f"?x{self.codebooks}xi64" if self.codebooks else "?xi64"
-        return [f"?x{self.hidden}x{self.element}", ids]
-
-    @property
-    def result_types(self) -> list[str]:
-        return [f"{self.rows}x{self.hidden}x{self.element}"]
-
-    @property
-    def _op_name(self) -> str:
-        return "codebook_sum_grad" if self.codebooks else "embedding_grad"
-
-    @property
-    def op(self) -> str:
-        return f"tok.{self._op_name} %a0, %a1"
-
-    @property
-    def moved_bytes(self) -> int:
-        ids = self.tokens * (self.codebooks or 1)
-        return 8 * ids + bytes_of(self.element) * self.hidden * (ids + self.rows)
-
-    def make_inputs(self, rng: np.random.Generator) -> list[Array]:
-        shape = (self.tokens, self.codebooks) if self.codebooks else (self.tokens,)
-        ids = rng.integers(self.rows, size=shape)
-        if self.skewed:
-            ids[rng.permutation(self.tokens)[::2]] = self.rows // 3
-        return [small_integers(self.tokens, self.hidden), ids]
-
-    def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
-        return [getattr(reference, self._op_name)(*inputs, rows=self.rows)]
-
-    def torch_forms(self, torch: Any) -> list[Function]:
-        def backward(grad: Any, ids: Any) -> Any:
-            if self.codebooks:
-                grad = grad[:, None].expand(-1, self.codebooks, -1)
-            op = torch.ops.aten.embedding_dense_backward
-            return op(grad, ids, self.rows, -1, False)
-
-        return [backward]
-
-
-@dataclass(frozen=True)
-class SparseGrad(Workload):
-    """With room for as many rows as there are tokens."""
-
-    tokens: int
-    hidden: int
-    rows: int = 32000
-
-    @property
-    def name(self) -> str:
-        return f"sparse embedding grad, {self.tokens} x {self.hidden} f32"
-
-    @property
-    def argument_types(self) -> list[str]:
-        return [f"?x{self.hidden}xf32", "?xi64"]
-
-    @property
-    def result_types(self) -> list[str]:
-        return [f"{self.tokens}xi64", f"{self.tokens}x{self.hidden}xf32"]
-
-    @property
-    def op(self) -> str:
-        return f"tok.embedding_sparse_grad %a0, %a1 {{vocab_size = {self.rows}}}"
-
-    @property
-    def moved_bytes(self) -> int:
-        return 2 * self.tokens * (8 + 4 * self.hidden)
-
-    def make_inputs(self, rng: np.random.Generator) -> list[Array]:
-        ids = rng.integers(self.rows, size=self.tokens)
-        return [small_integers(self.tokens, self.hidden), ids]
-
-    def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
-        sizes = {"capacity": self.tokens, "vocab_size": self.rows}
-        return list(reference.embedding_sparse_grad(*inputs, **sizes))
-
-
-@dataclass(frozen=True)
-class Renorm(Workload):
-    """In place, with a limit that every row exceeds at first."""
+class DonatedMask(Workload):
+    """`tok.vocab_mask` of logits that it may overwrite."""
 
     donates = True
 
-    tokens: int
-    hidden: int
-    rows: int = 32000
+    rows: int
+    vocab: int = 151936
+    padded: int = 152064
 
     @property
     def name(self) -> str:
-        return f"renorm, {self.tokens} rows of {self.hidden} f32"
+        return f"vocab mask, {self.rows} x {self.padded} f32"
 
     @property
     def argument_types(self) -> list[str]:
-        return [f"?x{self.hidden}xf32", "?xi64"]
+        return [f"?x{self.padded}xf32"]
 
     @property
     def result_types(self) -> list[str]:
-        return self.argument_types[:1]
+        return self.argument_types
 
     @property
     def op(self) -> str:
-        return "tok.embedding_renorm %a0, %a1 {max_norm = 1.0}"
+        return f"tok.vocab_mask %a0 {{vocab_size = {self.vocab}}}"
 
     @property
     def moved_bytes(self) -> int:
-        return self.tokens * (8 + 2 * 4 * self.hidden)
+        return self.rows * (self.padded - self.vocab) * bytes_of("f32")
 
     def make_inputs(self, rng: np.random.Generator) -> list[Array]:
-        ids = rng.permutation(self.rows)[: self.tokens]
-        return [small_integers(self.rows, self.hidden), ids]
+        return [rng.integers(-99, 100, (self.rows, self.padded), np.int8)]
 
     def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
-        return [reference.embedding_renorm(*inputs, max_norm=1.0)]
+        return [reference.vocab_mask(*inputs, vocab_size=self.vocab)]
 
     def torch_forms(self, torch: Any) -> list[Function]:
-        return [lambda table, ids: torch.embedding_renorm_(table, ids, 1.0, 2.0)]
+        def mask(logits: Any) -> Any:
+            logits[:, self.vocab :] = -np.inf
+            return logits
+
+        return [mask]
 
 
 @dataclass(frozen=True)
-class RouterGrad(Workload):
-    tokens: int
-    scoring: str = "sigmoid"
+class MaskedTopK(Workload):
+    rows: int
+    k: int
+    # Or "sorted", "reversed" or "equal".
+    order: str = "random"
+    vocab: int = 151936
+    padded: int = 152064
 
     @property
     def name(self) -> str:
-        return f"router grad, {self.scoring}, {self.tokens} x 256 f32"
+        order = "" if self.order == "random" else f", {self.order}"
+        return f"mask + top {self.k}, {self.rows} x {self.padded} f32{order}"
 
     @property
     def argument_types(self) -> list[str]:
-        return ["?x8xf32", "?x256xf32", "?x8xi64"]
+        return [f"?x{self.padded}xf32"]
 
     @property
     def result_types(self) -> list[str]:
-        return ["?x256xf32"]
+        return [f"?x{self.k}xf32", f"?x{self.k}xi32"]
 
     @property
     def op(self) -> str:
-        attributes = f"top_k = 8, scoring = #tok.scoring<{self.scoring}>"
-        return f"tok.grouped_topk_grad %a0, %a1, %a2 {{{attributes}}}"
+        return f"tok.topk %masked {{k = {self.k}}}"
+
+    @property
+    def source(self) -> str:
+        logits = f"tensor<{self.argument_types[0]}>"
+        body = (
+            f"%masked = tok.vocab_mask %a0 {{vocab_size = {self.vocab}}} "
+            f": ({logits}) -> {logits}\n  {self._typed_op()}"
+        )
+        return self._function_of(body)
 
     @property
     def moved_bytes(self) -> int:
-        return self.tokens * (8 * 12 + 2 * 4 * 256)
+        return self.rows * (self.vocab * bytes_of("f32") + 8 * self.k)
 
     def make_inputs(self, rng: np.random.Generator) -> list[Array]:
-        logits = rng.standard_normal((self.tokens, 256), np.float32)
-        grad = rng.standard_normal((self.tokens, 8), np.float32)
-        return [grad, logits, np.argsort(-logits)[:, :8].copy()]
+        logits = rng.standard_normal((self.rows, self.padded), np.float32)
+        if self.order == "equal":
+            logits[:] = 1
+        elif self.order != "random":
+            logits.sort()
+        return [-logits if self.order == "reversed" else logits]
 
     def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
-        return [reference.grouped_topk_grad(*inputs, top_k=8, scoring=self.scoring)]
-
-    def _tolerances(self, result_type: str) -> tuple[float, float]:
-        return 1e-4, 1e-6
+        masked = reference.vocab_mask(*inputs, vocab_size=self.vocab)
+        return list(reference.topk(masked, k=self.k))
 
     def torch_forms(self, torch: Any) -> list[Function]:
-        def backward(grad: Any, logits: Any, ids: Any) -> Any:
-            def weigh(x: Any) -> Any:
-                scores = x.sigmoid() if self.scoring == "sigmoid" else x.softmax(-1)
-                chosen = scores.gather(-1, ids)
-                return chosen / chosen.sum(-1, keepdim=True)
+        def by_argmax(logits: Any) -> Any:
+            ids = logits[:, : self.vocab].argmax(1, keepdim=True)
+            return logits.gather(1, ids), ids
 
-            return torch.func.vjp(weigh, logits)[1](grad)
+        if self.k == 1:
+            return [by_argmax, lambda x: tuple(x[:, : self.vocab].max(1, keepdim=True))]
+        return [lambda logits: tuple(logits[:, : self.vocab].topk(self.k))]
 
-        return [backward]
+    def jax_forms(self, jax: Any) -> list[Function]:
+        def by_argmax(logits: Any) -> Any:
+            ids = logits[:, : self.vocab].argmax(1, keepdims=True)
+            return jax.numpy.take_along_axis(logits, ids, 1), ids
+
+        def by_top_k(logits: Any) -> Any:
+            return jax.lax.top_k(logits[:, : self.vocab], self.k)
+
+        return [by_top_k, by_argmax] if self.k == 1 else [by_top_k]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The workloads that move rows: lookups, packing and the vocabulary mask."""
+"""The workloads of variable-length batches: the plan, unpad and pad."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,81 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from workload import Array, Function, Workload, bytes_of, small_integers
-
-
-@dataclass(frozen=True)
-class Lookup(Workload):
-    """`tok.embedding`, or with `codebooks`, `tok.codebook_sum`."""
-
-    tokens: int
-    hidden: int
-    codebooks: int | None = None
-    rows: int = 32000
-    # The table is the first of this many shards.
-    shards: int = 1
-
-    @property
-    def name(self) -> str:
-        kind = f"codebook sum of {self.codebooks}" if self.codebooks else "embedding"
-        shard = f", 1 of {self.shards} shards" if self.shards > 1 else ""
-        return f"{kind}, {self.tokens} x {self.hidden} bf16{shard}"
-
-    @property
-    def argument_types(self) -> list[str]:
-        ids = f"?x{self.codebooks}xi32" if self.codebooks else "?xi32"
-        return [f"?x{self.hidden}xbf16", ids]
-
-    @property
-    def result_types(self) -> list[str]:
-        return [f"?x{self.hidden}xbf16"]
-
-    @property
-    def op(self) -> str:
-        return f"tok.{'codebook_sum' if self.codebooks else 'embedding'} %a0, %a1"
-
-    @property
-    def source(self) -> str:
-        if self.shards == 1:
-            return super().source
-        table, ids = self.argument_types
-        body = (
-            f"%first = arith.constant 0 : index\n  %r:1 = {self.op}, %first "
-            f"{{vocab_size = {self.rows * self.shards}}} "
-            f": (tensor<{table}>, tensor<{ids}>, index) -> tensor<{table}>"
-        )
-        return self._function_of(body)
-
-    @property
-    def moved_bytes(self) -> int:
-        ids = self.tokens * (self.codebooks or 1)
-        return 4 * ids + 2 * self.hidden * (ids // self.shards + self.tokens)
-
-    def make_inputs(self, rng: np.random.Generator) -> list[Array]:
-        shape = (self.tokens, self.codebooks) if self.codebooks else (self.tokens,)
-        count = int(np.prod(shape))
-        # Each shard owns its exact share of the ids.
-        shards = rng.permutation(count) % self.shards
-        ids = shards * self.rows + rng.integers(self.rows, size=count)
-        return [small_integers(self.rows, self.hidden), ids.reshape(shape)]
-
-    def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
-        op = reference.codebook_sum if self.codebooks else reference.embedding
-        return [op(*inputs, vocab_size=self.rows * self.shards)]
-
-    def torch_forms(self, torch: Any) -> list[Function]:
-        functional = torch.nn.functional
-        if not self.codebooks:
-            return [lambda table, ids: functional.embedding(ids, table)]
-        return [
-            lambda table, ids: functional.embedding_bag(ids, table, mode="sum"),
-            lambda table, ids: functional.embedding(ids, table).sum(1),
-        ]
-
-    def jax_forms(self, jax: Any) -> list[Function]:
-        if self.codebooks:
-            return [lambda table, ids: table[ids].sum(1)]
-        return [lambda table, ids: table[ids]]
+from workload import Array, Function, Workload
 
 
 @dataclass(frozen=True)
@@ -237,47 +163,3 @@ class Plan(Workload):
             return indices[:, 0], totals, lengths, lengths.max()
 
         return [plan]
-
-
-@dataclass(frozen=True)
-class DonatedMask(Workload):
-    """`tok.vocab_mask` of logits that it may overwrite."""
-
-    donates = True
-
-    rows: int
-    vocab: int = 151936
-    padded: int = 152064
-
-    @property
-    def name(self) -> str:
-        return f"vocab mask, {self.rows} x {self.padded} f32"
-
-    @property
-    def argument_types(self) -> list[str]:
-        return [f"?x{self.padded}xf32"]
-
-    @property
-    def result_types(self) -> list[str]:
-        return self.argument_types
-
-    @property
-    def op(self) -> str:
-        return f"tok.vocab_mask %a0 {{vocab_size = {self.vocab}}}"
-
-    @property
-    def moved_bytes(self) -> int:
-        return self.rows * (self.padded - self.vocab) * bytes_of("f32")
-
-    def make_inputs(self, rng: np.random.Generator) -> list[Array]:
-        return [rng.integers(-99, 100, (self.rows, self.padded), np.int8)]
-
-    def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
-        return [reference.vocab_mask(*inputs, vocab_size=self.vocab)]
-
-    def torch_forms(self, torch: Any) -> list[Function]:
-        def mask(logits: Any) -> Any:
-            logits[:, self.vocab :] = -np.inf
-            return logits
-
-        return [mask]
