@@ -1,10 +1,10 @@
 # TARGETS: cpu dynamic linalg sm_80 sm_90 sm_100 rows grid mpi
 # RUN: %python %s %target
-"""tok.grouped_topk."""
+"""tok.grouped_topk and its gradient."""
 
 import numpy as np
 
-from harness import bf16, f16, f32
+from harness import bf16, f16, f32, i32
 from reference import Router
 from suite import case, main
 
@@ -194,6 +194,36 @@ def the_last_bits_of_a_rank_count(p):
 @case()
 def experts_need_not_be_a_power_of_two(p):
     expect_route(p, range(383, 375, -1), logits=np.arange(384) / 128, top_k=8)
+
+
+@case(
+    (bf16, (5,), 256, {"top_k": 8, "n_group": 8, "topk_group": 4, "scale": 2.5}),
+    (f32, (3,), 160, {"top_k": 6, "scoring": "softmax", "renormalize": False}),
+    (f16, (3, 2), 8, {"top_k": 2, "scoring": "softmax"}),
+    (f32, (7,), 13, {"top_k": 13, "scoring": "sqrt_softplus"}),
+    (f32, (), 5, {"top_k": 1, "scale": 16.0}),
+    (f32, (3,), 12, {"top_k": 3, "score_type": bf16}),
+    (f32, (0,), 4, {"top_k": 2, "scoring": "softmax"}),
+)
+def router_gradient(p, dtype, shape, experts, attributes):
+    logits = p.argument(p.random((*shape, experts), dtype), "... experts")
+    ids = np.argsort(p.rng.random((*shape, experts)))[..., : attributes["top_k"]]
+    grad = p.argument(p.random(ids.shape, f32))
+    p.returns(
+        p.grouped_topk_grad(grad, logits, p.argument(ids, dtype=i32), **attributes)
+    )
+
+
+@case("sigmoid", "sqrt_softplus")
+def router_gradient_far_from_zero(p, scoring):
+    logits = p.argument([[-200, -30, 30, 200, np.nan]], "... experts", f32)
+    grad, ids = p.argument(np.ones((1, 4), f32)), p.argument([[0, 1, 2, 3]])
+    gradient = p.grouped_topk_grad(
+        grad, logits, ids, top_k=4, scoring=scoring, renormalize=False
+    )
+    assert np.isfinite(gradient.array).all()
+    gradient.tolerance = 1e-5 * gradient.array + 1e-36
+    p.returns(gradient)
 
 
 main()

@@ -51,7 +51,7 @@ def test_all_shards_share_a_program():
     assert len(ops.embedding.programs) == before + 1
 
 
-def test_vocabulary():
+def test_logits():
     check("vocab_mask", logits, vocab_size=33)
     check("token_mask", logits, rng.integers(2**31, size=(3, 2), dtype="i4"), fill=-5)
     check("topk", logits, k=4, vocab_size=33)

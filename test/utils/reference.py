@@ -54,7 +54,74 @@ def codebook_sum(table, ids, shard_offset=0, **attributes):
         return round_to(terms.sum(axis=-2), table.dtype)
 
 
-# Vocabulary masks and selection
+def row_gradients(
+    grad,
+    ids,
+    *,
+    vocab_size,
+    pad_id=None,
+    codebook_offsets=0,
+    padding_idx=None,
+    scale_grad_by_freq=False,
+):
+    """Maps each touched row to its gradient in f64. `ids` end in the codebooks."""
+    frozen = None if padding_idx is None else padding_idx % vocab_size
+    rows = ids.astype(object) + np.array(codebook_offsets, object)
+    terms = {}
+    for position, token in np.ndenumerate(ids.astype(object)):
+        row = rows[position]
+        if token != pad_id and token >= 0 and row < vocab_size and row != frozen:
+            terms.setdefault(row, []).append(grad[position[:-1]])
+    total = np.mean if scale_grad_by_freq else np.sum
+    with np.errstate(invalid="ignore"):
+        return {row: total(np.array(terms[row], np.float64), 0) for row in terms}
+
+
+def codebook_sum_grad(
+    grad, ids, shard_offset=0, *, rows, dtype=None, pad_id=-1, **attributes
+):
+    attributes = {"vocab_size": rows, "pad_id": pad_id} | attributes
+    result = np.zeros((rows, grad.shape[-1]))
+    for row, total in row_gradients(grad, ids, **attributes).items():
+        if 0 <= row - shard_offset < rows:
+            result[row - shard_offset] = total
+    return round_to(result, dtype or grad.dtype)
+
+
+def embedding_grad(grad, ids, shard_offset=0, *, pad_id=None, **attributes):
+    ids = ids[..., None]
+    return codebook_sum_grad(grad, ids, shard_offset, pad_id=pad_id, **attributes)
+
+
+def embedding_sparse_grad(grad, ids, *, capacity=None, dtype=None, **attributes):
+    """`capacity` is the static length of the results."""
+    totals = row_gradients(grad, ids[..., None], **attributes)
+    rows = np.full(len(totals) if capacity is None else capacity, -1, np.int64)
+    values = np.zeros((len(rows), grad.shape[-1]))
+    for index, row in enumerate(sorted(totals)[: len(rows)]):
+        rows[index], values[index] = row, totals[row]
+    return rows, round_to(values, dtype or grad.dtype)
+
+
+def embedding_renorm(
+    table, ids, shard_offset=0, *, max_norm, norm_type=2.0, pad_id=None, vocab_size=None
+):
+    vocab_size = len(table) if vocab_size is None else vocab_size
+    result = table.copy()
+    for token in set(ids.ravel().tolist()) - {pad_id}:
+        local = token - shard_offset
+        if 0 <= token < vocab_size and 0 <= local < len(table) and table.size:
+            with np.errstate(all="ignore"):
+                row = table[local].astype(np.float64)
+                norm = np.linalg.norm(row, norm_type)
+                if norm > max_norm:
+                    result[local] = round_to(
+                        row * max_norm / (norm + 1e-7), table.dtype
+                    )
+    return result
+
+
+# Logits
 
 
 def _select(keep, logits, fill):
@@ -90,7 +157,44 @@ def topk(x, shard_offset=0, *, k, vocab_size=None):
     return values, indices
 
 
-# Expert routing
+def _loss_terms(
+    logits, targets, shard_offset, vocab_size=None, ignore_index=-100, label_smoothing=0
+):
+    """The real logits in f64, the distribution over them, and the tokens that count."""
+    vocab_size = logits.shape[-1] if vocab_size is None else vocab_size
+    logits = logits[..., : max(0, vocab_size - shard_offset)].astype(np.float64)
+    targets = targets.astype(np.int64)[..., None]
+    is_live = (targets != ignore_index) & (targets >= 0) & (targets < vocab_size)
+    is_target = shard_offset + np.arange(logits.shape[-1]) == targets
+    wanted = is_target * (1 - label_smoothing) + label_smoothing / max(vocab_size, 1)
+    return logits, wanted * is_live, is_live
+
+
+def cross_entropy(logits, targets, shard_offset=0, **attributes):
+    logits, wanted, _ = _loss_terms(logits, targets, shard_offset, **attributes)
+    with np.errstate(all="ignore"):
+        peak = logits.max(axis=-1, keepdims=True, initial=-1e300)
+        total = np.exp(logits - peak).sum(axis=-1, keepdims=True)
+        surprise = np.where(total == 0, np.inf, peak - logits + np.log(total))
+        loss = np.where(wanted > 0, wanted * surprise, 0).sum(axis=-1)
+        logsumexp = (peak + np.log(total))[..., 0]
+    return round_to(loss, np.float32), round_to(logsumexp, np.float32)
+
+
+def cross_entropy_grad(
+    grad_loss, logits, targets, logsumexp, shard_offset=0, **attributes
+):
+    real, wanted, is_live = _loss_terms(logits, targets, shard_offset, **attributes)
+    result = np.zeros(logits.shape)
+    with np.errstate(all="ignore"):
+        shift = np.where(logsumexp == -np.inf, 0, logsumexp)[..., None]
+        excess = np.exp(real - shift) - wanted
+        gradient = grad_loss.astype(np.float64)[..., None] * excess
+    result[..., : real.shape[-1]] = np.where(is_live, gradient, 0)
+    return round_to(result, logits.dtype)
+
+
+# Routing
 
 SCORE_ERROR = 1e-5
 
@@ -185,7 +289,36 @@ def grouped_topk(logits, bias=None, *, weight_type=np.float32, **attributes):
     return round_to(weights, weight_type), ids
 
 
-# Variable-length batches
+def router_jacobian(logits, ids, **attributes):
+    """The derivative of each of one token's weights by each logit, in f64."""
+    router, logits = Router(**attributes), logits.astype(np.float64)
+    scores, sigmoid = _SCORINGS[router.scoring](logits), _SCORINGS["sigmoid"]
+    if router.scoring == "softmax":
+        slopes = np.diag(scores) - np.outer(scores, scores)
+    elif router.scoring == "sigmoid":
+        slopes = np.diag(scores * sigmoid(-logits))
+    else:
+        slopes = np.diag(sigmoid(logits) / (2 * scores))
+    is_good = (ids >= 0) & (ids < len(logits))
+    ids = np.where(is_good, ids, 0)
+    slopes = np.where(is_good[:, None], slopes[ids], 0)
+    if router.renormalize and router.top_k > 1:
+        chosen = round_to(scores[ids] * is_good, router.score_type).astype(np.float64)
+        total = chosen.sum() + 1e-20
+        slopes = slopes / total - np.outer(chosen, slopes.sum(axis=0)) / total**2
+    return slopes * router.scale
+
+
+def grouped_topk_grad(grad_weights, logits, ids, **attributes):
+    result = np.zeros(logits.shape)
+    for token in np.ndindex(logits.shape[:-1]):
+        with np.errstate(all="ignore"):
+            jacobian = router_jacobian(logits[token], ids[token], **attributes)
+            result[token] = grad_weights[token].astype(np.float64) @ jacobian
+    return round_to(result, logits.dtype)
+
+
+# Packing
 
 
 def _kept_positions(is_real, align, min_length):
@@ -282,139 +415,3 @@ def pair_bias(
     entries = max(map(len, runs)) if capacity is None else capacity // segments
     keep = np.concatenate([np.pad(run, (0, entries))[:entries] for run in runs])
     return _select(keep, np.zeros(len(keep), dtype), fill)
-
-
-# Training
-
-
-def row_gradients(
-    grad,
-    ids,
-    *,
-    vocab_size,
-    pad_id=None,
-    codebook_offsets=0,
-    padding_idx=None,
-    scale_grad_by_freq=False,
-):
-    """Maps each touched row to its gradient in f64. `ids` end in the codebooks."""
-    frozen = None if padding_idx is None else padding_idx % vocab_size
-    rows = ids.astype(object) + np.array(codebook_offsets, object)
-    terms = {}
-    for position, token in np.ndenumerate(ids.astype(object)):
-        row = rows[position]
-        if token != pad_id and token >= 0 and row < vocab_size and row != frozen:
-            terms.setdefault(row, []).append(grad[position[:-1]])
-    total = np.mean if scale_grad_by_freq else np.sum
-    with np.errstate(invalid="ignore"):
-        return {row: total(np.array(terms[row], np.float64), 0) for row in terms}
-
-
-def codebook_sum_grad(
-    grad, ids, shard_offset=0, *, rows, dtype=None, pad_id=-1, **attributes
-):
-    attributes = {"vocab_size": rows, "pad_id": pad_id} | attributes
-    result = np.zeros((rows, grad.shape[-1]))
-    for row, total in row_gradients(grad, ids, **attributes).items():
-        if 0 <= row - shard_offset < rows:
-            result[row - shard_offset] = total
-    return round_to(result, dtype or grad.dtype)
-
-
-def embedding_grad(grad, ids, shard_offset=0, *, pad_id=None, **attributes):
-    ids = ids[..., None]
-    return codebook_sum_grad(grad, ids, shard_offset, pad_id=pad_id, **attributes)
-
-
-def embedding_sparse_grad(grad, ids, *, capacity=None, dtype=None, **attributes):
-    """`capacity` is the static length of the results."""
-    totals = row_gradients(grad, ids[..., None], **attributes)
-    rows = np.full(len(totals) if capacity is None else capacity, -1, np.int64)
-    values = np.zeros((len(rows), grad.shape[-1]))
-    for index, row in enumerate(sorted(totals)[: len(rows)]):
-        rows[index], values[index] = row, totals[row]
-    return rows, round_to(values, dtype or grad.dtype)
-
-
-def embedding_renorm(
-    table, ids, shard_offset=0, *, max_norm, norm_type=2.0, pad_id=None, vocab_size=None
-):
-    vocab_size = len(table) if vocab_size is None else vocab_size
-    result = table.copy()
-    for token in set(ids.ravel().tolist()) - {pad_id}:
-        local = token - shard_offset
-        if 0 <= token < vocab_size and 0 <= local < len(table) and table.size:
-            with np.errstate(all="ignore"):
-                row = table[local].astype(np.float64)
-                norm = np.linalg.norm(row, norm_type)
-                if norm > max_norm:
-                    result[local] = round_to(
-                        row * max_norm / (norm + 1e-7), table.dtype
-                    )
-    return result
-
-
-def router_jacobian(logits, ids, **attributes):
-    """The derivative of each of one token's weights by each logit, in f64."""
-    router, logits = Router(**attributes), logits.astype(np.float64)
-    scores, sigmoid = _SCORINGS[router.scoring](logits), _SCORINGS["sigmoid"]
-    if router.scoring == "softmax":
-        slopes = np.diag(scores) - np.outer(scores, scores)
-    elif router.scoring == "sigmoid":
-        slopes = np.diag(scores * sigmoid(-logits))
-    else:
-        slopes = np.diag(sigmoid(logits) / (2 * scores))
-    is_good = (ids >= 0) & (ids < len(logits))
-    ids = np.where(is_good, ids, 0)
-    slopes = np.where(is_good[:, None], slopes[ids], 0)
-    if router.renormalize and router.top_k > 1:
-        chosen = round_to(scores[ids] * is_good, router.score_type).astype(np.float64)
-        total = chosen.sum() + 1e-20
-        slopes = slopes / total - np.outer(chosen, slopes.sum(axis=0)) / total**2
-    return slopes * router.scale
-
-
-def grouped_topk_grad(grad_weights, logits, ids, **attributes):
-    result = np.zeros(logits.shape)
-    for token in np.ndindex(logits.shape[:-1]):
-        with np.errstate(all="ignore"):
-            jacobian = router_jacobian(logits[token], ids[token], **attributes)
-            result[token] = grad_weights[token].astype(np.float64) @ jacobian
-    return round_to(result, logits.dtype)
-
-
-def _loss_terms(
-    logits, targets, shard_offset, vocab_size=None, ignore_index=-100, label_smoothing=0
-):
-    """The real logits in f64, the distribution over them, and the tokens that count."""
-    vocab_size = logits.shape[-1] if vocab_size is None else vocab_size
-    logits = logits[..., : max(0, vocab_size - shard_offset)].astype(np.float64)
-    targets = targets.astype(np.int64)[..., None]
-    is_live = (targets != ignore_index) & (targets >= 0) & (targets < vocab_size)
-    is_target = shard_offset + np.arange(logits.shape[-1]) == targets
-    wanted = is_target * (1 - label_smoothing) + label_smoothing / max(vocab_size, 1)
-    return logits, wanted * is_live, is_live
-
-
-def cross_entropy(logits, targets, shard_offset=0, **attributes):
-    logits, wanted, _ = _loss_terms(logits, targets, shard_offset, **attributes)
-    with np.errstate(all="ignore"):
-        peak = logits.max(axis=-1, keepdims=True, initial=-1e300)
-        total = np.exp(logits - peak).sum(axis=-1, keepdims=True)
-        surprise = np.where(total == 0, np.inf, peak - logits + np.log(total))
-        loss = np.where(wanted > 0, wanted * surprise, 0).sum(axis=-1)
-        logsumexp = (peak + np.log(total))[..., 0]
-    return round_to(loss, np.float32), round_to(logsumexp, np.float32)
-
-
-def cross_entropy_grad(
-    grad_loss, logits, targets, logsumexp, shard_offset=0, **attributes
-):
-    real, wanted, is_live = _loss_terms(logits, targets, shard_offset, **attributes)
-    result = np.zeros(logits.shape)
-    with np.errstate(all="ignore"):
-        shift = np.where(logsumexp == -np.inf, 0, logsumexp)[..., None]
-        excess = np.exp(real - shift) - wanted
-        gradient = grad_loss.astype(np.float64)[..., None] * excess
-    result[..., : real.shape[-1]] = np.where(is_live, gradient, 0)
-    return round_to(result, logits.dtype)

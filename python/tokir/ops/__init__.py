@@ -12,9 +12,9 @@ from ._embedding import (
     embedding_renorm,
     embedding_sparse_grad,
 )
+from ._logits import cross_entropy, cross_entropy_grad, token_mask, topk, vocab_mask
 from ._packing import key_bias, pad, pair_bias, unpad, unpad_plan
 from ._routing import grouped_topk, grouped_topk_grad
-from ._vocabulary import cross_entropy, cross_entropy_grad, token_mask, topk, vocab_mask
 
 __all__ = [
     "codebook_sum",

@@ -5,9 +5,9 @@ default, means that nothing is split.
 """
 
 from ._embedding import CodebookEmbedding, ParallelEmbedding
-from ._padding import make_attention_bias, pad_input, unpad_input
-from ._router import GroupedTopKRouter, grouped_topk
-from ._vocabulary import vocab_parallel_cross_entropy, vocab_parallel_topk
+from ._logits import vocab_parallel_cross_entropy, vocab_parallel_topk
+from ._packing import make_attention_bias, pad_input, unpad_input
+from ._routing import GroupedTopKRouter, grouped_topk
 
 __all__ = [
     "CodebookEmbedding",

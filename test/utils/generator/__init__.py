@@ -4,10 +4,10 @@ In this package, a function under `@drawn` takes a builder and a tensor, emits o
 read the tensor, and returns their result.
 """
 
-from . import control_flow, packing, routing, shapes, structured, training  # noqa: F401
+from . import control_flow, logits, packing, routing, shapes, structured  # noqa: F401
 from .builder import DATA, FLOATS, INTEGERS, Builder, Tensor, Unfit, extend
 from .elementwise import pin
-from .vocabulary import like
+from .embedding import like
 
 
 def draw(seed, grid, has_bad_data=False):

@@ -8,7 +8,7 @@ from program import names, types
 
 from .builder import NUMBERS, drawn, extend, need, vary
 from .elementwise import clamp, combine
-from .vocabulary import like
+from .embedding import like
 
 
 def yielding(block, terminator, x):

@@ -15,7 +15,7 @@ from .builder import (
     need,
     own_sizes,
 )
-from .vocabulary import like, new_table
+from .embedding import like, new_table
 
 BINARY = {
     "add": ("addf", "addi", np.add),

@@ -6,7 +6,7 @@ import reference
 from harness import i1, i8, i32, i64
 
 from .builder import FLOATS, INTEGERS, NUMBERS, Operand, Tensor, drawn, need, vary
-from .vocabulary import draw_fill
+from .logits import draw_fill
 
 
 def draw_capacity(b, size, segments):

@@ -8,7 +8,7 @@ from harness import element_type
 from program import names, types
 
 from .builder import drawn, need
-from .vocabulary import like
+from .embedding import like
 
 
 @drawn()

@@ -9,7 +9,7 @@ from program import names, types
 
 from .builder import NUMBERS, drawn, inexact, is_float, need, own_sizes, without
 from .elementwise import BINARY, spell
-from .vocabulary import like
+from .embedding import like
 
 
 @drawn(2)

@@ -114,3 +114,59 @@ func.func @uneven_groups(%logits: tensor<3x8xbf16>) {
       : (tensor<3x8xbf16>) -> (tensor<3x8xf32>, tensor<3x8xi32>)
   return
 }
+
+// -----
+
+func.func @dynamic_experts(%grad: tensor<3x2xf32>, %logits: tensor<3x?xf32>, %ids: tensor<3x2xi32>) {
+  // expected-error @below {{expects a static, positive number of experts that fits in i32}}
+  %0 = tok.grouped_topk_grad %grad, %logits, %ids {top_k = 2} : (tensor<3x2xf32>, tensor<3x?xf32>, tensor<3x2xi32>) -> tensor<3x?xf32>
+  return
+}
+
+// -----
+
+func.func @weights_rank(%grad: tensor<2xf32>, %logits: tensor<3x8xf32>, %ids: tensor<3x2xi32>) {
+  // expected-error @below {{expects a gradient of rank 2}}
+  %0 = tok.grouped_topk_grad %grad, %logits, %ids {top_k = 2} : (tensor<2xf32>, tensor<3x8xf32>, tensor<3x2xi32>) -> tensor<3x8xf32>
+  return
+}
+
+// -----
+
+func.func @ids_rank(%grad: tensor<3x2xf32>, %logits: tensor<3x8xf32>, %ids: tensor<2xi32>) {
+  // expected-error @below {{expects ids of rank 2}}
+  %0 = tok.grouped_topk_grad %grad, %logits, %ids {top_k = 2} : (tensor<3x2xf32>, tensor<3x8xf32>, tensor<2xi32>) -> tensor<3x8xf32>
+  return
+}
+
+// -----
+
+func.func @too_few_experts(%grad: tensor<3x2xf32>, %logits: tensor<3x1xf32>, %ids: tensor<3x2xi32>) {
+  // expected-error @below {{expects 'top_k' to be at most the number of experts, but 2 exceeds 1}}
+  %0 = tok.grouped_topk_grad %grad, %logits, %ids {top_k = 2} : (tensor<3x2xf32>, tensor<3x1xf32>, tensor<3x2xi32>) -> tensor<3x1xf32>
+  return
+}
+
+// -----
+
+func.func @router_tokens(%grad: tensor<3x2xf32>, %logits: tensor<3x8xf32>, %ids: tensor<4x2xi32>) {
+  // expected-error @below {{expects the gradient and the ids to match the logits in dimension 0, but 4 is not 3}}
+  %0 = tok.grouped_topk_grad %grad, %logits, %ids {top_k = 2} : (tensor<3x2xf32>, tensor<3x8xf32>, tensor<4x2xi32>) -> tensor<3x8xf32>
+  return
+}
+
+// -----
+
+func.func @router_columns(%grad: tensor<3x1xf32>, %logits: tensor<3x8xf32>, %ids: tensor<3x2xi32>) {
+  // expected-error @below {{expects the gradient and the ids to have 'top_k' columns, but 1 is not 2}}
+  %0 = tok.grouped_topk_grad %grad, %logits, %ids {top_k = 2} : (tensor<3x1xf32>, tensor<3x8xf32>, tensor<3x2xi32>) -> tensor<3x8xf32>
+  return
+}
+
+// -----
+
+func.func @router_result(%grad: tensor<3x2xf32>, %logits: tensor<3x8xf32>, %ids: tensor<3x2xi32>) {
+  // expected-error @below {{expects the result to match the logits in dimension 1, but 2 is not 8}}
+  %0 = tok.grouped_topk_grad %grad, %logits, %ids {top_k = 2} : (tensor<3x2xf32>, tensor<3x8xf32>, tensor<3x2xi32>) -> tensor<3x2xf32>
+  return
+}

@@ -1,4 +1,4 @@
-"""The gradients of a table, max-norm and cross entropy."""
+"""Lookups, their gradients and max-norm."""
 
 import math
 
@@ -7,8 +7,70 @@ import numpy as np
 import reference
 from harness import f32, i64
 
-from .builder import FLOATS, WILD, drawn, inexact, need
-from .vocabulary import PAD_IDS, draw_codebooks, draw_vocabulary
+from .builder import FLOATS, WILD, Operand, drawn, inexact, need
+
+PAD_IDS = (-1, -1, 0, 3, 99, 2**40)
+
+
+def draw_vocabulary(b, extent, must_say=False, least=1):
+    """The size of a vocabulary with `extent` entries here, and its attributes."""
+    if b.chance(0.15):
+        size = b.random.randint(least, 3 * extent + least)
+        offset = Operand(b.random.randint(0, size + 1))
+        return size, {
+            "vocab_size": b.choose(size, Operand(size)),
+            "shard_offset": offset,
+        }
+    need(extent >= least)
+    if must_say or b.chance(0.3):
+        size = b.random.randint(least, extent)
+        return size, {"vocab_size": size}
+    return extent, {}
+
+
+def draw_codebooks(b, size, attributes):
+    """Returns their dimension, and the limit of their ids. May add offsets."""
+    count = b.choose(1, 2, 3, 4, 9)
+    if b.chance(0.7):
+        offsets = [b.random.randrange(size) for _ in range(count)]
+        attributes["codebook_offsets"], size = offsets, size - max(offsets)
+    return (count, count), size
+
+
+def new_table(b, columns, dtype):
+    by_rows = [b.split(1)[0], []] if b.chance(0.5) else None
+    return b.argument([b.dim(b.size()), columns], dtype, split=by_rows)
+
+
+def look_up(b, table, tokens):
+    size, attributes = draw_vocabulary(b, table.sizes[0])
+    attributes |= b.some(0.5, pad_id=PAD_IDS)
+    result = table.having([*tokens, table.dims[1]])
+    if table.dtype not in FLOATS or b.chance(0.6):
+        ids = b.ids(tokens, size, attributes.get("pad_id"))
+        return b.tok("embedding", result, table, ids, **attributes)
+    codebooks, limit = draw_codebooks(b, size, attributes)
+    b.sizes([*result.dims, codebooks])
+    ids = b.ids([*tokens, codebooks], limit, attributes.get("pad_id", -1))
+    result = result.having(bound=table.bound * codebooks[0])
+    return b.tok("codebook_sum", result, table, ids, **attributes)
+
+
+def like(b, x):
+    """A tensor of the type of `x`: an old one, a new argument or a new lookup."""
+    old = [y for y in b.visible() if (y.sizes, y.dtype) == (x.sizes, x.dtype)]
+    old = [y for y in old if y.name != x.name and not y.tolerance]
+    if old and b.chance(0.5):
+        return b.cast(b.choose(*old), x.shape)
+    if x.rank and b.chance(0.4):
+        return look_up(b, new_table(b, x.dims[-1], x.dtype), x.dims[:-1])
+    return b.argument(x.dims, x.dtype, tame=x.is_tame and x.bound > 0)
+
+
+@drawn(2)
+def as_a_table(b, x):
+    need(x.rank == 2)
+    return look_up(b, x, [b.dim() for _ in range(b.choose(0, 1, 2))])
 
 
 def draw_sums(b, grad, size, attributes):
@@ -86,27 +148,4 @@ def renorm(b, x):
     ids = b.ids(dims, size, attributes.get("pad_id"))
     limit = b.choose(0.0, 0.5, 2.5, 2.5, 40.0)
     b.tok("embedding_renorm", inexact(table), table, ids, max_norm=limit, **attributes)
-    return x
-
-
-@drawn(4)
-def loss(b, x):
-    need(x.rank)
-    logits, largest = reals_like(b, x, b.choose(1, 5, 100))
-    size, attributes = draw_vocabulary(b, x.sizes[-1])
-    attributes |= b.some(0.4, ignore_index=PAD_IDS, label_smoothing=(0.0, 0.25, 1.0))
-    tokens = x.dims[:-1]
-    targets = b.ids(tokens, size, attributes.get("ignore_index", -100))
-    results = [inexact(x.having(tokens, dtype=f32))] * 2
-    _, whole = b.tok("cross_entropy", results, logits, targets, **attributes)
-    if b.chance(0.8):
-        # Finite, since a probability that underflows only in f32 would meet infinity.
-        dtype = b.choose(f32, x.dtype)
-        factors = np.array(b.rng.integers(-3, 4, b.sizes(tokens))).astype(dtype)
-        grad = b.argument(tokens, dtype, factors)
-        # The log-sum-exp is rounded at the size of the logits.
-        gradient = inexact(x, 3)
-        gradient = gradient.having(tolerance=gradient.tolerance + 1e-6 * largest)
-        operands = grad, logits, targets, whole
-        b.tok("cross_entropy_grad", gradient, *operands, **attributes)
     return x

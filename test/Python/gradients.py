@@ -1,5 +1,5 @@
 # RUN: %python %s
-"""The training ops under tokir.jit, on one device and on a grid."""
+"""The gradients and the loss under tokir.jit, on one device and on a grid."""
 
 import numpy as np
 

@@ -1,7 +1,7 @@
 # REQUIRES: torch
 # TARGETS: cpu sm_80
 # RUN: %torch_python %s %target
-"""The training ops agree with PyTorch's autograd, and so does the reference."""
+"""The gradients, the loss and their reference agree with PyTorch's autograd."""
 
 import numpy as np
 import torch

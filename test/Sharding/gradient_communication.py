@@ -1,6 +1,6 @@
 # TARGETS: cpu
 # RUN: %python %s %target
-"""What the training ops send on 8 ranks."""
+"""What the gradients, max-norm and the loss send on 8 ranks."""
 
 from dataclasses import replace
 

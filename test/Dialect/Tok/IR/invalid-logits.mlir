@@ -126,3 +126,91 @@ func.func @too_many_columns(%logits: tensor<2147483648xf32>) {
   %0:2 = tok.topk %logits {k = 1} : (tensor<2147483648xf32>) -> (tensor<1xf32>, tensor<1xi32>)
   return
 }
+
+// -----
+
+func.func @smoothing(%logits: tensor<3x8xf16>, %targets: tensor<3xi64>) {
+  // expected-error @below {{expects a 'label_smoothing' from 0 to 1}}
+  %0:2 = tok.cross_entropy %logits, %targets {label_smoothing = 1.5} : (tensor<3x8xf16>, tensor<3xi64>) -> (tensor<3xf32>, tensor<3xf32>)
+  return
+}
+
+// -----
+
+func.func @targets_rank(%logits: tensor<3x8xf16>, %targets: tensor<3x1xi64>) {
+  // expected-error @below {{expects targets of rank 1}}
+  %0:2 = tok.cross_entropy %logits, %targets : (tensor<3x8xf16>, tensor<3x1xi64>) -> (tensor<3xf32>, tensor<3xf32>)
+  return
+}
+
+// -----
+
+func.func @targets_length(%logits: tensor<3x8xf16>, %targets: tensor<4xi64>) {
+  // expected-error @below {{expects the targets to match the logits in dimension 0, but 4 is not 3}}
+  %0:2 = tok.cross_entropy %logits, %targets : (tensor<3x8xf16>, tensor<4xi64>) -> (tensor<3xf32>, tensor<3xf32>)
+  return
+}
+
+// -----
+
+func.func @too_few_columns(%logits: tensor<3x8xf16>, %targets: tensor<3xi64>) {
+  // expected-error @below {{expects 'vocab_size' to be at most the number of columns, but 9 exceeds 8}}
+  %0:2 = tok.cross_entropy %logits, %targets {vocab_size = 9} : (tensor<3x8xf16>, tensor<3xi64>) -> (tensor<3xf32>, tensor<3xf32>)
+  return
+}
+
+// -----
+
+func.func @mean_loss(%logits: tensor<3x8xf16>, %targets: tensor<3xi64>) {
+  // expected-error @below {{expects a result of rank 1}}
+  %0:2 = tok.cross_entropy %logits, %targets : (tensor<3x8xf16>, tensor<3xi64>) -> (tensor<f32>, tensor<3xf32>)
+  return
+}
+
+// -----
+
+func.func @loss_length(%logits: tensor<3x8xf16>, %targets: tensor<3xi64>) {
+  // expected-error @below {{expects the results to match the logits in dimension 0, but 2 is not 3}}
+  %0:2 = tok.cross_entropy %logits, %targets : (tensor<3x8xf16>, tensor<3xi64>) -> (tensor<3xf32>, tensor<2xf32>)
+  return
+}
+
+// -----
+
+func.func @scalar_grad_loss(%grad: tensor<f32>, %logits: tensor<3x8xf16>, %targets: tensor<3xi64>, %logsumexp: tensor<3xf32>) {
+  // expected-error @below {{expects a gradient of rank 1}}
+  %0 = tok.cross_entropy_grad %grad, %logits, %targets, %logsumexp : (tensor<f32>, tensor<3x8xf16>, tensor<3xi64>, tensor<3xf32>) -> tensor<3x8xf16>
+  return
+}
+
+// -----
+
+func.func @logsumexp_rank(%grad: tensor<3xf32>, %logits: tensor<3x8xf16>, %targets: tensor<3xi64>, %logsumexp: tensor<3x1xf32>) {
+  // expected-error @below {{expects a logsumexp of rank 1}}
+  %0 = tok.cross_entropy_grad %grad, %logits, %targets, %logsumexp : (tensor<3xf32>, tensor<3x8xf16>, tensor<3xi64>, tensor<3x1xf32>) -> tensor<3x8xf16>
+  return
+}
+
+// -----
+
+func.func @grad_loss_length(%grad: tensor<2xf32>, %logits: tensor<3x8xf16>, %targets: tensor<3xi64>, %logsumexp: tensor<3xf32>) {
+  // expected-error @below {{expects the gradient to match the logits in dimension 0, but 2 is not 3}}
+  %0 = tok.cross_entropy_grad %grad, %logits, %targets, %logsumexp : (tensor<2xf32>, tensor<3x8xf16>, tensor<3xi64>, tensor<3xf32>) -> tensor<3x8xf16>
+  return
+}
+
+// -----
+
+func.func @logsumexp_length(%grad: tensor<3xf32>, %logits: tensor<3x8xf16>, %targets: tensor<3xi64>, %logsumexp: tensor<2xf32>) {
+  // expected-error @below {{expects the logsumexp to match the logits in dimension 0, but 2 is not 3}}
+  %0 = tok.cross_entropy_grad %grad, %logits, %targets, %logsumexp : (tensor<3xf32>, tensor<3x8xf16>, tensor<3xi64>, tensor<2xf32>) -> tensor<3x8xf16>
+  return
+}
+
+// -----
+
+func.func @unpadded_gradient(%grad: tensor<3xf32>, %logits: tensor<3x8xf16>, %targets: tensor<3xi64>, %logsumexp: tensor<3xf32>) {
+  // expected-error @below {{expects the result to match the logits in dimension 1, but 6 is not 8}}
+  %0 = tok.cross_entropy_grad %grad, %logits, %targets, %logsumexp {vocab_size = 6} : (tensor<3xf32>, tensor<3x8xf16>, tensor<3xi64>, tensor<3xf32>) -> tensor<3x6xf16>
+  return
+}

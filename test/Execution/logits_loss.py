@@ -1,6 +1,6 @@
 # TARGETS: cpu dynamic linalg sm_80 sm_90 sm_100 rows grid mpi
 # RUN: %python %s %target
-"""Cross entropy, its gradient, and the router's gradient."""
+"""tok.cross_entropy and its gradient."""
 
 import numpy as np
 
@@ -107,36 +107,6 @@ def shard_local_forms(p, start):
     grad, whole = (p.argument(3 + p.random(5, f32) ** 2, "_") for _ in range(2))
     p.returns(*p.cross_entropy(logits, targets, **attributes))
     p.returns(p.cross_entropy_grad(grad, logits, targets, whole, **attributes))
-
-
-@case(
-    (bf16, (5,), 256, {"top_k": 8, "n_group": 8, "topk_group": 4, "scale": 2.5}),
-    (f32, (3,), 160, {"top_k": 6, "scoring": "softmax", "renormalize": False}),
-    (f16, (3, 2), 8, {"top_k": 2, "scoring": "softmax"}),
-    (f32, (7,), 13, {"top_k": 13, "scoring": "sqrt_softplus"}),
-    (f32, (), 5, {"top_k": 1, "scale": 16.0}),
-    (f32, (3,), 12, {"top_k": 3, "score_type": bf16}),
-    (f32, (0,), 4, {"top_k": 2, "scoring": "softmax"}),
-)
-def router_gradient(p, dtype, shape, experts, attributes):
-    logits = p.argument(p.random((*shape, experts), dtype), "... experts")
-    ids = np.argsort(p.rng.random((*shape, experts)))[..., : attributes["top_k"]]
-    grad = p.argument(p.random(ids.shape, f32))
-    p.returns(
-        p.grouped_topk_grad(grad, logits, p.argument(ids, dtype=i32), **attributes)
-    )
-
-
-@case("sigmoid", "sqrt_softplus")
-def router_gradient_far_from_zero(p, scoring):
-    logits = p.argument([[-200, -30, 30, 200, np.nan]], "... experts", f32)
-    grad, ids = p.argument(np.ones((1, 4), f32)), p.argument([[0, 1, 2, 3]])
-    gradient = p.grouped_topk_grad(
-        grad, logits, ids, top_k=4, scoring=scoring, renormalize=False
-    )
-    assert np.isfinite(gradient.array).all()
-    gradient.tolerance = 1e-5 * gradient.array + 1e-36
-    p.returns(gradient)
 
 
 main()
