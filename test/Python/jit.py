@@ -202,6 +202,10 @@ def test_pickling_and_copying():
         assert_equal(clone(model.embed)(np.int32([3]))[0], -table[[3]])
 
 
+def test_a_pickle_of_release_0_1():
+    assert pickle.loads(b"ctokir.ops._vocabulary\ntopk\n.") is ops.topk
+
+
 def test_names_of_devices():
     assert_equal(tokir.jit(double, device="cpu:0")(table), 2 * table)
     with raises(ValueError, "there is no device 'tpu'"):

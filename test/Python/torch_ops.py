@@ -2,6 +2,8 @@
 # RUN: env TORCHINDUCTOR_CACHE_DIR=%t TORCHINDUCTOR_COMPILE_THREADS=1 %torch_python %s
 """The router and the padding of tokir.torch, and PyTorch's checks of its custom ops."""
 
+import pickle
+
 import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
@@ -17,6 +19,11 @@ grouping = {"n_group": 4, "topk_group": 2, "scale": 2.5}
 
 def leaf(*shape):
     return torch.randn(shape, requires_grad=True)
+
+
+def test_a_pickle_of_release_0_1():
+    found = pickle.loads(b"ctokir.torch._router\nGroupedTopKRouter\n.")
+    assert found is tt.GroupedTopKRouter
 
 
 def test_router():

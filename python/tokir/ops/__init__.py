@@ -4,6 +4,8 @@ Called on real arrays, an op compiles a program of its own when first needed. Un
 `tokir.jit` it becomes part of the function's program.
 """
 
+import sys
+
 from ._embedding import (
     codebook_sum,
     codebook_sum_grad,
@@ -15,6 +17,9 @@ from ._embedding import (
 from ._logits import cross_entropy, cross_entropy_grad, token_mask, topk, vocab_mask
 from ._packing import key_bias, pad, pair_bias, unpad, unpad_plan
 from ._routing import grouped_topk, grouped_topk_grad
+
+# A pickle names its function's module, and those of release 0.1 name this one.
+sys.modules[f"{__name__}._vocabulary"] = sys.modules[f"{__name__}._logits"]
 
 __all__ = [
     "codebook_sum",
