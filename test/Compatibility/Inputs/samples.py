@@ -1,7 +1,8 @@
 """The frozen samples, a folder for each release. A released folder never changes.
 
 To freeze a release, put `source.mlir` and `arguments.safetensors` into a new folder,
-and on x86-64 run `PYTHONPATH=test/utils ./dev python THIS_FILE FOLDER`.
+and on x86-64 run `PYTHONPATH=test/utils ./dev python THIS_FILE FOLDER LLVM_LIB_DIR`.
+Freezing fails unless the samples have every op, attribute and case of an enum.
 """
 
 import os
@@ -13,6 +14,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 import harness
+from dialect import missing_from
 
 RELEASES = sorted(
     (path.parent for path in Path(__file__).parent.glob("*/source.mlir")),
@@ -53,12 +55,15 @@ def check_answers(release, program, device="cpu"):
             harness.assert_equal(outputs[position], expected, 1e-5, name)
 
 
-def freeze():
+def freeze(llvm_lib_dir):
     source = Path("source.mlir")
     for stage, flags in STAGES.items():
         if flags:
             harness.opt(source, *flags, "-o", f"{stage}.mlir")
         harness.opt(Path(f"{stage}.mlir"), "--emit-bytecode", "-o", f"{stage}.mlirbc")
+    text = "".join(Path(f"{stage}.mlir").read_text() for stage in STAGES)
+    missing = missing_from(text, llvm_lib_dir)
+    assert not missing, f"the samples need {missing}"
     harness.call("tokir-compile", source, "--header=", "--cpu=x86-64", "-o", "cpu.so")
     fewer = re.sub(
         rf"func @(?!{'|'.join(ON_GPU)})", "func private @", source.read_text()
@@ -78,5 +83,7 @@ def freeze():
 
 
 if __name__ == "__main__":
+    libraries = Path(sys.argv[2]).absolute()
+    os.environ["PATH"] += os.pathsep + str(libraries.parent / "bin")
     os.chdir(sys.argv[1])
-    freeze()
+    freeze(libraries)
