@@ -57,6 +57,10 @@ TOKIR_SIM_EXPORT void tokirSimTakeKernelCounts(
     void (*visit)(const TokirSimKernelCounts *counts, void *userData),
     void *userData);
 
+/// The part of all launches' `readBytes` so far that fell in the allocation
+/// that holds `address`, or -1 if none does. Copies are not included.
+TOKIR_SIM_EXPORT int64_t tokirSimGetReadBytes(uint64_t address);
+
 /// Says why this thread's last failed driver call failed; empty if none has.
 /// The text lasts until the thread's next failure.
 TOKIR_SIM_EXPORT const char *tokirSimGetLastFault(void);

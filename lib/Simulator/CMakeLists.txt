@@ -13,6 +13,7 @@ add_library(TokirSimulator SHARED
   Instructions/Float.cpp
   Instructions/Integer.cpp
   Instructions/LoadStore.cpp
+  Instructions/Matrix.cpp
   Instructions/WarpWide.cpp
   Machine/DeviceMemory.cpp
   Machine/Launch.cpp

@@ -1,7 +1,7 @@
 # RUN: %python %s %tokir_lib_dir/libTokirSimulator.so
 """The counts, worked out from each kernel's text."""
 
-from ctypes import c_size_t
+from ctypes import c_int64, c_size_t
 
 import cuda
 import numpy as np
@@ -29,6 +29,18 @@ def instructions(body):
 
 def strided(step):
     return f"mad.wide.s32 %d0, %t, {step}, %base;"
+
+
+def test_reads_of_one_allocation():
+    read_from = cuda.library.tokirSimGetReadBytes
+    read_from.restype = c_int64
+    module = cuda.kernel("ld.global.b32 %r0, [%own]; ld.global.b32 %r1, [%base];")
+    first, second = (cuda.upload(np.zeros(32, np.int32)) for _ in range(2))
+    for address in first, second, first:
+        module.launch("k", address)
+    assert [counts.read for counts in cuda.take_counts()] == [160] * 3
+    assert (read_from(cuda.offset(first, 127)), read_from(second)) == (320, 160)
+    assert read_from(cuda.offset(first, 128)) == -1
 
 
 def test_sectors():

@@ -194,6 +194,26 @@ def test_divergent_shuffle():
             vote.sync.any.pred %p1, %p0, %r0;""")
 
 
+def test_matrix_product():
+    form, sums = "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32", "{%r0,%r1,%r2,%r3}"
+    product = f"{form} {sums}, {{%r4, %r5}}, {{%r6}}, {sums};"
+    below = "setp.lt.u32 %p0, %t, {}; @%p0 "
+    run(below.format(32) + product, block=64)
+    with fails("divergent matrix product: it waits for lanes 0xffff0000"):
+        run(below.format(16) + product)
+    with fails("divergent matrix product: the warp has only 8 threads"):
+        run(product, block=40)
+    for old, new, message in (
+        ("k8", "k16", "operand 2 has 2 registers, but needs 4"),
+        ("row.col", "col.row", "the layouts must be .row.col"),
+        ("f16.f16", "f16.bf16", "expected one of the types 'f16'"),
+        ("f16.f16", "tf32.tf32", "expected one of the modifiers 'f16 bf16'"),
+        ("col.f32", "col.f16", "expected one of the types 'f32'"),
+    ):
+        with fails(message):
+            run(product.replace(old, new))
+
+
 def test_launch_limits():
     run("", block=(16, 1, 64))
     for shape in (

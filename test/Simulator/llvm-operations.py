@@ -2,7 +2,9 @@
 """Whatever LLVM makes of an operation, on any chip, gives NumPy's answer."""
 
 import itertools
+import re
 import subprocess
+from pathlib import Path
 
 import cuda
 import ml_dtypes
@@ -179,6 +181,34 @@ def test_scalars():
 def test_vectors():
     check("sm_90", 2)
     check("sm_100", 8)
+
+
+def lower_to_ptx(program):
+    passes = [
+        "--convert-vector-to-gpu=use-nvgpu",
+        "--convert-nvgpu-to-nvvm",
+        "--lower-affine",
+        "--convert-gpu-to-nvvm=use-bare-ptr-memref-call-conv",
+        "--reconcile-unrealized-casts",
+        "--nvvm-attach-target=chip=sm_80 features=+ptx80",
+        "--gpu-module-to-binary=format=isa",
+    ]
+    module = subprocess.check_output(["mlir-opt", *passes], input=program, text=True)
+    escaped = re.search(r'assembly = "(.*?)"', module)[1]
+    return re.sub(r"\\(\w\w)", lambda code: chr(int(code[1], 16)), escaped)
+
+
+def test_matrix_product():
+    program = (Path(__file__).parent / "Inputs" / "contract.mlir").read_text()
+    for depth in 8, 16:
+        ptx = lower_to_ptx(program.replace("DEPTH", str(depth)))
+        assert f"mma.sync.aligned.m16n8k{depth}.row.col.f32.f16.f16.f32" in ptx
+        left, right = (rng.integers(-99, 99, (n, depth)) for n in (16, 8))
+        sums = rng.integers(-999, 999, (16, 8)).astype(np.float32)
+        expected = sums + left @ right.T
+        factors = left.astype(np.float16), right.astype(np.float16)
+        cuda.Module(ptx).launch("contract", *factors, sums)
+        np.testing.assert_array_equal(sums, expected)
 
 
 cuda.run_tests(globals())

@@ -6,12 +6,14 @@
 """Kernels that NVIDIA's compiler built give their known answers."""
 
 import ctypes
+import itertools
 import math
 import sys
 from ctypes import c_float, c_int
 from pathlib import Path
 
 import cuda
+import ml_dtypes
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -115,6 +117,22 @@ def test_libdevice():
         expected += [np.vectorize(math.erf)(x), y**-0.5, np.sin(x), np.cos(x), 1 / x]
         expected += [y**0.75, np.fmod(x, 3)]
         assert_allclose(out.T, expected, rtol=4 * np.finfo(dtype).eps)
+
+
+def test_matrix_product():
+    for dtype, depth in itertools.product([np.float16, ml_dtypes.bfloat16], [8, 16]):
+        left, right = (rng.integers(-99, 99, (16, n)).astype(dtype) for n in (16, 8))
+        sums = rng.integers(-999, 999, (16, 8)).astype(np.float32)
+        # Subnormals are kept, and infinities and NaNs stay in their own rows.
+        left[1], sums[1] = ml_dtypes.finfo(dtype).smallest_subnormal, 0
+        left[2, 3], left[11, 5] = np.inf, np.nan
+        with np.errstate(invalid="ignore"):
+            expected = sums + left[:, :depth].astype(float) @ right[:depth].astype(
+                float
+            )
+        form = c_int(depth), c_int(dtype != np.float16)
+        module.launch("matrixProduct", left, right, sums, *form)
+        assert_array_equal(sums, expected)
 
 
 cuda.run_tests(globals())

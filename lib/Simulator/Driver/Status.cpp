@@ -51,6 +51,15 @@ void tokirSimTakeKernelCounts(void (*visit)(const TokirSimKernelCounts *,
   }
 }
 
+int64_t tokirSimGetReadBytes(uint64_t address) {
+  int64_t bytes = -1;
+  guard([&] {
+    bytes =
+        static_cast<int64_t>(Allocation::find(address, 1, "query")->readBytes);
+  });
+  return bytes;
+}
+
 namespace {
 struct ResultInfo {
   CUresult result;

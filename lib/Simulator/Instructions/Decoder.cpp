@@ -35,10 +35,10 @@ static DecodeFunction findDecodeFunction(std::string_view name, bool isFloat) {
   static const InstructionTable floats = getFloatInstructions();
   static const InstructionTable others = [] {
     InstructionTable all;
-    for (auto getFamily :
-         {getIntegerInstructions, getBitInstructions, getCompareInstructions,
-          getConvertInstructions, getLoadStoreInstructions,
-          getWarpWideInstructions, getControlInstructions})
+    for (auto getFamily : {getIntegerInstructions, getBitInstructions,
+                           getCompareInstructions, getConvertInstructions,
+                           getLoadStoreInstructions, getWarpWideInstructions,
+                           getMatrixInstructions, getControlInstructions})
       all.merge(getFamily());
     return all;
   }();

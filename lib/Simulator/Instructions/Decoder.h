@@ -141,6 +141,7 @@ InstructionTable getCompareInstructions();
 InstructionTable getConvertInstructions();
 InstructionTable getLoadStoreInstructions();
 InstructionTable getWarpWideInstructions();
+InstructionTable getMatrixInstructions();
 InstructionTable getControlInstructions();
 
 /// The smaller or larger of two floats, with -0 below +0. A NaN wins if

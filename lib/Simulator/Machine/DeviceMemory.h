@@ -55,6 +55,8 @@ public:
   void markWritten(size_t offset, size_t count);
 
   bool isConstant = false;
+  /// This allocation's share of what all kernels have counted as read.
+  std::atomic<uint64_t> readBytes = 0;
 
 private:
   /// The first byte of a range that was never written, or else its end.

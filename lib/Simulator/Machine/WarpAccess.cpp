@@ -90,8 +90,10 @@ void WarpAccess::read(unsigned lane, Space actual, uint64_t address, void *to,
   if (actual == Space::Global || actual == Space::Const) {
     Allocation &memory = launch.findAllocation(address, count, "read");
     memory.load(address - memory.getAddress(), to, count);
-    if (!memory.isConstant)
-      launch.counts.readBytes += readSectors.add(address);
+    if (unsigned bytes = memory.isConstant ? 0 : readSectors.add(address)) {
+      launch.counts.readBytes += bytes;
+      memory.readBytes += bytes;
+    }
   } else if (actual == Space::Shared) {
     launch.sharedMemory.load(address, to, count, getAccessor(lane));
   } else if (actual == Space::Param) {

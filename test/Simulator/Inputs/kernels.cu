@@ -148,3 +148,40 @@ __device__ void applyFunctions(const T *in, T *out) {
 
 KERNEL functions32(const float *in, float *out) { applyFunctions(in, out); }
 KERNEL functions64(const double *in, double *out) { applyFunctions(in, out); }
+
+#define MMA(shape, type, factors)                                              \
+  asm("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32 "          \
+      "{%0, %1, %2, %3}, " factors ", {%0, %1, %2, %3};"                       \
+      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                         \
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
+
+// Adds `left * right` to `sums`, which is 16 x 8. The indices are those of the
+// PTX manual's "Matrix Fragments for mma.m16n8k16", whose first halves are
+// those for m16n8k8.
+KERNEL matrixProduct(const unsigned short (*left)[16],
+                     const unsigned short (*right)[8], float (*sums)[8],
+                     int depth, int isBfloat) {
+  int group = threadIdx.x >> 2, inGroup = threadIdx.x % 4;
+  unsigned a[4] = {}, b[2] = {};
+  float c[4];
+  for (int i = 0; i < 8; ++i) {
+    int row = i < 2 || (4 <= i && i < 6) ? group : group + 8;
+    int column = inGroup * 2 + (i & 1) + (i < 4 ? 0 : 8);
+    a[i / 2] |= unsigned(left[row][column]) << i % 2 * 16;
+  }
+  for (int i = 0; i < 4; ++i) {
+    int row = inGroup * 2 + (i & 1) + (i < 2 ? 0 : 8);
+    b[i / 2] |= unsigned(right[row][group]) << i % 2 * 16;
+    c[i] = sums[i < 2 ? group : group + 8][inGroup * 2 + (i & 1)];
+  }
+  if (depth == 8 && isBfloat)
+    MMA("m16n8k8", "bf16", "{%4, %5}, {%8}");
+  else if (depth == 8)
+    MMA("m16n8k8", "f16", "{%4, %5}, {%8}");
+  else if (isBfloat)
+    MMA("m16n8k16", "bf16", "{%4, %5, %6, %7}, {%8, %9}");
+  else
+    MMA("m16n8k16", "f16", "{%4, %5, %6, %7}, {%8, %9}");
+  for (int i = 0; i < 4; ++i)
+    sums[i < 2 ? group : group + 8][inGroup * 2 + (i & 1)] = c[i];
+}
