@@ -31,7 +31,7 @@ _PAIRS: list[tuple[Workload, Workload]] = [
 
 
 def _time(workload: Workload, check: bool = False) -> float:
-    return measure(workload, peers=False, check=check)[OURS]
+    return measure(workload, peers=[], check=check).seconds[OURS]
 
 
 def show_growth() -> None:

@@ -82,6 +82,10 @@ class Lookup(Workload):
             return [lambda table, ids: table[ids].sum(1)]
         return [lambda table, ids: table[ids]]
 
+    def numpy_forms(self) -> list[Function]:
+        # NumPy adds bf16 one element at a time, so it is no peer for a sum.
+        return [] if self.codebooks else [lambda table, ids: table.take(ids, 0)]
+
 
 @dataclass(frozen=True)
 class TableGrad(Workload):

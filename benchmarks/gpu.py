@@ -5,7 +5,9 @@ instructions are PTX for each warp.
 """
 
 import argparse
+import ctypes
 import dataclasses
+import math
 import re
 import subprocess
 import sys
@@ -22,6 +24,7 @@ from embedding_ops import Lookup, Renorm, SparseGrad, TableGrad
 from logits_ops import DonatedMask, Loss, MaskedTopK
 from packing_ops import Pad, Plan, Unpad
 from routing_ops import ROUTERS, Router, RouterGrad
+from steps import Head, ProcessedLogits, RMSNorm, Softmax
 from workload import Workload, as_arrays, print_table, select
 
 
@@ -30,6 +33,8 @@ class Counts:
     workload: Workload
     launches: int
     read: int
+    # The part of `read` that fell in each argument.
+    argument_reads: list[int]
     written: int
     instructions: int
     host_syncs: int
@@ -37,14 +42,18 @@ class Counts:
     # Of spills and stack frames.
     local_bytes: int
     ptx: str
+    # The name of the kernel that reads the most, and the IR that launches it.
+    main_kernel: str
+    host_code: str
 
 
 @dataclass(frozen=True)
 class Budget:
     unit: str
     count: Callable[[Counts], float]
-    # None where the figure is only shown.
+    # A figure with neither an upper limit nor a lower one is only shown.
     limit: float | None = None
+    least: float | None = None
 
 
 def launches(limit: int) -> Budget:
@@ -105,6 +114,56 @@ def _loss(passes: str, vocabulary: int) -> tuple[Workload, list[Budget]]:
     ]
 
 
+def _instructions(limit: int) -> Budget:
+    return Budget("warp instructions", lambda c: c.instructions, limit)
+
+
+def _count_blocks(counts: Counts) -> int:
+    """The main kernel's grid, which is constant where all shapes are."""
+    launch = rf"::@{re.escape(counts.main_kernel)} blocks in \((.*?)\)"
+    found = re.search(launch, counts.host_code)
+    # MLIR names a constant after its value.
+    sizes = re.findall(r"%c(\d+)", found[1]) if found else []
+    if len(sizes) != 3:
+        sys.exit(f"{counts.workload.name}: {counts.main_kernel} has no constant grid")
+    return math.prod(map(int, sizes))
+
+
+def _head(rows: int, element: str) -> tuple[Workload, list[Budget]]:
+    head = Head(rows, 50257, 768, element)
+    size, has_few_rows = head.weight_bytes, rows <= 8
+    return head, [
+        Budget(
+            "x the weights read",
+            lambda c: c.argument_reads[1] / size,
+            1.05 if has_few_rows else 4,
+        ),
+        Budget(
+            "x with the activations",
+            lambda c: c.read / size,
+            1.6 if has_few_rows else None,
+        ),
+        # An H100 has 132 multiprocessors, and each should get two blocks.
+        Budget("blocks", _count_blocks, least=264 if has_few_rows else None),
+        Budget(
+            "mma.sync in the PTX",
+            lambda c: c.ptx.count("mma.sync"),
+            least=None if has_few_rows else 1,
+        ),
+    ]
+
+
+def _processed(k: int | None) -> tuple[Workload, list[Budget]]:
+    step = ProcessedLogits(4, k)
+    size, limit = step.moved_bytes, 1.1 if k else 1.02
+    return step, [
+        Budget("x the logits read", lambda c: c.argument_reads[0] / size, limit),
+        Budget("x with all else", lambda c: c.read / size),
+        # The margin is for partial results.
+        Budget("x written", lambda c: c.written / size, 0.05),
+    ]
+
+
 # The gradient of a table sorts the ids, and reads them again beside each row.
 _SORTED = [launches(7), traffic(None)]
 
@@ -133,6 +192,14 @@ CASES: list[tuple[Workload, list[Budget]]] = [
     (Renorm(256, 4096, rows=999), [launches(4), traffic(None)]),
     (RouterGrad(1024), [launches(1), traffic(None)]),
     (RouterGrad(1024, "softmax"), [launches(2), traffic(None)]),
+    # These limits on instructions are the counts of FlashInfer's kernels.
+    (Softmax(4, 32000), [launches(2), _instructions(162_000)]),
+    *(
+        (RMSNorm(8, 4096, e), [launches(1), _instructions(29_000)])
+        for e in ("bf16", "f32")
+    ),
+    *(_head(rows, element) for rows in (1, 8, 256) for element in ("bf16", "f16")),
+    *(_processed(k) for k in (50, None)),
 ]
 
 
@@ -146,37 +213,57 @@ def _read_resources(ptx: Path, chip: str, ptxas: str) -> tuple[int, int]:
     return max(map(int, registers)), sum(map(int, local))
 
 
+def _get_reads(tensors: list[tokir.Tensor]) -> list[int]:
+    """What all kernels so far have read from the memory of each tensor."""
+    # The runtime has loaded it already, so its name is enough.
+    get_read_bytes = ctypes.CDLL("libTokirSimulator.so").tokirSimGetReadBytes
+    get_read_bytes.restype = ctypes.c_int64
+    reads = [get_read_bytes(ctypes.c_uint64(tensor.data_ptr())) for tensor in tensors]
+    if -1 in reads:
+        sys.exit("the simulator does not know an argument's memory")
+    return reads
+
+
 def count(workload: Workload, chip: str, ptxas: str) -> Counts:
     with tempfile.TemporaryDirectory() as folder:
         flags = ["--target=cuda", f"--chip={chip}"]
         program = tokir.load(workload.compile(Path(folder, "a.so"), *flags), "sim")
-        ptx = workload.compile(Path(folder, "a.ptx"), *flags, "--emit=ptx")
+        flags += ["--emit=ptx", f"--stage-dir={folder}"]
+        ptx = workload.compile(Path(folder, "a.ptx"), *flags)
         resources, text = _read_resources(ptx, chip, ptxas), ptx.read_text()
+        host_code = next(Path(folder).glob("*-gpu.mlir")).read_text()
 
-    inputs = workload.to_numpy(workload.make_inputs(np.random.default_rng(0)))
-    stats = tokir.Stats()
-    results = as_arrays(program(*map(program.device.upload, inputs), stats=stats))
+    inputs = workload.make_inputs(np.random.default_rng(0))
+    tensors = [program.device.upload(array) for array in workload.to_numpy(inputs)]
+    # The runtime reuses memory, which may have been read before.
+    stats, earlier_reads = tokir.Stats(), _get_reads(tensors)
+    results = as_arrays(program(*tensors, stats=stats))
     program.check()
-    if workload.wrong_share(results, as_arrays(workload.answer(reference, *inputs))):
+    if workload.wrong_share(results, workload.answer_arrays(reference, inputs)):
         sys.exit(f"{workload.name}: the results are wrong")
     return Counts(
         workload,
         len(stats.kernels),
         sum(kernel.read_bytes for kernel in stats.kernels),
+        np.subtract(_get_reads(tensors), earlier_reads).tolist(),
         sum(kernel.written_bytes for kernel in stats.kernels),
         sum(kernel.warp_instructions for kernel in stats.kernels),
         stats.host_syncs,
         *resources,
         text,
+        max(stats.kernels, key=lambda kernel: kernel.read_bytes).name,
+        host_code,
     )
 
 
 def _judge(budget: Budget, counts: Counts) -> tuple[str, bool]:
     value = budget.count(counts)
-    text = f"{value:.4g} {budget.unit}"
-    if budget.limit is None or value <= budget.limit:
-        return text, True
-    return f"{text} (MISSED: {budget.limit:g})", False
+    text = f"{value:{',' if isinstance(value, int) else '.4g'}} {budget.unit}"
+    if budget.limit is not None and value > budget.limit:
+        return f"{text} (MISSED: {budget.limit:g})", False
+    if budget.least is not None and value < budget.least:
+        return f"{text} (MISSED: at least {budget.least:g})", False
+    return text, True
 
 
 def main() -> None:

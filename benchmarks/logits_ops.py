@@ -56,23 +56,40 @@ class DonatedMask(Workload):
         return [mask]
 
 
+def numpy_top_k(x: Array, k: int) -> tuple[Array, Array]:
+    """NumPy has no top-k, but its partition and its sort use vector instructions."""
+    rows = np.arange(len(x))[:, None]
+    if k == 1:
+        ids = x.argmax(1, keepdims=True)
+    elif k == x.shape[1]:
+        ids = x.argsort()[:, ::-1]
+    else:
+        best = x.argpartition(-k)[:, -k:]
+        ids = best[rows, x[rows, best].argsort()[:, ::-1]]
+    return x[rows, ids], ids
+
+
 @dataclass(frozen=True)
-class MaskedTopK(Workload):
+class TopK(Workload):
     rows: int
     k: int
     # Or "sorted", "reversed" or "equal".
     order: str = "random"
-    vocab: int = 151936
-    padded: int = 152064
+    vocab: int = 152064
+
+    @property
+    def columns(self) -> int:
+        return self.vocab
 
     @property
     def name(self) -> str:
+        kind = "full sort" if self.k == self.vocab else f"top {self.k}"
         order = "" if self.order == "random" else f", {self.order}"
-        return f"mask + top {self.k}, {self.rows} x {self.padded} f32{order}"
+        return f"{kind}, {self.rows} x {self.columns} f32{order}"
 
     @property
     def argument_types(self) -> list[str]:
-        return [f"?x{self.padded}xf32"]
+        return [f"?x{self.columns}xf32"]
 
     @property
     def result_types(self) -> list[str]:
@@ -80,23 +97,14 @@ class MaskedTopK(Workload):
 
     @property
     def op(self) -> str:
-        return f"tok.topk %masked {{k = {self.k}}}"
-
-    @property
-    def source(self) -> str:
-        logits = f"tensor<{self.argument_types[0]}>"
-        body = (
-            f"%masked = tok.vocab_mask %a0 {{vocab_size = {self.vocab}}} "
-            f": ({logits}) -> {logits}\n  {self._typed_op()}"
-        )
-        return self._function_of(body)
+        return f"tok.topk %a0 {{k = {self.k}}}"
 
     @property
     def moved_bytes(self) -> int:
         return self.rows * (self.vocab * bytes_of("f32") + 8 * self.k)
 
     def make_inputs(self, rng: np.random.Generator) -> list[Array]:
-        logits = rng.standard_normal((self.rows, self.padded), np.float32)
+        logits = rng.standard_normal((self.rows, self.columns), np.float32)
         if self.order == "equal":
             logits[:] = 1
         elif self.order != "random":
@@ -104,8 +112,7 @@ class MaskedTopK(Workload):
         return [-logits if self.order == "reversed" else logits]
 
     def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
-        masked = reference.vocab_mask(*inputs, vocab_size=self.vocab)
-        return list(reference.topk(masked, k=self.k))
+        return list(reference.topk(*inputs, k=self.k))
 
     def torch_forms(self, torch: Any) -> list[Function]:
         def by_argmax(logits: Any) -> Any:
@@ -116,6 +123,11 @@ class MaskedTopK(Workload):
             return [by_argmax, lambda x: tuple(x[:, : self.vocab].max(1, keepdim=True))]
         return [lambda logits: tuple(logits[:, : self.vocab].topk(self.k))]
 
+    def eager_forms(self, torch: Any) -> list[Function]:
+        if self.k < self.columns:
+            return []
+        return [lambda logits: tuple(logits.sort(descending=True))]
+
     def jax_forms(self, jax: Any) -> list[Function]:
         def by_argmax(logits: Any) -> Any:
             ids = logits[:, : self.vocab].argmax(1, keepdims=True)
@@ -125,6 +137,39 @@ class MaskedTopK(Workload):
             return jax.lax.top_k(logits[:, : self.vocab], self.k)
 
         return [by_top_k, by_argmax] if self.k == 1 else [by_top_k]
+
+    def numpy_forms(self) -> list[Function]:
+        return [lambda logits: numpy_top_k(logits[:, : self.vocab], self.k)]
+
+
+@dataclass(frozen=True)
+class MaskedTopK(TopK):
+    """Peers leave out the padding with a slice."""
+
+    vocab: int = 151936
+    padded: int = 152064
+
+    @property
+    def columns(self) -> int:
+        return self.padded
+
+    @property
+    def name(self) -> str:
+        return f"mask + {super().name}"
+
+    @property
+    def source(self) -> str:
+        logits = f"tensor<{self.argument_types[0]}>"
+        top_k = self._typed_op(f"tok.topk %masked {{k = {self.k}}}")
+        body = (
+            f"%masked = tok.vocab_mask %a0 {{vocab_size = {self.vocab}}} "
+            f": ({logits}) -> {logits}\n  {top_k}"
+        )
+        return self._function_of(body)
+
+    def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
+        masked = reference.vocab_mask(*inputs, vocab_size=self.vocab)
+        return super().answer(reference, masked)
 
 
 @dataclass(frozen=True)
@@ -230,3 +275,14 @@ class Loss(Workload):
             "both": [by_autograd, as_one_graph],
         }
         return forms.get(self.passes, [])
+
+    def jax_forms(self, jax: Any) -> list[Function]:
+        def both(logits: Any, targets: Any, grad: Any) -> Any:
+            wide = logits.astype(np.float32)
+            whole = jax.nn.logsumexp(wide, 1)
+            is_target = targets[:, None] == np.arange(self.vocabulary)
+            excess = jax.numpy.exp(wide - whole[:, None]) - is_target
+            loss = whole - logits[np.arange(self.tokens), targets]
+            return loss, (grad[:, None] * excess).astype(logits.dtype)
+
+        return [both] if self.passes == "both" else []

@@ -10,14 +10,13 @@ import numpy as np
 import reference
 import tokir
 from hardware_check import CASES, CHIPS, Case, stem_of
-from workload import as_arrays
 
 _COMMAND = "hardware_check.py"
 
 
 def _store_answer(case: Case, path: Path) -> None:
     inputs = case.checked.make_inputs(np.random.default_rng(0))
-    answers = as_arrays(case.checked.answer(reference, *case.checked.to_numpy(inputs)))
+    answers = case.checked.answer_arrays(reference, inputs)
     arrays = {f"input{i}": array for i, array in enumerate(inputs)}
     arrays |= {f"answer{i}": array for i, array in enumerate(answers)}
     np.savez_compressed(path, allow_pickle=False, **arrays)

@@ -65,6 +65,9 @@ class Unpad(_Packing):
     def jax_forms(self, jax: Any) -> list[Function]:
         return [lambda x, indices: x.reshape(-1, self.hidden)[indices]]
 
+    def numpy_forms(self) -> list[Function]:
+        return [lambda x, indices: x.reshape(-1, self.hidden).take(indices, 0)]
+
 
 @dataclass(frozen=True)
 class Pad(_Packing):
@@ -115,6 +118,14 @@ class Pad(_Packing):
 
         return [pad]
 
+    def numpy_forms(self) -> list[Function]:
+        def pad(packed: Array, indices: Array) -> Array:
+            rows = np.zeros((self.batch * self.length, self.hidden), packed.dtype)
+            rows[indices] = packed
+            return rows.reshape(self.batch, self.length, -1)
+
+        return [pad]
+
 
 @dataclass(frozen=True)
 class Plan(Workload):
@@ -161,5 +172,25 @@ class Plan(Workload):
             totals = torch.nn.functional.pad(lengths.cumsum(0), (1, 0))
             indices = torch.nonzero_static(mask.flatten(), size=self.capacity)
             return indices[:, 0], totals, lengths, lengths.max()
+
+        return [plan]
+
+    def jax_forms(self, jax: Any) -> list[Function]:
+        def plan(mask: Any) -> Any:
+            lengths = mask.sum(1)
+            totals = jax.numpy.pad(lengths.cumsum(), (1, 0))
+            indices = jax.numpy.flatnonzero(mask, size=self.capacity, fill_value=-1)
+            return indices, totals, lengths, lengths.max()
+
+        return [plan]
+
+    def numpy_forms(self) -> list[Function]:
+        def plan(mask: Array) -> Any:
+            real = np.flatnonzero(mask)
+            totals = real.searchsorted(np.arange(self.batch + 1) * self.length)
+            lengths = np.diff(totals)
+            indices = np.full(self.capacity, -1, np.int32)
+            indices[: len(real)] = real
+            return indices, totals, lengths, lengths.max()
 
         return [plan]

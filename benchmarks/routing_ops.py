@@ -44,8 +44,12 @@ class Router(Workload):
 
     @property
     def op(self) -> str:
+        return f"tok.grouped_topk %a0{', %a1' * self.has_bias} {self.attributes}"
+
+    @property
+    def attributes(self) -> str:
         return (
-            f"tok.grouped_topk %a0{', %a1' * self.has_bias} {{top_k = {self.k}, "
+            f"{{top_k = {self.k}, "
             f"n_group = {self.groups}, topk_group = {self.kept}, scale = {self.scale}, "
             f"scoring = #tok.scoring<{self.scoring}>, "
             f"group_score = #tok.group_score<{self.group_score}>, "
@@ -56,16 +60,20 @@ class Router(Workload):
     def moved_bytes(self) -> int:
         return self.tokens * (4 * self.experts + 8 * self.k)
 
+    @staticmethod
+    def is_unclear(logits: Array, bias: Array) -> Any:
+        """For each token, whether a score's last bit may decide between two experts."""
+        ranks = np.sort(1 / (1 + np.exp(-logits.astype(np.float64))) + bias)
+        return np.diff(ranks).min(axis=1) < 5e-7
+
     def make_inputs(self, rng: np.random.Generator) -> list[Array]:
         lattice = np.arange(self.experts) * (4 / self.experts) - 2
         logits = np.tile(lattice, (self.tokens, 1))
         bias = rng.normal(0, 0.05, self.experts) * self.has_bias
-        # The last bit of a score must not decide between two experts.
         unclear = np.arange(self.tokens)
         while len(unclear):
             logits[unclear] = rng.permuted(logits[unclear], axis=1)
-            ranks = np.sort(1 / (1 + np.exp(-logits[unclear])) + bias)
-            unclear = unclear[np.diff(ranks).min(axis=1) < 5e-7]
+            unclear = unclear[self.is_unclear(logits[unclear], bias)]
         return [logits, bias][: 1 + self.has_bias]
 
     def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
@@ -115,6 +123,29 @@ class Router(Workload):
                 ranks = jax.numpy.where(is_kept[..., None], ranks, -np.inf)
             ids = jax.lax.top_k(ranks.reshape(self.tokens, -1), self.k)[1]
             return self._finish(jax.numpy.take_along_axis(scores, ids, 1)), ids
+
+        return [route]
+
+    def numpy_forms(self) -> list[Function]:
+        tokens = np.arange(self.tokens)[:, None]
+
+        def route(logits: Array, bias: Any = None) -> Any:
+            if self.has_bias:
+                scores = 1 / (1 + np.exp(-logits))
+            else:
+                scores = np.exp(logits - logits.max(1, keepdims=True))
+                scores /= scores.sum(1, keepdims=True)
+            ranks = scores + bias if self.has_bias else scores.copy()
+            if self.groups > 1:
+                groups = ranks.reshape(self.tokens, self.groups, -1)
+                if self.has_bias:
+                    merits = np.sort(groups)[..., -2:].sum(-1)
+                else:
+                    merits = groups.max(-1)
+                groups[tokens, merits.argsort()[:, : -self.kept]] = -np.inf
+            best = ranks.argpartition(-self.k)[:, -self.k :]
+            ids = best[tokens, ranks[tokens, best].argsort()[:, ::-1]]
+            return self._finish(scores[tokens, ids]), ids
 
         return [route]
 
@@ -175,4 +206,31 @@ class RouterGrad(Workload):
 
             return torch.func.vjp(weigh, logits)[1](grad)
 
-        return [backward]
+        def from_chosen(grad: Any, logits: Any, ids: Any) -> Any:
+            chosen = self._chosen_grad(grad, logits.gather(1, ids).sigmoid())
+            return torch.zeros_like(logits).scatter_(1, ids, chosen)
+
+        return [backward, from_chosen] if self.scoring == "sigmoid" else [backward]
+
+    @staticmethod
+    def _chosen_grad(grad: Any, scores: Any) -> Any:
+        """The gradient of the chosen experts' logits. With a sigmoid, the rest is 0."""
+        total = scores.sum(1)[:, None]
+        mean = (grad * scores).sum(1)[:, None] / total
+        return (grad - mean) / total * scores * (1 - scores)
+
+    def jax_forms(self, jax: Any) -> list[Function]:
+        def backward(grad: Any, logits: Any, ids: Any) -> Any:
+            at = np.arange(self.tokens)[:, None], ids
+            chosen = self._chosen_grad(grad, jax.nn.sigmoid(logits[at]))
+            return jax.numpy.zeros_like(logits).at[at].set(chosen, unique_indices=True)
+
+        return [backward] if self.scoring == "sigmoid" else []
+
+    def numpy_forms(self) -> list[Function]:
+        def backward(grad: Array, logits: Array, ids: Array) -> Any:
+            at, result = (np.arange(self.tokens)[:, None], ids), np.zeros_like(logits)
+            result[at] = self._chosen_grad(grad, 1 / (1 + np.exp(-logits[at])))
+            return result
+
+        return [backward] if self.scoring == "sigmoid" else []

@@ -1,4 +1,4 @@
-"""One op at one size: its program, inputs, right answer and peers.
+"""One op or step at one size: its program, inputs, right answer and peers.
 
 Only NumPy is imported here, so that the hardware check can use it anywhere.
 """
@@ -82,11 +82,22 @@ class Workload(ABC):
     def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
         """The results by `reference`, which is the tests' module of that name."""
 
+    def answer_arrays(self, reference: Any, inputs: Sequence[Array]) -> list[Array]:
+        """The answer for what `make_inputs` returned, ready for `wrong_share`."""
+        return as_arrays(self.answer(reference, *self.to_numpy(inputs)))
+
     def torch_forms(self, torch: Any) -> list[Function]:
         """The good ways to write it in PyTorch. The fastest counts."""
         return []
 
+    def eager_forms(self, torch: Any) -> list[Function]:
+        """Further ways in PyTorch, which are not worth the time to compile."""
+        return []
+
     def jax_forms(self, jax: Any) -> list[Function]:
+        return []
+
+    def numpy_forms(self) -> list[Function]:
         return []
 
     @property
@@ -104,23 +115,27 @@ class Workload(ABC):
             f"  {body}\n  return {', '.join(returned)} : {types}\n}}\n"
         )
 
-    def _typed_op(self) -> str:
+    def _typed_op(self, op: str = "", *operand_types: str) -> str:
+        """The op that gives the results. By default it is `op`, on the arguments."""
         operands, results = (
             ", ".join(f"tensor<{t}>" for t in types)
-            for types in (self.argument_types, self.result_types)
+            for types in (operand_types or self.argument_types, self.result_types)
         )
-        return f"%r:{len(self.result_types)} = {self.op} : ({operands}) -> ({results})"
+        count = len(self.result_types)
+        return f"%r:{count} = {op or self.op} : ({operands}) -> ({results})"
 
     def compile(self, output: Path, *flags: str) -> Path:
         command = ["tokir-compile", "-", *flags, "-o", str(output)]
         subprocess.run(command, input=self.source, text=True, check=True)
         return output
 
-    def to_numpy(self, inputs: Sequence[Array]) -> list[Array]:
+    def _cast(self, position: int, array: Array) -> Array:
         import ml_dtypes  # noqa: F401, for the name "bfloat16"
 
-        pairs = zip(inputs, self.argument_types, strict=True)
-        return [array.astype(element_of(kind)) for array, kind in pairs]
+        return array.astype(element_of(self.argument_types[position]))
+
+    def to_numpy(self, inputs: Sequence[Array]) -> list[Array]:
+        return [self._cast(position, array) for position, array in enumerate(inputs)]
 
     def to_torch(self, torch: Any, inputs: Sequence[Array]) -> list[Any]:
         return [
@@ -142,6 +157,12 @@ class Workload(ABC):
             is_close = np.isclose(got, wanted, *self._tolerances(kind))
             worst = max(worst, np.mean(~is_close))
         return float(worst)
+
+    def peer_wrong_share(
+        self, results: Sequence[Array], answers: Sequence[Array]
+    ) -> float:
+        """The same for a peer, which may be held to less."""
+        return self.wrong_share(results, answers)
 
 
 def as_arrays(results: Any) -> list[Array]:
