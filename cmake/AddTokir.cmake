@@ -54,8 +54,7 @@ function(add_tokir_tablegen source)
     tablegen(MLIR ${output} ${flags}
       EXTRA_INCLUDES ${PROJECT_SOURCE_DIR}/include ${MLIR_INCLUDE_DIRS})
   endwhile()
-  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/include
-    ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${source})
   string(MAKE_C_IDENTIFIER ${name} name)
   add_custom_target(${name} DEPENDS ${TABLEGEN_OUTPUT})
   add_dependencies(TokirGenerated ${name})

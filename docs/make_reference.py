@@ -21,10 +21,9 @@ NOTICE = "<!-- Written by `./dev python docs/make_reference.py`. Do not edit. --
 
 OP_FAMILIES = {
     "EmbeddingOps.td": "Embedding",
-    "VocabOps.td": "Vocabulary",
+    "LogitsOps.td": "Logits",
     "RoutingOps.td": "Routing",
     "PackingOps.td": "Packing",
-    "TrainingOps.td": "Training",
     "CheckOps.td": "Checks",
 }
 PASS_FAMILIES = {

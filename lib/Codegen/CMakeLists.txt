@@ -3,35 +3,43 @@ add_tokir_library(TokirCodegen
   CPU/MapToTasks.cpp
   CPU/OutlineTasks.cpp
   CPU/Processor.cpp
-  CPU/Router.cpp
-  CPU/ScheduleForCPU.cpp
   CPU/Tasks.cpp
-  CPU/TopK.cpp
-  CPU/Training.cpp
-  GPU/BlockSelect.cpp
   GPU/Kernel.cpp
   GPU/KernelsToNVVM.cpp
   GPU/MapToThreads.cpp
   GPU/MoveScalarsToDevice.cpp
   GPU/OutlineKernels.cpp
-  GPU/Packing.cpp
-  GPU/Router.cpp
-  GPU/ScheduleForGPU.cpp
   GPU/SerializeKernels.cpp
-  GPU/TopK.cpp
-  GPU/Training.cpp
   Host/BindToRuntime.cpp
   Host/Header.cpp
   Host/HostToLLVM.cpp
   Host/LowerChecks.cpp
+  Host/LowerCollectives.cpp
   Host/Package.cpp
+  Host/RuntimeCalls.cpp
   Loops/FreeBuffers.cpp
   Loops/LinalgToParallel.cpp
   Loops/RowLoop.cpp
   Loops/Widener.cpp
   Program.cpp
-  Schedule.cpp
-  SortingNetwork.cpp
+  Schedules/Embedding/Embedding.cpp
+  Schedules/InPlace.cpp
+  Schedules/Logits/BlockSelect.cpp
+  Schedules/Logits/Logits.cpp
+  Schedules/Logits/TopKOnCPU.cpp
+  Schedules/Logits/TopKOnGPU.cpp
+  Schedules/MergeSort.cpp
+  Schedules/Packing/Packing.cpp
+  Schedules/Packing/PackingOnGPU.cpp
+  Schedules/Routing/RouterOnCPU.cpp
+  Schedules/Routing/RouterOnGPU.cpp
+  Schedules/Routing/Routing.cpp
+  Schedules/Schedule.cpp
+  Schedules/SelectionResults.cpp
+  Schedules/SortingNetwork.cpp
+  Schedules/Team.cpp
+  Schedules/TeamOnCPU.cpp
+  Schedules/TeamOnGPU.cpp
   Tensors/Bufferize.cpp
   Tensors/DeclareEntries.cpp
   Tensors/DropEmptyOps.cpp
@@ -41,9 +49,10 @@ add_tokir_library(TokirCodegen
   Tensors/InlineCalls.cpp
   Tensors/KeepSliceRanks.cpp
   Tensors/LowerForallLoops.cpp
-  Training/Schedules.cpp
-  LINK TokirConversion)
+  LINK TokirConversion TokirRewrites TokirSystem)
 target_include_directories(TokirCodegen PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(TokirCodegen SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+add_subdirectory(Schedules)
 
 # Only a default, and none where the build had no more of CUDA than its headers.
 if(TOKIR_HAS_CUDA AND EXISTS ${TOKIR_CUDA_ROOT}/nvvm)

@@ -4,7 +4,7 @@
 
 #include "Codegen/CPU/Processor.h"
 #include "Codegen/Host/Header.h"
-#include "Support/Source.h"
+#include "System/Source.h"
 #include "tokir/Pipelines/Pipelines.h"
 #include "tokir/Pipelines/Registration.h"
 

@@ -4,7 +4,7 @@
 
 #include "Codegen/CPU/Processor.h"
 #include "Compilation.h"
-#include "Support/Subprocess.h"
+#include "System/Subprocess.h"
 
 #include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"

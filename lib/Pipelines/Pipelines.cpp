@@ -2,7 +2,7 @@
 
 #include "tokir/Pipelines/Pipelines.h"
 
-#include "Support/OutputFiles.h"
+#include "System/OutputFiles.h"
 #include "tokir/Conversion/Passes.h"
 #include "tokir/Dialect/Tok/Transforms/Passes.h"
 #include "tokir/Sharding/Passes.h"

@@ -11,14 +11,15 @@ add_tokir_library(TokirSharding
   Propagate.cpp
   Report.cpp
   ReshardPlan.cpp
-  Rules/Elementwise.cpp
-  Rules/Linalg.cpp
-  Rules/Logits.cpp
-  Rules/Packing.cpp
-  Rules/Reshape.cpp
-  Rules/Slice.cpp
-  Rules/TableUpdates.cpp
-  Rules/Vocab.cpp
+  Rules/Tok/Embedding.cpp
+  Rules/Tok/Logits.cpp
+  Rules/Tok/Packing.cpp
+  Rules/Tok/Routing.cpp
+  Rules/Tok/VocabShard.cpp
+  Rules/Upstream/Elementwise.cpp
+  Rules/Upstream/Linalg.cpp
+  Rules/Upstream/Reshape.cpp
+  Rules/Upstream/Slice.cpp
   ShardMap.cpp
   ShardedFunctions.cpp
   ShardingGraph.cpp

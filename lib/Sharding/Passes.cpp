@@ -24,13 +24,13 @@ void tok::buildShardPipeline(OpPassManager &manager) {
 
 void tok::registerShardingRules(DialectRegistry &registry) {
   registerElementwiseRules(registry);
+  registerEmbeddingRules(registry);
   registerLinalgRules(registry);
-  registerLogitRules(registry);
+  registerLogitsRules(registry);
   registerPackingRules(registry);
   registerReshapeRules(registry);
+  registerRoutingRules(registry);
   registerSliceRules(registry);
-  registerTableUpdateRules(registry);
-  registerVocabRules(registry);
 }
 
 void tok::registerShardingPasses() {

@@ -1,6 +1,6 @@
 //===- Report.cpp - A table of the collectives ----------------------------===//
 
-#include "Support/RuntimeCalls.h"
+#include "Support/Tensors.h"
 #include "tokir/Sharding/GridEmitter.h"
 #include "tokir/Sharding/Passes.h"
 

@@ -8,7 +8,7 @@
 
 #include "ReshardPlan.h"
 
-#include "Support/RuntimeCalls.h"
+#include "Support/Tensors.h"
 
 using namespace mlir;
 using namespace mlir::tok;

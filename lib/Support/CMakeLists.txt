@@ -1,11 +1,4 @@
 add_tokir_library(TokirSupport
   Elements.cpp
-  Emitter.cpp
-  Expr.cpp
   Grids.cpp
-  OutputFiles.cpp
-  ResolveDims.cpp
-  RuntimeCalls.cpp
-  Source.cpp
-  Subprocess.cpp
   Tensors.cpp)

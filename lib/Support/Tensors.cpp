@@ -7,6 +7,13 @@
 using namespace mlir;
 using namespace mlir::tok;
 
+int64_t tok::getStorageBytes(Type type) {
+  if (auto complex = dyn_cast<ComplexType>(type))
+    return 2 * getStorageBytes(complex.getElementType());
+  return type.isIntOrFloat() ? llvm::divideCeil(type.getIntOrFloatBitWidth(), 8)
+                             : 8;
+}
+
 bool tok::hasNoElements(Type type) {
   auto shaped = dyn_cast<ShapedType>(type);
   return shaped && shaped.hasRank() && llvm::is_contained(shaped.getShape(), 0);

@@ -16,6 +16,9 @@ inline int64_t getRank(Value shaped) {
   return cast<ShapedType>(shaped.getType()).getRank();
 }
 
+/// The bytes that an element of `type` takes in a buffer.
+int64_t getStorageBytes(Type type);
+
 /// Whether `type` has a static size of 0. Upstream can neither slice such a
 /// tensor or buffer, nor bufferize its collapse, so we never ask it to.
 bool hasNoElements(Type type);

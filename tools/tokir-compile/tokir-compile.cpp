@@ -1,7 +1,7 @@
 //===- tokir-compile.cpp - Compiles a program to a file -------------------===//
 
 #include "CompileFlags.h"
-#include "Support/OutputFiles.h"
+#include "System/OutputFiles.h"
 #include "Tool.h"
 #include "tokir/Pipelines/Compiler.h"
 

@@ -1,7 +1,7 @@
 //===- tokir-opt.cpp - mlir-opt with the tok dialect and passes -----------===//
 
-#include "Support/OutputFiles.h"
-#include "Support/Source.h"
+#include "System/OutputFiles.h"
+#include "System/Source.h"
 #include "Tool.h"
 #include "tokir/Pipelines/Registration.h"
 

@@ -8,7 +8,7 @@
 #define TOKIR_TOOLS_RUN_FILES_H
 
 #include "Formats.h"
-#include "Support/OutputFiles.h"
+#include "System/OutputFiles.h"
 
 namespace tokir::run {
 

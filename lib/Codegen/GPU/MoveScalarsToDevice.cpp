@@ -7,8 +7,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "GPU/Kernel.h"
+#include "Host/RuntimeCalls.h"
 #include "PassDetail.h"
-#include "Support/RuntimeCalls.h"
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_MOVESCALARSTODEVICEPASS

@@ -1,7 +1,7 @@
 //===- SerializeKernels.cpp - PTX, and a cubin ----------------------------===//
 
 #include "PassDetail.h"
-#include "Support/Subprocess.h"
+#include "System/Subprocess.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"

@@ -3,7 +3,7 @@
 #ifndef TOKIR_LIB_CODEGEN_HOST_HOSTLOWERING_H
 #define TOKIR_LIB_CODEGEN_HOST_HOSTLOWERING_H
 
-#include "Support/RuntimeCalls.h"
+#include "Host/RuntimeCalls.h"
 
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 

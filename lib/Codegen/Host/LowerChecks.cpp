@@ -1,8 +1,8 @@
 //===- LowerChecks.cpp - Reports of bad data ------------------------------===//
 
+#include "Host/RuntimeCalls.h"
 #include "PassDetail.h"
 #include "Program.h"
-#include "Support/RuntimeCalls.h"
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_LOWERCHECKSPASS

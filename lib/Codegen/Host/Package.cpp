@@ -5,9 +5,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "CPU/Tasks.h"
+#include "Host/RuntimeCalls.h"
 #include "PassDetail.h"
 #include "Program.h"
-#include "Support/RuntimeCalls.h"
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_PACKAGEPASS

@@ -3,7 +3,7 @@
 #include "Loops/RowLoop.h"
 
 #include "PassDetail.h"
-#include "Support/RuntimeCalls.h"
+#include "Support/Tensors.h"
 
 using namespace mlir;
 using namespace mlir::tok;

@@ -1,9 +1,9 @@
 //===- DeclareEntries.cpp - Signatures for the runtime --------------------===//
 
+#include "Host/RuntimeCalls.h"
 #include "PassDetail.h"
 #include "Program.h"
 #include "Support/Grids.h"
-#include "Support/RuntimeCalls.h"
 #include "Support/Tensors.h"
 
 #include "mlir/Dialect/Shard/IR/ShardDialect.h"

@@ -1,7 +1,7 @@
 //===- Fuse.cpp - Fewer passes over memory --------------------------------===//
 
 #include "PassDetail.h"
-#include "Support/ResolveDims.h"
+#include "Rewrites/ResolveDims.h"
 #include "Tensors/Rewrites.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"

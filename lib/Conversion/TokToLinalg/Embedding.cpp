@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Dialect/Tok/Utils/Embedding.h"
 #include "Lowerings.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -85,7 +86,50 @@ static Exprs lowerCodebookSum(Emitter &e, CodebookSumOp op) {
   return {e.generate(sizes, type, {}, sum)};
 }
 
+template <typename OpT>
+static Exprs lowerTableGrad(Emitter &e, OpT op) {
+  return buildTableGrad(e, op, sortByDigits);
+}
+
+static Exprs lowerRenorm(Emitter &e, EmbeddingRenormOp op) {
+  RowNorm norm(op);
+  Exprs sizes = e.dims(op.getTable());
+  Sorted rows = sortNamedRows(e, op, sortByDigits);
+
+  auto measure = [&](Expr table, Expr position) {
+    if (op.getNorms())
+      return loadFlat(op.getNorms(), rows.getOrigin(position));
+    Expr row = rows.getKey(position);
+    auto add = [&](Expr column, ArrayRef<Expr> terms) -> Exprs {
+      return {
+          norm.combine(terms[0], norm.getTerm(e.load(table, {row, column})))};
+    };
+    return norm.finish(e.loop(0, sizes[1], 1, norm.getIdentity(e), add)[0]);
+  };
+  auto limitRow = [&](Expr table, Expr position) {
+    Expr row = rows.getKey(position), size = measure(table, position);
+    Expr scale = norm.getScale(size);
+    auto shrink = [&](Expr column, ArrayRef<Expr> state) -> Exprs {
+      Expr element = e.load(state[0], {row, column});
+      return {e.insert((element.toF32() * scale).to(element.getType()),
+                       state[0], {row, column})};
+    };
+    Expr end = select(norm.isTooLarge(size), sizes[1], 0);
+    return e.loop(0, end, 1, table, shrink)[0];
+  };
+  auto visit = [&](Expr position, ArrayRef<Expr> table) -> Exprs {
+    return {e.whenElse(
+        rows.isFirstBelow(position, sizes[0]),
+        [&] { return limitRow(table[0], position); }, table[0])};
+  };
+  return e.loop(0, rows.count, 1, e(Value(op.getTable())), visit);
+}
+
 void tok::populateEmbeddingLowerings(RewritePatternSet &patterns) {
   addLowering<EmbeddingOp, lowerEmbedding>(patterns);
   addLowering<CodebookSumOp, lowerCodebookSum>(patterns);
+  addLowering<EmbeddingGradOp, lowerTableGrad>(patterns);
+  addLowering<CodebookSumGradOp, lowerTableGrad>(patterns);
+  addLowering<EmbeddingSparseGradOp, lowerTableGrad>(patterns);
+  addLowering<EmbeddingRenormOp, lowerRenorm>(patterns);
 }

@@ -1,21 +1,91 @@
-//===- Logits.cpp - The loss, and the gradients of logits -----------------===//
+//===- Logits.cpp - Masks, top-k and the loss -----------------------------===//
 
-#include "Conversion/Training.h"
 #include "Lowerings.h"
+#include "Support/Tensors.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 
 using namespace mlir;
 using namespace mlir::tok;
 
-/// A tensor of each of the sums, over the first `count` logits of each row.
-static LogitSums sumLogits(Emitter &e, Value logits, Expr count) {
-  auto add = [&](ArrayRef<Expr> at, Expr logit, ArrayRef<Expr> sums) {
-    Exprs next = LogitSums::from(sums).add(logit).toList();
-    for (auto [sum, old] : llvm::zip_equal(next, sums))
-      sum = select(at.back() < count, sum, old);
-    return next;
+//===----------------------------------------------------------------------===//
+// Masks
+//===----------------------------------------------------------------------===//
+
+template <typename OpT>
+static Exprs lowerToSelect(Emitter &e, OpT op) {
+  ColumnMask mask(e, op);
+  auto body = [&](ArrayRef<Expr> at, ArrayRef<Expr> logit) {
+    return mask.apply(logit[0], at.back(), [&](Expr word) {
+      return e.load(mask.getBits(), append(at.drop_back(), word));
+    });
   };
-  return LogitSums::from(
-      e.reduceRows(logits, LogitSums::ofNothing(e).toList(), add));
+  return {e.generate(e.dims(op.getLogits()), op.getType().getElementType(),
+                     op.getLogits(), body)};
+}
+
+static bool isElementwise(Operation *op) {
+  if (auto linalgOp = dyn_cast_if_present<linalg::LinalgOp>(op))
+    return linalgOp.isAllParallelLoops();
+  return op && (op->hasTrait<OpTrait::Elementwise>() || isa<TokenMaskOp>(op));
+}
+
+static bool isBorrowedArgument(Value tensor) {
+  auto argument = dyn_cast<BlockArgument>(tensor);
+  if (!argument)
+    return false;
+  auto function =
+      dyn_cast<FunctionOpInterface>(argument.getOwner()->getParentOp());
+  return function && argument.getOwner()->isEntryBlock() &&
+         !function.getArgAttr(argument.getArgNumber(),
+                              TokDialect::kDonateAttrName);
+}
+
+/// Writing only the tail pays if the logits can be overwritten, unless there is
+/// a neighbour in whose kernel the mask is free.
+static bool shouldFillTail(VocabMaskOp op) {
+  Value logits = op.getLogits();
+  return getOnlyReader(logits) == op && !isBorrowedArgument(logits) &&
+         !isElementwise(logits.getDefiningOp()) &&
+         !isElementwise(getOnlyReader(op.getResult()));
+}
+
+static Exprs lowerVocabMask(Emitter &e, VocabMaskOp op) {
+  if (!shouldFillTail(op))
+    return lowerToSelect(e, op);
+
+  Value logits = op.getLogits();
+  Exprs sizes = e.dims(logits), offsets(sizes.size(), 0);
+  offsets.back() = VocabWindow(e, op, sizes.back()).realCount;
+  sizes.back() = sizes.back() - offsets.back();
+  if (sizes.back().getConstant() == 0)
+    return {e(logits)};
+
+  Value fill = e.constant(op.getFillValue());
+  Value tail = e.extractSlice(logits, offsets, sizes);
+  Value filled = linalg::FillOp::create(e, fill, tail).getResult(0);
+  return {e.insertSlice(filled, logits, offsets, sizes)};
+}
+
+//===----------------------------------------------------------------------===//
+// TopKOp
+//===----------------------------------------------------------------------===//
+
+static Exprs lowerTopK(Emitter &e, TopKOp op) {
+  VocabWindow window(e, op, e.dim(op.getInput(), -1));
+  Expr candidates =
+      e.map(op.getInput(), e.getI64Type(), [&](ArrayRef<Expr> at, Expr x) {
+        return select(at.back() < window.realCount,
+                      makeCandidate(toKey(x), at.back()), kNoCandidate);
+      });
+  Expr best = selectBest(e, candidates, op.getK());
+  return {e.map(best, getElementTypeOrSelf(op.getValues()),
+                [&](ArrayRef<Expr>, Expr c) { return getTopKValue(op, c); }),
+          e.map(best, e.getI32Type(), [&](ArrayRef<Expr>, Expr c) {
+            return getTopKIndex(window, c);
+          })};
 }
 
 //===----------------------------------------------------------------------===//
@@ -56,112 +126,10 @@ static Exprs lowerCrossEntropyGrad(Emitter &e, CrossEntropyGradOp op) {
       body)};
 }
 
-//===----------------------------------------------------------------------===//
-// GroupedTopKGradOp
-//===----------------------------------------------------------------------===//
-
-/// The derivative of a score that depends on its own logit alone.
-static Expr getSlope(Scoring scoring, Expr logit) {
-  Expr x = logit.toF32(), tail = exp(-abs(x));
-  if (scoring == Scoring::Sigmoid)
-    return tail / ((1.0 + tail) * (1.0 + tail));
-  // Far below zero the score is exp(x / 2), and the quotient would be 0 / 0.
-  Expr score = getExactScore(scoring, x, {});
-  Expr sigmoid = select(x < 0.0, tail, 1.0) / (1.0 + tail);
-  return select(x < -17.0, score, sigmoid / score) * 0.5;
-}
-
-namespace {
-/// The experts that one token chose. All but `getGradient` is the same for the
-/// token's columns, so the schedules compute it once for them.
-class Choice {
-public:
-  Choice(Emitter &e, GroupedTopKGradOp op, ArrayRef<Expr> token,
-         SoftmaxTerms softmax)
-      : e(e), op(op), token(token), softmax(softmax), mean(e.f32(0)),
-        factor(e.f32(op.getScale())) {
-    if (!op.getRenormalize() || op.getTopK() == 1)
-      return;
-    Expr zero = e.f32(0);
-    Exprs sums = sumOverPicks({zero, zero}, [&](Expr id, Expr grad) -> Exprs {
-      Expr score = getScore(id);
-      score = score.to(op.getScoreType().value_or(e.getF32Type())).toF32();
-      return {score, score * grad};
-    });
-    mean = sums[1] / (sums[0] + 1e-20);
-    factor = factor / (sums[0] + 1e-20);
-  }
-
-  Expr getGradient(Expr expert, Expr logit) {
-    Expr gradScore = sumOverPicks(e.f32(0), [&](Expr id, Expr grad) -> Exprs {
-      return {select(id.toI32() == expert.toI32(), getGradScore(grad), 0.0)};
-    })[0];
-    // A NaN in the logit of an expert that was not chosen reaches nothing.
-    if (op.getScoring() != Scoring::Softmax)
-      return select(gradScore == 0, 0.0,
-                    gradScore * getSlope(op.getScoring(), logit));
-    Expr shared = sumOverPicks(e.f32(0), [&](Expr id, Expr grad) -> Exprs {
-      return {getScore(id) * getGradScore(grad)};
-    })[0];
-    return getExactScore(Scoring::Softmax, logit, softmax) *
-           (gradScore - shared);
-  }
-
-private:
-  Expr getScore(Expr id) {
-    Expr logit = e.load(op.getLogits(), append(token, id));
-    return getExactScore(op.getScoring(), logit, softmax);
-  }
-
-  Expr getGradScore(Expr gradWeight) { return (gradWeight - mean) * factor; }
-
-  /// Adds `terms` of each good id, and of its weight's gradient, to `initial`.
-  Exprs sumOverPicks(ArrayRef<Expr> initial,
-                     function_ref<Exprs(Expr id, Expr grad)> terms) {
-    auto add = [&](Expr pick, ArrayRef<Expr> sums) {
-      Expr id = e.load(op.getIds(), append(token, pick)).toIndex();
-      Expr grad = e.load(op.getGradWeights(), append(token, pick)).toF32();
-      Expr isGood = check(op, inRange(id, op.getNumExperts()), id,
-                          "id {} is outside the " + Twine(op.getNumExperts()) +
-                              " experts");
-      Exprs next = terms(select(isGood, id, 0), grad);
-      for (auto [term, sum] : llvm::zip_equal(next, sums))
-        term = sum + select(isGood, term, 0.0);
-      return next;
-    };
-    return e.loop(0, op.getTopK(), 1, initial, add);
-  }
-
-  Emitter &e;
-  GroupedTopKGradOp op;
-  ArrayRef<Expr> token;
-  SoftmaxTerms softmax;
-  /// What renormalizing and scaling do to the gradient of a weight.
-  Expr mean, factor;
-};
-} // namespace
-
-Expr tok::buildRouterGrad(Emitter &e, GroupedTopKGradOp op,
-                          SoftmaxTerms softmax) {
-  Type type = op.getType().getElementType();
-  return e.map(op.getLogits(), type, [&](ArrayRef<Expr> at, Expr logit) {
-    ArrayRef<Expr> token = at.drop_back();
-    SoftmaxTerms terms;
-    if (op.getScoring() == Scoring::Softmax)
-      terms = {e.load(softmax.peak, token), e.load(softmax.total, token)};
-    return Choice(e, op, token, terms).getGradient(at.back(), logit).to(type);
-  });
-}
-
-static Exprs lowerRouterGrad(Emitter &e, GroupedTopKGradOp op) {
-  LogitSums sums;
-  if (op.getScoring() == Scoring::Softmax)
-    sums = sumLogits(e, op.getLogits(), op.getNumExperts());
-  return {buildRouterGrad(e, op, {sums.peak, sums.total})};
-}
-
-void tok::populateLogitLowerings(RewritePatternSet &patterns) {
+void tok::populateLogitsLowerings(RewritePatternSet &patterns) {
+  addLowering<VocabMaskOp, lowerVocabMask>(patterns);
+  addLowering<TokenMaskOp, lowerToSelect<TokenMaskOp>>(patterns);
+  addLowering<TopKOp, lowerTopK>(patterns);
   addLowering<CrossEntropyOp, lowerCrossEntropy>(patterns);
   addLowering<CrossEntropyGradOp, lowerCrossEntropyGrad>(patterns);
-  addLowering<GroupedTopKGradOp, lowerRouterGrad>(patterns);
 }

@@ -3,7 +3,7 @@
 #ifndef TOKIR_LIB_CONVERSION_TOKTOLINALG_LOWERINGS_H
 #define TOKIR_LIB_CONVERSION_TOKTOLINALG_LOWERINGS_H
 
-#include "Dialect/Tok/Utils/Formulas.h"
+#include "Dialect/Tok/Utils/Logits.h"
 #include "tokir/Conversion/TokToLinalg.h"
 
 namespace mlir::tok {
@@ -18,13 +18,21 @@ void addLowering(RewritePatternSet &patterns) {
   });
 }
 
-void populateBiasLowerings(RewritePatternSet &patterns);
 void populateEmbeddingLowerings(RewritePatternSet &patterns);
-void populateLogitLowerings(RewritePatternSet &patterns);
-void populateMaskLowerings(RewritePatternSet &patterns);
+void populateLogitsLowerings(RewritePatternSet &patterns);
+void populatePackingBiasLowerings(RewritePatternSet &patterns);
 void populatePackingLowerings(RewritePatternSet &patterns);
-void populateSelectionLowerings(RewritePatternSet &patterns);
-void populateTableUpdateLowerings(RewritePatternSet &patterns);
+void populateRoutingLowerings(RewritePatternSet &patterns);
+
+/// `sizes` or a position, with its last entry replaced.
+Exprs withLast(ArrayRef<Expr> list, Expr last);
+
+/// The `k` best candidates of each row, best first. Each round finds the best
+/// that is below the last round's.
+Expr selectBest(Emitter &e, Value candidates, int64_t k);
+
+/// A tensor of each of the sums, over the first `count` logits of each row.
+LogitSums sumLogits(Emitter &e, Value logits, Expr count);
 
 } // namespace mlir::tok
 

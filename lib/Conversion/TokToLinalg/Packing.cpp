@@ -1,6 +1,6 @@
 //===- Packing.cpp - Plans as loops, pad and unpad as gathers -------------===//
 
-#include "Conversion/PadOwners.h"
+#include "Dialect/Tok/Utils/Packing.h"
 #include "Lowerings.h"
 
 using namespace mlir;
@@ -101,24 +101,6 @@ static Exprs lowerUnpad(Emitter &e, UnpadOp op) {
 // PadOp
 //===----------------------------------------------------------------------===//
 
-Expr tok::checkFirstOwner(PadOp op, Expr owner, Expr index) {
-  return check(op, owner == kNoOwner, index, "index {} is repeated");
-}
-
-Expr tok::gatherFromOwners(Emitter &e, PadOp op, Value owners) {
-  Exprs sizes = e.wrap(op.getBatchShape());
-  llvm::append_range(sizes, llvm::drop_begin(e.dims(op.getPacked())));
-  Type type = op.getType().getElementType();
-  auto body = [&](ArrayRef<Expr> at, ArrayRef<Expr>) {
-    Exprs source(at.drop_front());
-    source.front() = e.load(owners, at[0] * sizes[1] + at[1]).toIndex();
-    return e.whenElse(
-        source.front() >= 0, [&] { return e.load(op.getPacked(), source); },
-        e.zero(type));
-  };
-  return e.generate(sizes, type, {}, body);
-}
-
 static Exprs lowerPad(Emitter &e, PadOp op) {
   Exprs batch = e.wrap(op.getBatchShape());
   SlotDecoder decoder(e, op, batch[0], batch[1]);
@@ -142,4 +124,5 @@ void tok::populatePackingLowerings(RewritePatternSet &patterns) {
   addLowering<UnpadPlanOp, lowerUnpadPlan>(patterns);
   addLowering<UnpadOp, lowerUnpad>(patterns);
   addLowering<PadOp, lowerPad>(patterns);
+  populatePackingBiasLowerings(patterns);
 }

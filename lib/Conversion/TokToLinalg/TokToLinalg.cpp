@@ -17,13 +17,10 @@ using namespace mlir;
 using namespace mlir::tok;
 
 void tok::populateTokToLinalgPatterns(RewritePatternSet &patterns) {
-  populateBiasLowerings(patterns);
   populateEmbeddingLowerings(patterns);
-  populateLogitLowerings(patterns);
-  populateMaskLowerings(patterns);
+  populateLogitsLowerings(patterns);
   populatePackingLowerings(patterns);
-  populateSelectionLowerings(patterns);
-  populateTableUpdateLowerings(patterns);
+  populateRoutingLowerings(patterns);
 }
 
 namespace {

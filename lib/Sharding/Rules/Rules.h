@@ -9,13 +9,13 @@
 namespace mlir::tok {
 
 void registerElementwiseRules(DialectRegistry &registry);
+void registerEmbeddingRules(DialectRegistry &registry);
 void registerLinalgRules(DialectRegistry &registry);
-void registerLogitRules(DialectRegistry &registry);
+void registerLogitsRules(DialectRegistry &registry);
 void registerPackingRules(DialectRegistry &registry);
 void registerReshapeRules(DialectRegistry &registry);
+void registerRoutingRules(DialectRegistry &registry);
 void registerSliceRules(DialectRegistry &registry);
-void registerTableUpdateRules(DialectRegistry &registry);
-void registerVocabRules(DialectRegistry &registry);
 
 /// The operands in which an arith op, on scalars or tensors, is jointly linear.
 SmallVector<unsigned, 2> getLinearOperands(Operation *op);

@@ -1,8 +1,12 @@
-//===- EmbeddingOps.cpp - Table lookups -----------------------------------===//
+//===- EmbeddingOps.cpp - Lookups and their gradients ---------------------===//
 
 #include "OpSupport.h"
+#include "Support/Tensors.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+
+#include <cmath>
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -84,4 +88,177 @@ CodebookSumOp::reifyResultShapes(OpBuilder &builder,
 
 OpFoldResult CodebookSumOp::fold(FoldAdaptor adaptor) {
   return foldLookup(*this, adaptor.getIds());
+}
+
+//===----------------------------------------------------------------------===//
+// The gradients of a table
+//===----------------------------------------------------------------------===//
+
+template <typename OpT>
+static LogicalResult verifyRowGradient(OpT op, Value sums, int64_t tokenRank) {
+  Type type = getElementTypeOrSelf(sums);
+  if (!type.isF32() && type != getElementTypeOrSelf(op.getGrad()))
+    return op.emitOpError("expects a result that is f32 or of the gradient's "
+                          "type, but got ")
+           << type;
+  if (failed(verifyRank(op, op.getGrad(), "a gradient", tokenRank + 1)))
+    return failure();
+  return verifyShapeConstraints(op);
+}
+
+template <typename OpT>
+static void addRowGradientConstraints(ShapeConstraints &c, OpT op, Value sums,
+                                      AffineExpr rows) {
+  c.requireSameLeadingDims(op.getGrad(), op.getIds(), getRank(op.getGrad()) - 1,
+                           "the gradient to match the ids");
+  c.requireEqual(c.dim(sums, 1), c.dim(op.getGrad(), -1),
+                 "the result to be as wide as the gradient");
+  addVocabConstraints(c, op, rows, "rows");
+  if (std::optional<int64_t> row = op.getPaddingIdx()) {
+    AffineExpr size = getVocabSizeExpr(c, op, rows);
+    StringRef what = "'padding_idx' to name a row of the vocabulary";
+    if (*row < 0)
+      c.requireAtMost(-size, c.size(*row), what);
+    else
+      c.requireAtMost(c.size(*row), size - 1, what);
+  }
+}
+
+template <typename OpT>
+static OpFoldResult getTableRows(OpT op) {
+  if (op.getType().isDynamicDim(0))
+    return op.getIndexOperands().front();
+  return Builder(op).getIndexAttr(op.getType().getDimSize(0));
+}
+
+template <typename OpT>
+static OperandRange getOperandsAfterRows(OpT op) {
+  OperandRange operands = op.getIndexOperands();
+  // The interface's verifier asks before the op's own has run.
+  auto type = dyn_cast<RankedTensorType>(op->getResult(0).getType());
+  bool hasRows = type && type.getRank() > 0 && type.isDynamicDim(0);
+  return operands.drop_front(hasRows && !operands.empty());
+}
+
+template <typename OpT>
+static LogicalResult verifyTableGrad(OpT op, int64_t tokenRank) {
+  if (op.getType().isDynamicDim(0) && op.getIndexOperands().empty())
+    return op.emitOpError(
+        "expects an index operand for the result's dynamic number of rows");
+  return verifyRowGradient(op, op.getResult(), tokenRank);
+}
+
+template <typename OpT>
+static void addTableGradConstraints(ShapeConstraints &c, OpT op) {
+  AffineExpr rows = c.size(op.getNumRows());
+  c.requireAtMost(c.size(0), rows, "a number of rows that is not negative");
+  addRowGradientConstraints(c, op, op.getResult(), rows);
+}
+
+template <typename OpT>
+static LogicalResult reifyTableGrad(OpBuilder &builder, OpT op,
+                                    ReifiedRankedShapedTypeDims &shapes) {
+  OpFoldResult width = tensor::getMixedSize(builder, op.getLoc(), op.getGrad(),
+                                            getRank(op.getGrad()) - 1);
+  reifyShape(builder, op.getResult(), {op.getNumRows(), width}, shapes);
+  return success();
+}
+
+OpFoldResult EmbeddingGradOp::getNumRows() { return getTableRows(*this); }
+
+OperandRange EmbeddingGradOp::getShardOperands() {
+  return getOperandsAfterRows(*this);
+}
+
+LogicalResult EmbeddingGradOp::verify() {
+  return verifyTableGrad(*this, getRank(getIds()));
+}
+
+void EmbeddingGradOp::addShapeConstraints(ShapeConstraints &c) {
+  addTableGradConstraints(c, *this);
+}
+
+LogicalResult
+EmbeddingGradOp::reifyResultShapes(OpBuilder &builder,
+                                   ReifiedRankedShapedTypeDims &shapes) {
+  return reifyTableGrad(builder, *this, shapes);
+}
+
+OpFoldResult CodebookSumGradOp::getNumRows() { return getTableRows(*this); }
+
+OperandRange CodebookSumGradOp::getShardOperands() {
+  return getOperandsAfterRows(*this);
+}
+
+LogicalResult CodebookSumGradOp::verify() {
+  if (failed(verifyCodebooks(*this, getIds().getType().getShape().back(),
+                             getCodebookOffsets())))
+    return failure();
+  return verifyTableGrad(*this, getRank(getIds()) - 1);
+}
+
+void CodebookSumGradOp::addShapeConstraints(ShapeConstraints &c) {
+  addTableGradConstraints(c, *this);
+}
+
+LogicalResult
+CodebookSumGradOp::reifyResultShapes(OpBuilder &builder,
+                                     ReifiedRankedShapedTypeDims &shapes) {
+  return reifyTableGrad(builder, *this, shapes);
+}
+
+LogicalResult EmbeddingSparseGradOp::verify() {
+  if (!getVocabSize())
+    return emitOpError("requires attribute 'vocab_size'");
+  if (getRows().getType().getDimSize(0) != getValues().getType().getDimSize(0))
+    return emitOpError("expects rows and values of the same static length, or "
+                       "both of a dynamic one");
+  return verifyRowGradient(*this, getValues(), getRank(getIds()));
+}
+
+void EmbeddingSparseGradOp::addShapeConstraints(ShapeConstraints &c) {
+  addRowGradientConstraints(c, *this, getValues(), c.size(*getVocabSize()));
+}
+
+//===----------------------------------------------------------------------===//
+// EmbeddingRenormOp
+//===----------------------------------------------------------------------===//
+
+Value EmbeddingRenormOp::getNorms() {
+  OperandRange operands = getLocalOperands();
+  if (operands.empty() || operands.front().getType().isIndex())
+    return {};
+  return operands.front();
+}
+
+OperandRange EmbeddingRenormOp::getShardOperands() {
+  return getLocalOperands().drop_front(getNorms() ? 1 : 0);
+}
+
+LogicalResult EmbeddingRenormOp::verify() {
+  if (!llvm::all_of(getShardOperands().getTypes(), llvm::IsaPred<IndexType>))
+    return emitOpError("expects the norms just after the ids");
+  if (std::isnan(getMaxNorm()) || getMaxNorm() < 0)
+    return emitOpError("expects a 'max_norm' of at least 0");
+  if (std::isnan(getNormType()))
+    return emitOpError("expects a 'norm_type' that is not NaN");
+  if (getNorms() &&
+      failed(verifyRank(*this, getNorms(), "norms", getRank(getIds()))))
+    return failure();
+  return verifyShapeConstraints(*this);
+}
+
+void EmbeddingRenormOp::addShapeConstraints(ShapeConstraints &c) {
+  c.requireSameLeadingDims(getResult(), getTable(), 2,
+                           "the result to match the table");
+  if (getNorms())
+    c.requireSameLeadingDims(getNorms(), getIds(), getRank(getIds()),
+                             "the norms to match the ids");
+  addVocabConstraints(c, *this, c.dim(getTable(), 0), "rows");
+}
+
+LogicalResult
+EmbeddingRenormOp::reifyResultShapes(OpBuilder &builder,
+                                     ReifiedRankedShapedTypeDims &shapes) {
+  return reifyLike(builder, *this, getTable(), shapes);
 }

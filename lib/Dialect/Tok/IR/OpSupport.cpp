@@ -2,7 +2,10 @@
 
 #include "OpSupport.h"
 
+#include "Support/Tensors.h"
+
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -128,4 +131,20 @@ OpFoldResult tok::foldToSplat(RankedTensorType type, TypedAttr element) {
   if (!type.hasStaticShape() || !type.getElementType().isSignlessIntOrFloat())
     return {};
   return DenseElementsAttr::get(type, Attribute(element));
+}
+
+LogicalResult tok::verifyRank(Operation *op, Value tensor, StringRef name,
+                              int64_t rank) {
+  if (getRank(tensor) == rank)
+    return success();
+  return op->emitOpError("expects ")
+         << name << " of rank " << rank << ", but got " << tensor.getType();
+}
+
+LogicalResult tok::reifyLike(OpBuilder &builder, Operation *op, Value model,
+                             ReifiedRankedShapedTypeDims &shapes) {
+  for (Value result : op->getResults())
+    reifyShape(builder, result,
+               tensor::getMixedSizes(builder, op->getLoc(), model), shapes);
+  return success();
 }

@@ -11,6 +11,9 @@ namespace mlir::tok {
 
 constexpr int64_t kMaxI32 = std::numeric_limits<int32_t>::max();
 
+/// `name` is how the message calls `tensor`.
+LogicalResult verifyRank(Operation *op, Value tensor, StringRef name,
+                         int64_t rank);
 /// Checks that each result has `rank`, then the op's shape constraints.
 LogicalResult verifyResultRankAndShapes(Operation *op, int64_t rank);
 LogicalResult verifyShapeConstraints(Operation *op);
@@ -30,6 +33,10 @@ LogicalResult verifyCodebooks(Operation *op, int64_t count,
 /// Appends `sizes` as the shape of `result`, static just where its type is.
 void reifyShape(OpBuilder &builder, Value result, ArrayRef<OpFoldResult> sizes,
                 ReifiedRankedShapedTypeDims &shapes);
+
+/// Gives each result of `op` the shape of `model`.
+LogicalResult reifyLike(OpBuilder &builder, Operation *op, Value model,
+                        ReifiedRankedShapedTypeDims &shapes);
 
 /// Rounds `value` to a float type. A finite value stays finite.
 FloatAttr getClampedFloatAttr(Type type, double value);

@@ -1,6 +1,7 @@
 //===- RoutingOps.cpp - Expert routing ------------------------------------===//
 
 #include "OpSupport.h"
+#include "Support/Tensors.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
@@ -74,4 +75,39 @@ LogicalResult GroupedTopKOp::fold(FoldAdaptor adaptor,
     return failure();
   getBiasMutable().clear();
   return success();
+}
+
+//===----------------------------------------------------------------------===//
+// GroupedTopKGradOp
+//===----------------------------------------------------------------------===//
+
+LogicalResult GroupedTopKGradOp::verify() {
+  if (getNumExperts() < 1 || getNumExperts() > kMaxI32)
+    return emitOpError(
+        "expects a static, positive number of experts that fits in i32");
+  int64_t rank = getRank(getLogits());
+  if (failed(verifyRank(*this, getGradWeights(), "a gradient", rank)) ||
+      failed(verifyRank(*this, getIds(), "ids", rank)))
+    return failure();
+  return verifyResultRankAndShapes(*this, rank);
+}
+
+void GroupedTopKGradOp::addShapeConstraints(ShapeConstraints &c) {
+  int64_t rank = getRank(getLogits());
+  c.requireAtMost(c.size(getTopK()), c.size(getNumExperts()),
+                  "'top_k' to be at most the number of experts");
+  for (Value chosen : {getGradWeights(), getIds()}) {
+    c.requireSameLeadingDims(chosen, getLogits(), rank - 1,
+                             "the gradient and the ids to match the logits");
+    c.requireEqual(c.dim(chosen, -1), c.size(getTopK()),
+                   "the gradient and the ids to have 'top_k' columns");
+  }
+  c.requireSameLeadingDims(getResult(), getLogits(), rank,
+                           "the result to match the logits");
+}
+
+LogicalResult
+GroupedTopKGradOp::reifyResultShapes(OpBuilder &builder,
+                                     ReifiedRankedShapedTypeDims &shapes) {
+  return reifyLike(builder, *this, getLogits(), shapes);
 }

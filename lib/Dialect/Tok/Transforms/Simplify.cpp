@@ -1,8 +1,8 @@
 //===- Simplify.cpp - Fewer and cheaper tok ops ---------------------------===//
 
 #include "HoistUnpad.h"
+#include "Rewrites/ResolveDims.h"
 #include "Support/Collect.h"
-#include "Support/ResolveDims.h"
 #include "tokir/Dialect/Tok/Transforms/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

@@ -1,4 +1,10 @@
 add_tokir_library(TokirDialectUtils
+  Embedding.cpp
+  EmbeddingGradients.cpp
   Formulas.cpp
-  TrainingFormulas.cpp
-  LINK TokirDialect TokirSupport)
+  Logits.cpp
+  Packing.cpp
+  Routing.cpp
+  RoutingGradient.cpp
+  Sort.cpp
+  LINK TokirDialect TokirEmitter)

@@ -1,8 +1,9 @@
-//===- Formulas.h - The ops' arithmetic, for every lowering -----*- C++ -*-===//
+//===- Formulas.h - The arithmetic that families share ----------*- C++ -*-===//
 //
-// What the plain and the tuned lowerings have in common: how values are
-// ordered, scored, masked and checked, apart from how the work is laid out.
-// Except for the checks, each formula takes scalars or vectors.
+// The headers in this folder hold what the plain forms, the tuned schedules and
+// the sharding rules have in common: how values are ordered, scored, masked and
+// checked, apart from how the work is laid out. Except for the checks, each
+// formula takes scalars or vectors.
 //
 //===----------------------------------------------------------------------===//
 
@@ -18,6 +19,24 @@ namespace mlir::tok {
 
 /// Returns `condition`, and reports `value` as bad data of `op` if it is false.
 Expr check(Operation *op, Expr condition, Expr value, const Twine &message);
+
+/// The element of `tensor` at a row-major position.
+Expr loadFlat(Value tensor, Expr position);
+
+/// An index as an f32.
+Expr countToF32(Expr count);
+
+using Combiner = function_ref<Expr(Expr, Expr)>;
+
+/// The lanes of a vector, or 1 for a scalar.
+int64_t getWidth(Expr values);
+
+/// Combines the lanes of a vector, whose width is a power of two, in a tree. A
+/// scalar is its own result.
+Expr combineLanes(Expr values, Combiner combine);
+
+/// Combines what the workers that share a row each hold, for all of them.
+using AllReduce = function_ref<Expr(Expr, Combiner)>;
 
 //===----------------------------------------------------------------------===//
 // Order
@@ -54,72 +73,9 @@ struct VocabWindow {
   Expr realCount;
 };
 
-struct LocalRow {
-  Expr row;
-  /// The id is good, is no pad, and names a row of the window.
-  Expr isOwned;
-};
-
-/// Checks the index `id`, and finds the row `id + base` in `window`.
-LocalRow findLocalRow(Operation *op, const VocabWindow &window,
-                      std::optional<int64_t> padId, Expr id, Expr base);
-
-/// What a `tok.vocab_mask` or a `tok.token_mask` does to each logit.
-class ColumnMask {
-public:
-  ColumnMask(Emitter &e, VocabMaskOp op);
-  ColumnMask(Emitter &e, TokenMaskOp op);
-
-  /// Null for a `tok.vocab_mask`.
-  Value getBits() const { return bits; }
-
-  /// Masks the logit of a local `column`. `loadWord` gives the row's word of
-  /// the bits at an index, which has the type of `column` and is in bounds.
-  Expr apply(Expr logit, Expr column, function_ref<Expr(Expr)> loadWord) const;
-
-private:
-  VocabWindow window;
-  Expr fill;
-  Value bits;
-};
-
-/// The value and the index that `tok.topk` gives for a candidate.
-Expr getTopKValue(TopKOp op, Expr candidate);
-Expr getTopKIndex(const VocabWindow &window, Expr candidate);
-
 //===----------------------------------------------------------------------===//
-// Routing
+// Results whose length depends on the data
 //===----------------------------------------------------------------------===//
-
-/// A token's greatest logit, and the sum of `exp(logit - peak)`. Softmax only.
-struct SoftmaxTerms {
-  Expr peak;
-  Expr total;
-};
-
-/// Rounds to the router's `score_type`, if it has one, and returns an f32.
-Expr roundToScoreType(GroupedTopKOp op, Expr value);
-/// A score before it is rounded to the router's `score_type`.
-Expr getExactScore(Scoring scoring, Expr logit, SoftmaxTerms softmax);
-Expr getScore(GroupedTopKOp op, Expr logit, SoftmaxTerms softmax);
-/// The key of an expert's rank.
-Expr getRankKey(GroupedTopKOp op, Expr score, std::optional<Expr> bias);
-/// The key of a group's score, from those of its two best ranks.
-Expr getGroupKey(GroupedTopKOp op, Expr best, Expr second);
-/// `sumScores` gives the sum of the chosen scores, if it is needed.
-Expr getWeight(GroupedTopKOp op, Expr score, function_ref<Expr()> sumScores);
-
-//===----------------------------------------------------------------------===//
-// Packing
-//===----------------------------------------------------------------------===//
-
-Expr isRealToken(Expr maskElement);
-
-/// The slots that a row of `width` positions keeps for `length` real tokens.
-Expr getKeptSlots(UnpadPlanOp op, Expr length, Expr width);
-
-/// The global position of the first local token; `shardOffset` may be null.
-Expr getFirstPosition(Value shardOffset, Expr width);
 
 /// The entries of one segment of a result: its part of a static size, or else
 /// what `findFullest` says that the fullest needs.
@@ -128,35 +84,6 @@ Expr getSegmentCapacity(Emitter &e, Value result, int64_t segments,
 
 /// Limits a running `total` of `op` to its capacity, and reports one above it.
 Expr clampToCapacity(Operation *op, Expr total, Expr capacity);
-
-/// Checks the indices of one packing op and turns them into local positions.
-class SlotDecoder {
-public:
-  template <typename OpT>
-  SlotDecoder(Emitter &e, OpT op, Expr rows, Expr width)
-      : op(op), rows(rows), width(width), segments(op.getSegments()),
-        numSlots(e.dim(op.getIndices(), 0)),
-        firstPosition(getFirstPosition(op.getShardOffset(), width)) {}
-
-  struct Slot {
-    /// The index is -1.
-    Expr isSpare;
-    /// The index names a position. If neither holds, it is bad data.
-    Expr isLive;
-    Expr position;
-  };
-  /// Decodes `index`, the element of the indices at `slot`.
-  Slot decode(Expr slot, Expr index) const;
-
-  /// The row and column of a live position.
-  Exprs locate(Expr position) const;
-
-private:
-  Operation *op;
-  Expr rows, width;
-  int64_t segments;
-  Expr numSlots, firstPosition;
-};
 
 } // namespace mlir::tok
 

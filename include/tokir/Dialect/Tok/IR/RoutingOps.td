@@ -69,4 +69,45 @@ def Tok_GroupedTopKOp : Tok_Op<"grouped_topk", [Tok_ReifiesShapes]> {
   }];
 }
 
+def Tok_GroupedTopKGradOp : Tok_Op<"grouped_topk_grad",
+    [Tok_ReifiesShapes, AllElementTypesMatch<["logits", "result"]>]> {
+  let summary = "The gradient of the logits of a `tok.grouped_topk`";
+  let description = [{
+    Takes the gradient of the weights, the logits, and the ids that the router
+    chose. The choice has no gradient, so neither has the bias, and the grouping
+    attributes change nothing. The gradient passes straight through the rounding
+    to `score_type`. An id that names no expert is bad data.
+
+    ```mlir
+    func.func @backward(%grad: tensor<?x8xf32>, %logits: tensor<?x256xbf16>,
+                        %ids: tensor<?x8xi32>) -> tensor<?x256xbf16> {
+      %grad_logits = tok.grouped_topk_grad %grad, %logits, %ids
+          {top_k = 8, n_group = 8, topk_group = 4, scale = 2.5}
+          : (tensor<?x8xf32>, tensor<?x256xbf16>, tensor<?x8xi32>)
+          -> tensor<?x256xbf16>
+      return %grad_logits : tensor<?x256xbf16>
+    }
+    ```
+  }];
+  let arguments = (ins
+    Tok_TensorFromRank<1, Tok_Floats>:$grad_weights,
+    Tok_TensorFromRank<1, Tok_Floats>:$logits,
+    Tok_TensorFromRank<1, Tok_Ids>:$ids,
+    Tok_PositiveAttr:$top_k,
+    DefaultValuedOptionalAttr<Tok_IntAttr, "1">:$n_group,
+    DefaultValuedOptionalAttr<Tok_IntAttr, "1">:$topk_group,
+    DefaultValuedOptionalAttr<Tok_ScoringAttr,
+                              "::mlir::tok::Scoring::Sigmoid">:$scoring,
+    DefaultValuedOptionalAttr<Tok_GroupScoreAttr,
+                              "::mlir::tok::GroupScore::Top2Sum">:$group_score,
+    DefaultValuedOptionalAttr<BoolAttr, "true">:$renormalize,
+    DefaultValuedOptionalAttr<Tok_FloatAttr, "1.0">:$scale,
+    OptionalAttr<TypeAttrOf<AnyTypeOf<Tok_Floats>>>:$score_type);
+  let results = (outs Tok_Tensor<Tok_Floats>:$result);
+
+  let extraClassDeclaration = [{
+    int64_t getNumExperts() { return getLogits().getType().getShape().back(); }
+  }];
+}
+
 #endif // TOKIR_DIALECT_TOK_IR_ROUTINGOPS_TD

@@ -24,8 +24,11 @@ class Tok_Op<string mnemonic, list<Trait> traits = []>
   let hasVerifier = 1;
 }
 
+class Tok_VocabOpBase<string mnemonic, list<Trait> traits = []>
+    : Tok_Op<mnemonic, traits # [VocabOpInterface, Tok_ReifiesShapes]>;
+
 class Tok_VocabOp<string mnemonic, list<Trait> traits = []>
-    : Tok_Op<mnemonic, traits # [VocabOpInterface, Tok_ReifiesShapes]> {
+    : Tok_VocabOpBase<mnemonic, traits> {
   let hasFolder = 1;
 }
 

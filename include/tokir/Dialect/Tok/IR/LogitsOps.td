@@ -1,0 +1,170 @@
+//===- LogitsOps.td - Masks, top-k and the loss ------------*- tablegen -*-===//
+
+#ifndef TOKIR_DIALECT_TOK_IR_LOGITSOPS_TD
+#define TOKIR_DIALECT_TOK_IR_LOGITSOPS_TD
+
+include "tokir/Dialect/Tok/IR/TokOpBase.td"
+
+class Tok_MaskOp<string mnemonic>
+    : Tok_VocabOp<mnemonic, [AllElementTypesMatch<["logits", "result"]>]> {
+  let results = (outs Tok_Tensor<Tok_Floats>:$result);
+  let extraClassDeclaration = [{
+    /// What a masked column becomes, in the element type.
+    ::mlir::TypedAttr getFillValue();
+  }];
+}
+
+def Tok_VocabMaskOp : Tok_MaskOp<"vocab_mask"> {
+  let summary = "Masks the columns that pad a vocabulary";
+  let description = [{
+    `result[..., j] = j < vocab_size ? logits[..., j] : fill`.
+
+    `fill` is -inf unless given, and a finite one is clamped to the range of the
+    element type. Where nothing else reads the logits, and they are an
+    intermediate value or a donated argument, only the masked columns are
+    written.
+
+    ```mlir
+    func.func @mask(%logits: tensor<?x152064xf32>) -> tensor<?x152064xf32> {
+      %masked = tok.vocab_mask %logits {vocab_size = 151936}
+          : (tensor<?x152064xf32>) -> tensor<?x152064xf32>
+      return %masked : tensor<?x152064xf32>
+    }
+    ```
+  }];
+  let arguments = (ins
+    Tok_TensorFromRank<1, Tok_Floats>:$logits,
+    Variadic<Index>:$shard_operands,
+    OptionalAttr<Tok_CountAttr>:$vocab_size,
+    OptionalAttr<Tok_FloatAttr>:$fill);
+}
+
+def Tok_TokenMaskOp : Tok_MaskOp<"token_mask"> {
+  let summary = "Masks the tokens that a grammar forbids";
+  let description = [{
+    `result[..., j]` is `logits[..., j]` if bit `j % 32` of `bits[..., j / 32]` is
+    set, and `fill` otherwise.
+
+    Columns that the words do not reach are masked, as are those from
+    `vocab_size` on, if it is given. `fill` is as for `tok.vocab_mask`. A shard
+    takes the whole row of words.
+
+    ```mlir
+    func.func @constrain(%logits: tensor<4x1000xf16>, %bits: tensor<4x32xi32>)
+        -> tensor<4x1000xf16> {
+      %allowed = tok.token_mask %logits, %bits
+          : (tensor<4x1000xf16>, tensor<4x32xi32>) -> tensor<4x1000xf16>
+      return %allowed : tensor<4x1000xf16>
+    }
+    ```
+  }];
+  let arguments = (ins
+    Tok_TensorFromRank<1, Tok_Floats>:$logits,
+    Tok_TensorFromRank<1, [I32]>:$bits,
+    Variadic<Index>:$shard_operands,
+    OptionalAttr<Tok_CountAttr>:$vocab_size,
+    OptionalAttr<Tok_FloatAttr>:$fill);
+}
+
+def Tok_TopKOp : Tok_VocabOp<"topk",
+    [AllElementTypesMatch<["input", "values"]>]> {
+  let summary = "Finds the k best values of each row";
+  let description = [{
+    `indices[..., i]` is the column of the i-th best value in `input[..., :]`, and
+    `values[..., i]` is that value, with +0 for -0.
+
+    Columns from `vocab_size` on are excluded, and at least `k` must remain. A
+    shard may have fewer: it gives index -1 and value -inf for the rest.
+
+    ```mlir
+    func.func @best(%logits: tensor<?x50304xbf16>)
+        -> (tensor<?x5xbf16>, tensor<?x5xi32>) {
+      %values, %indices = tok.topk %logits {k = 5, vocab_size = 50257}
+          : (tensor<?x50304xbf16>) -> (tensor<?x5xbf16>, tensor<?x5xi32>)
+      return %values, %indices : tensor<?x5xbf16>, tensor<?x5xi32>
+    }
+    ```
+  }];
+  let arguments = (ins
+    Tok_TensorFromRank<1, Tok_Floats>:$input,
+    Variadic<Index>:$shard_operands,
+    Tok_PositiveAttr:$k,
+    OptionalAttr<Tok_CountAttr>:$vocab_size);
+  let results = (outs
+    Tok_Tensor<Tok_Floats>:$values,
+    Tok_Tensor<[I32]>:$indices);
+}
+
+defvar Tok_LossAttrs = (ins
+  OptionalAttr<Tok_CountAttr>:$vocab_size,
+  DefaultValuedOptionalAttr<Tok_IntAttr, "-100">:$ignore_index,
+  DefaultValuedOptionalAttr<Tok_FloatAttr, "0.0">:$label_smoothing);
+
+def Tok_CrossEntropyOp : Tok_VocabOpBase<"cross_entropy"> {
+  let summary = "The cross entropy of each token's logits and target";
+  let description = [{
+    `logsumexp = log(sum over j of exp(logits[..., j]))` and
+    `loss = sum over j of q[j] * (logsumexp - logits[..., j])`, where `q` spreads
+    `label_smoothing` evenly and puts the rest on the target.
+
+    Columns from `vocab_size` on are excluded. The loss is zero where the target is
+    `ignore_index`; any other must lie in `[0, vocab_size)`. A logit of -inf makes
+    the loss +inf if its `q` is positive, and adds nothing otherwise.
+
+    A shard takes both sums over its own columns. The whole loss is then the sum of
+    each shard's `loss + w * (whole logsumexp - logsumexp)`, `w` being its part of
+    `q`. An optional third result keeps that exact for large logits: it is what
+    rounding to f32 took from `logsumexp`.
+
+    ```mlir
+    func.func @loss(%logits: tensor<?x50304xbf16>, %targets: tensor<?xi64>)
+        -> (tensor<?xf32>, tensor<?xf32>) {
+      %loss, %logsumexp = tok.cross_entropy %logits, %targets {vocab_size = 50257}
+          : (tensor<?x50304xbf16>, tensor<?xi64>) -> (tensor<?xf32>, tensor<?xf32>)
+      return %loss, %logsumexp : tensor<?xf32>, tensor<?xf32>
+    }
+    ```
+  }];
+  let arguments = !con((ins
+    Tok_TensorFromRank<1, Tok_Floats>:$logits,
+    Tok_Tensor<Tok_Ids>:$targets,
+    Variadic<Index>:$shard_operands), Tok_LossAttrs);
+  let results = (outs
+    Tok_Tensor<[F32]>:$loss,
+    Tok_Tensor<[F32]>:$logsumexp,
+    Optional<Tok_Tensor<[F32]>>:$remainder);
+}
+
+def Tok_CrossEntropyGradOp : Tok_VocabOpBase<"cross_entropy_grad",
+    [AllElementTypesMatch<["logits", "result"]>]> {
+  let summary = "The gradient of the logits of a `tok.cross_entropy`";
+  let description = [{
+    `result[..., j] = grad_loss * (exp(logits[..., j] - logsumexp) - q[j])`.
+
+    It is zero in the columns from `vocab_size` on, and for an ignored target
+    whatever `grad_loss` holds. A shard takes the whole row's `logsumexp`. The
+    result overwrites logits that are donated or intermediate, if nothing reads
+    them later.
+
+    ```mlir
+    func.func @backward(%grad: tensor<?xf32>, %logits: tensor<?x50304xbf16>,
+                        %targets: tensor<?xi64>, %logsumexp: tensor<?xf32>)
+        -> tensor<?x50304xbf16> {
+      %grad_logits = tok.cross_entropy_grad %grad, %logits, %targets, %logsumexp
+          {vocab_size = 50257}
+          : (tensor<?xf32>, tensor<?x50304xbf16>, tensor<?xi64>, tensor<?xf32>)
+          -> tensor<?x50304xbf16>
+      return %grad_logits : tensor<?x50304xbf16>
+    }
+    ```
+  }];
+  let arguments = !con((ins
+    Tok_Tensor<Tok_Floats>:$grad_loss,
+    Tok_TensorFromRank<1, Tok_Floats>:$logits,
+    Tok_Tensor<Tok_Ids>:$targets,
+    Tok_Tensor<[F32]>:$logsumexp,
+    Variadic<Index>:$shard_operands), Tok_LossAttrs);
+  let results = (outs Tok_Tensor<Tok_Floats>:$result);
+}
+
+#endif // TOKIR_DIALECT_TOK_IR_LOGITSOPS_TD

@@ -1,0 +1,48 @@
+//===- InPlace.cpp - Schedules that overwrite an operand ------------------===//
+
+#include "Schedules/InPlace.h"
+#include "PassDetail.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+/// Bufferization takes a tensor that nothing reads any more for free space. It
+/// cannot see that a schedule has left its result there.
+static bool isUsedAsDestination(Value tensor) {
+  return llvm::any_of(tensor.getUses(), [](OpOperand &use) {
+    auto user = dyn_cast<DestinationStyleOpInterface>(use.getOwner());
+    return user && user.isDpsInit(&use);
+  });
+}
+
+Expr tok::takeBuffer(Emitter &e, Value tensor) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  if (isUsedAsDestination(tensor))
+    tensor =
+        bufferization::AllocTensorOp::create(e, type, ValueRange(), tensor);
+  // The region keeps folding from handing over another schedule's result, which
+  // may have more readers.
+  auto opaque = scf::ExecuteRegionOp::create(e, type);
+  {
+    OpBuilder::InsertionGuard guard(e);
+    e.createBlock(&opaque.getRegion());
+    scf::YieldOp::create(e, tensor);
+  }
+  auto packed = MemRefType::get(type.getShape(), type.getElementType());
+  return e.emit<bufferization::ToBufferOp>(packed, opaque.getResult(0));
+}
+
+bool tok::isSpentBy(Value tensor, Operation *op) {
+  auto function = dyn_cast<func::FuncOp>(op->getParentOp());
+  auto argument = dyn_cast<BlockArgument>(tensor);
+  bool isOwned = argument ? function && argument.getOwner()->isEntryBlock() &&
+                                function.getArgAttr(argument.getArgNumber(),
+                                                    TokDialect::kDonateAttrName)
+                          : isa<linalg::LinalgOp>(tensor.getDefiningOp());
+  return isOwned && tensor.getParentBlock() == op->getBlock() &&
+         llvm::none_of(tensor.getUsers(), [&](Operation *user) {
+           return !isa<tensor::DimOp>(user) &&
+                  op->isBeforeInBlock(
+                      op->getBlock()->findAncestorOpInBlock(*user));
+         });
+}

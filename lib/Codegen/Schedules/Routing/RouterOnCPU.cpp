@@ -1,0 +1,335 @@
+//===- RouterOnCPU.cpp - Expert routing on a CPU --------------------------===//
+//
+// Each lane of a vector takes one token, so that selection needs no operation
+// across lanes and no branch. A tile of tokens is transposed into scratch, with
+// a vector for each expert. The experts then pass, one by one, through a sorted
+// list of the best so far, which stays in registers. A call with one token
+// fills the lanes with its experts while it scores them.
+//
+// Bare keys take a fraction of that work, since a sorting network can merge
+// them into the list in batches. So where there are many experts, each id first
+// rides in the low bits of its key, which yields a shortlist. Only that goes
+// through the exact list, unless the lost bits could have mattered.
+//
+//===----------------------------------------------------------------------===//
+
+#include "CPU/Tasks.h"
+#include "PassDetail.h"
+#include "Schedules/Routing/Routing.h"
+#include "Schedules/SortingNetwork.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+/// These bound the scratch on the stack, and the unrolled lists.
+static constexpr int64_t kMaxExperts = 2048;
+static constexpr int64_t kMaxListLength = 64;
+
+/// How much longer than k the shortlist is.
+static constexpr int64_t kShortlistMargin = 3;
+/// The keys that are merged into it at once. More would not fit in registers.
+static constexpr int64_t kBatchSize = 8;
+
+/// Transposes a square of vectors, as one interleaves a deck of cards.
+static Exprs transpose(Emitter &e, Exprs rows) {
+  int64_t width = rows.size(), half = width / 2;
+  for (int64_t span = 1; span < width; span *= 2) {
+    Exprs next;
+    for (int64_t i : llvm::seq(width)) {
+      auto mask = llvm::map_to_vector(llvm::seq(width), [&](int64_t lane) {
+        return i % 2 * half + lane / 2 + lane % 2 * width;
+      });
+      next.push_back(
+          e.emit<vector::ShuffleOp>(rows[i / 2], rows[i / 2 + half], mask));
+    }
+    rows = next;
+  }
+  return rows;
+}
+
+/// Inserts into a list of keys, best first, that their ids follow. Of equal
+/// keys, the earlier to arrive stays ahead.
+static Exprs insertSorted(ArrayRef<Expr> list, Expr key, Expr id) {
+  size_t length = list.size() / 2;
+  ArrayRef<Expr> keys = list.take_front(length), ids = list.take_back(length);
+  Exprs next = {max(keys.front(), key)};
+  for (size_t i : llvm::seq<size_t>(1, length))
+    next.push_back(min(max(keys[i], key), keys[i - 1]));
+  for (size_t i : llvm::seq(length)) {
+    Expr own = select(key > keys[i], id, ids[i]);
+    next.push_back(i == 0 ? own : select(key > keys[i - 1], ids[i - 1], own));
+  }
+  return next;
+}
+
+namespace {
+class RouterTask {
+public:
+  RouterTask(Emitter &e, GroupedTopKOp op, int64_t width, Expr logits,
+             Expr bias)
+      : e(e), op(op), width(width), experts(op.getNumExperts()),
+        groups(op.getGrouping()), logits(logits), bias(bias),
+        scores(allocate(experts, e.getF32Type())),
+        keys(allocate(experts, e.getI32Type())),
+        groupKeys(allocate(groups.count, e.getI32Type())),
+        ids(allocate(op.getTopK() + kShortlistMargin, e.getI32Type())),
+        weights(allocate(op.getTopK(), e.getF32Type())) {}
+
+  /// Routes the `count` tokens from `first`, which fill at most one vector.
+  void routeTile(Expr first, Expr count, const SelectionResults &results) {
+    // A softmax would have to add its terms in another order.
+    Expr isAlone =
+        (results.getNumRows() == 1) &
+        e.i1(op.getScoring() != Scoring::Softmax && experts >= width);
+    if (isAlone.getConstant() != 0)
+      e.when(isAlone, [&] { scoreOnlyToken(); });
+    e.when(~isAlone, [&] { scoreTile(first, count); });
+    if (groups.count > 1)
+      excludeDroppedGroups();
+    chooseExperts();
+    Expr total = gatherScores();
+    e.loop(0, op.getTopK(), 1, [&](Expr rank) {
+      Value weight = getWeight(op, load(weights, rank), [&] { return total; });
+      e.loop(0, count, 1, [&](Expr lane) {
+        results.store(first + lane, rank,
+                      e.emit<vector::ExtractOp>(weight, lane.folded()),
+                      e.load(ids, {rank, lane}));
+      });
+    });
+  }
+
+private:
+  Expr allocate(int64_t rows, Type type) {
+    return allocateScratch(e, {rows, width}, type);
+  }
+  Expr load(Expr scratch, Expr row) {
+    return e.loadVector(scratch, {row, 0}, width, /*isAligned=*/true);
+  }
+  void store(Expr vector, Expr scratch, Expr row) {
+    e.storeVector(vector, scratch, {row, 0}, /*isAligned=*/true);
+  }
+  Expr splat(Expr scalar) {
+    return scalar.as(e, VectorType::get(width, scalar.getType()));
+  }
+
+  /// Leaves the logits where their scores will go.
+  void loadLogits(Expr first, Expr count) {
+    // Spare lanes repeat the last token.
+    Exprs rows = llvm::map_to_vector<4>(llvm::seq(width), [&](int64_t lane) {
+      return (first + min(lane, count - 1)) * experts;
+    });
+    if (experts < width) {
+      e.loop(0, experts, 1, [&](Expr expert) {
+        auto get = [&](int64_t i) { return e.load(logits, rows[i] + expert); };
+        store(e.makeVector(width, get).toF32(), scores, expert);
+      });
+      return;
+    }
+    e.loop(0, experts, width, [&](Expr start) {
+      Expr expert = min(start, experts - width);
+      Exprs square = llvm::map_to_vector<4>(rows, [&](Expr row) {
+        return e.loadVector(logits, row + expert, width).toF32();
+      });
+      for (auto [i, column] : llvm::enumerate(transpose(e, square)))
+        store(column, scores, expert + i);
+    });
+  }
+
+  /// Replaces the logits with a softmax's numerators, and returns their sum.
+  Expr exponentiate() {
+    // A NaN need not become the peak: it reaches every score through the sum.
+    auto keepPeak = [&](Expr expert, ArrayRef<Expr> peak) -> Exprs {
+      Expr logit = load(scores, expert);
+      return {select(logit > peak[0], logit, peak[0])};
+    };
+    Expr lowest = splat(e.f32(-std::numeric_limits<float>::infinity()));
+    Expr peak = e.loop(0, experts, 1, lowest, keepPeak)[0];
+    auto add = [&](Expr expert, ArrayRef<Expr> total) -> Exprs {
+      Expr numerator = exp(load(scores, expert) - peak);
+      store(numerator, scores, expert);
+      return {total[0] + numerator};
+    };
+    return e.loop(0, experts, 1, splat(e.f32(0)), add)[0];
+  }
+
+  void scoreTile(Expr first, Expr count) {
+    loadLogits(first, count);
+    bool isSoftmax = op.getScoring() == Scoring::Softmax;
+    Expr total = isSoftmax ? exponentiate() : Expr();
+    rankExperts([&](Expr expert) {
+      e.prefetch(logits, (first + width) * experts + expert * width);
+      Expr x = load(scores, expert);
+      Expr score =
+          isSoftmax ? roundToScoreType(op, x / total) : getScore(op, x, {});
+      store(score, scores, expert);
+      return score;
+    });
+  }
+
+  /// Scores an expert in each lane, and then copies each score to all lanes.
+  void scoreOnlyToken() {
+    e.loop(0, experts, width, [&](Expr start) {
+      Expr first = min(start, experts - width);
+      Expr own = getScore(op, e.loadVector(logits, first, width), {});
+      for (int64_t lane : llvm::seq(width))
+        store(splat(e.extract(own, lane)), scores, first + lane);
+    });
+    rankExperts([&](Expr expert) { return load(scores, expert); });
+  }
+
+  /// Fills in the keys of the experts and of the groups.
+  void rankExperts(function_ref<Expr(Expr expert)> findScore) {
+    e.loop(0, groups.count, 1, [&](Expr group) {
+      auto rankExpert = [&](Expr expert, ArrayRef<Expr> top) -> Exprs {
+        Expr score = findScore(expert);
+        std::optional<Expr> ownBias;
+        if (op.getBias())
+          ownBias = e.load(bias, expert);
+        Expr key = getRankKey(op, score, ownBias);
+        store(key, keys, expert);
+        return {max(top[0], key), max(top[1], min(top[0], key))};
+      };
+      Exprs top = forEachExpert(group, makeEmptyList(1), rankExpert);
+      if (groups.count > 1)
+        store(getGroupKey(op, top[0], top[1]), groupKeys, group);
+    });
+  }
+
+  Exprs forEachExpert(Expr group, ArrayRef<Expr> initial,
+                      function_ref<Exprs(Expr, ArrayRef<Expr>)> body) {
+    return e.loop(group * groups.size, (group + 1) * groups.size, 1, initial,
+                  body);
+  }
+
+  Exprs makeEmptyList(int64_t length) {
+    return Exprs(2 * length, splat(e.i32(kExcludedKey)));
+  }
+
+  void excludeDroppedGroups() {
+    Exprs kept = e.loop(0, groups.count, 1, makeEmptyList(groups.kept),
+                        [&](Expr group, ArrayRef<Expr> list) {
+                          return insertSorted(list, load(groupKeys, group),
+                                              group.toI32());
+                        });
+    e.loop(0, groups.count, 1, [&](Expr group) {
+      Expr key = load(groupKeys, group), worst = kept[groups.kept - 1];
+      Expr isKept =
+          (key > worst) | ((key == worst) & (group.toI32() <= kept.back()));
+      store(select(isKept, e.i32(std::numeric_limits<int32_t>::max()),
+                   kExcludedKey),
+            groupKeys, group);
+    });
+    // A loop of its own hides the select from LLVM, which would make it a
+    // masked store. Those are slow on AMD's AVX2 processors.
+    e.loop(0, groups.count, 1, [&](Expr group) {
+      Expr ceiling = load(groupKeys, group);
+      forEachExpert(group, {}, [&](Expr expert, ArrayRef<Expr>) {
+        store(min(load(keys, expert), ceiling), keys, expert);
+        return Exprs();
+      });
+    });
+  }
+
+  /// Leaves a shortlist in `ids`, and returns whether it surely holds the best
+  /// experts of every token.
+  Expr makeShortlist(int64_t length) {
+    int64_t idBits = llvm::PowerOf2Ceil(experts) - 1;
+    auto offer = [&](Expr first, int64_t count, ArrayRef<Expr> list) {
+      Exprs batch = llvm::map_to_vector<4>(llvm::seq(count), [&](int64_t i) {
+        return (load(keys, first + i) | idBits) - (first + i).toI32();
+      });
+      Exprs merged = mergeKeys(list, sortKeys(batch));
+      merged.truncate(length);
+      return merged;
+    };
+    int64_t spare = experts % kBatchSize;
+    Exprs empty(length, splat(e.i32(kExcludedKey)));
+    Exprs list =
+        e.loop(spare, experts, kBatchSize, offer(e.index(0), spare, empty),
+               [&](Expr first, ArrayRef<Expr> list) {
+                 return offer(first, kBatchSize, list);
+               });
+    for (auto [rank, tagged] : llvm::enumerate(list))
+      store(~tagged & idBits, ids, rank);
+    Value isClear = (list[op.getTopK() - 1] | idBits) != (list.back() | idBits);
+    return e.emit<vector::ReductionOp>(vector::CombiningKind::AND, isClear);
+  }
+
+  /// Leaves the best of `count` keys and ids, which `get` gives, in `ids`.
+  void chooseAmong(int64_t count, function_ref<Exprs(Expr)> get) {
+    int64_t k = op.getTopK();
+    Exprs best =
+        e.loop(0, count, 1, makeEmptyList(k), [&](Expr i, ArrayRef<Expr> list) {
+          Exprs offered = get(i);
+          return insertSorted(list, offered[0], offered[1]);
+        });
+    for (int64_t rank : llvm::seq(k))
+      store(best[k + rank], ids, rank);
+  }
+
+  void chooseExperts() {
+    auto chooseAmongAll = [&] {
+      chooseAmong(experts, [&](Expr expert) -> Exprs {
+        return {load(keys, expert), expert.toI32()};
+      });
+    };
+    int64_t length = op.getTopK() + kShortlistMargin;
+    if (experts < 8 * length)
+      return chooseAmongAll();
+    Expr isEnough = makeShortlist(length);
+    e.when(~isEnough, chooseAmongAll);
+    e.when(isEnough, [&] {
+      chooseAmong(length, [&](Expr rank) -> Exprs {
+        return {gather(keys, rank), load(ids, rank)};
+      });
+    });
+  }
+
+  /// For each token, the element of `scratch` for its expert at `rank`.
+  Expr gather(Expr scratch, Expr rank) {
+    return e.makeVector(width, [&](int64_t lane) {
+      return e.load(scratch, {e.load(ids, {rank, lane}).toIndex(), lane});
+    });
+  }
+
+  /// Leaves the chosen scores where their weights will go, and sums them.
+  Expr gatherScores() {
+    auto add = [&](Expr rank, ArrayRef<Expr> total) -> Exprs {
+      Expr chosen = gather(scores, rank);
+      store(chosen, weights, rank);
+      return {total[0] + chosen};
+    };
+    return e.loop(0, op.getTopK(), 1, splat(e.f32(0)), add)[0];
+  }
+
+  Emitter &e;
+  GroupedTopKOp op;
+  int64_t width, experts;
+  GroupedTopKOp::Grouping groups;
+  Expr logits, bias;
+  /// Scratch, with a vector for each expert, group or rank.
+  Expr scores, keys, groupKeys, ids, weights;
+};
+} // namespace
+
+bool tok::fitsOnCPU(GroupedTopKOp op) {
+  return op.getNumExperts() <= kMaxExperts &&
+         std::max(op.getTopK(), op.getGrouping().kept) <= kMaxListLength;
+}
+
+Exprs tok::scheduleOnCPU(Emitter &e, GroupedTopKOp op, int64_t width) {
+  Expr logits = e.flatten(e.toBuffer(op.getLogits()));
+  Expr bias = op.getBias() ? e.toBuffer(op.getBias()) : Expr();
+  SelectionResults results(e, op, op.getLogits(), op.getTopK());
+  Expr tokens = results.getNumRows();
+
+  // A score takes about as long as eight elements take to move.
+  int64_t tileCost = 8 * width * op.getNumExperts();
+  emitTasks(e, ceilDiv(tokens, width), tileCost, [&](Expr begin, Expr end) {
+    RouterTask task(e, op, width, logits, bias);
+    e.loop(begin * width, end * width, width, [&](Expr first) {
+      task.routeTile(first, min(tokens - first, width), results);
+    });
+  });
+  return results.toTensors();
+}

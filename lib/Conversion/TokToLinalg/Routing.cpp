@@ -1,0 +1,110 @@
+//===- Routing.cpp - Routing as repeated reductions -----------------------===//
+
+#include "Dialect/Tok/Utils/Routing.h"
+#include "Lowerings.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+static Expr sumRows(Emitter &e, Value input,
+                    function_ref<Expr(ArrayRef<Expr>, Expr)> term) {
+  auto add = [&](ArrayRef<Expr> at, Expr x, ArrayRef<Expr> sum) -> Exprs {
+    return {sum[0] + term(at, x)};
+  };
+  return e.reduceRows(input, e.f32(0), add)[0];
+}
+
+static Expr scoreExperts(Emitter &e, GroupedTopKOp op) {
+  Value logits = op.getLogits();
+  Expr peaks, totals;
+  bool isSoftmax = op.getScoring() == Scoring::Softmax;
+  if (isSoftmax) {
+    auto keepPeak = [](ArrayRef<Expr>, Expr x, ArrayRef<Expr> peak) -> Exprs {
+      return {max(peak[0], x.toF32())};
+    };
+    Expr lowest = e.f32(-std::numeric_limits<float>::infinity());
+    peaks = e.reduceRows(logits, lowest, keepPeak)[0];
+    totals = sumRows(e, logits, [&](ArrayRef<Expr> at, Expr x) {
+      return exp(x.toF32() - e.load(peaks, at.drop_back()));
+    });
+  }
+  return e.map(logits, e.getF32Type(), [&](ArrayRef<Expr> at, Expr x) {
+    SoftmaxTerms terms;
+    if (isSoftmax)
+      terms = {e.load(peaks, at.drop_back()), e.load(totals, at.drop_back())};
+    return getScore(op, x, terms);
+  });
+}
+
+/// A candidate for each group, from the keys of the experts' ranks.
+static Expr scoreGroups(Emitter &e, GroupedTopKOp op, Value keys) {
+  GroupedTopKOp::Grouping groups = op.getGrouping();
+  auto body = [&](ArrayRef<Expr> at, ArrayRef<Expr>) {
+    auto keepTwo = [&](Expr i, ArrayRef<Expr> top) -> Exprs {
+      Expr key = e.load(keys, withLast(at, at.back() * groups.size + i));
+      return {max(top[0], key), max(top[1], min(top[0], key))};
+    };
+    Expr none = e.i32(kExcludedKey);
+    Exprs top = e.loop(0, groups.size, 1, {none, none}, keepTwo);
+    return makeCandidate(getGroupKey(op, top[0], top[1]), at.back());
+  };
+  return e.generate(withLast(e.dims(keys), groups.count), e.getI64Type(), {},
+                    body);
+}
+
+static Expr chooseExperts(Emitter &e, GroupedTopKOp op, Value scores) {
+  Expr keys = e.map(scores, e.getI32Type(), [&](ArrayRef<Expr> at, Expr score) {
+    std::optional<Expr> bias;
+    if (op.getBias())
+      bias = e.load(op.getBias(), at.back());
+    return getRankKey(op, score, bias);
+  });
+
+  GroupedTopKOp::Grouping groups = op.getGrouping();
+  Expr allGroups, keptGroups;
+  if (groups.count > 1) {
+    allGroups = scoreGroups(e, op, keys);
+    keptGroups = selectBest(e, allGroups, groups.kept);
+  }
+  Expr candidates =
+      e.map(keys, e.getI64Type(), [&](ArrayRef<Expr> at, Expr key) {
+        Expr candidate = makeCandidate(key, at.back());
+        if (groups.count == 1)
+          return candidate;
+        Expr group = e.load(allGroups, withLast(at, at.back() / groups.size));
+        Expr worstKept = e.load(keptGroups, withLast(at, groups.kept - 1));
+        return select(group >= worstKept, candidate, kNoCandidate);
+      });
+  return e.map(selectBest(e, candidates, op.getTopK()), e.getI32Type(),
+               [](ArrayRef<Expr>, Expr c) { return getCandidatePosition(c); });
+}
+
+static Exprs lowerGroupedTopK(Emitter &e, GroupedTopKOp op) {
+  Expr scores = scoreExperts(e, op);
+  Expr ids = chooseExperts(e, op, scores);
+  auto scoreOf = [&](ArrayRef<Expr> at, Expr id) {
+    return e.load(scores, withLast(at, id.toIndex()));
+  };
+  Expr totals = sumRows(e, ids, scoreOf);
+  Expr weights = e.map(ids, getElementTypeOrSelf(op.getWeights()),
+                       [&](ArrayRef<Expr> at, Expr id) {
+                         return getWeight(op, scoreOf(at, id), [&] {
+                           return e.load(totals, at.drop_back());
+                         });
+                       });
+  return {weights, ids};
+}
+
+static Exprs lowerRouterGrad(Emitter &e, GroupedTopKGradOp op) {
+  LogitSums sums;
+  if (op.getScoring() == Scoring::Softmax)
+    sums = sumLogits(e, op.getLogits(), op.getNumExperts());
+  return {buildRouterGrad(e, op, {sums.peak, sums.total})};
+}
+
+void tok::populateRoutingLowerings(RewritePatternSet &patterns) {
+  addLowering<GroupedTopKOp, lowerGroupedTopK>(patterns);
+  addLowering<GroupedTopKGradOp, lowerRouterGrad>(patterns);
+}

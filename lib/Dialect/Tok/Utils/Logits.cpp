@@ -1,0 +1,142 @@
+//===- Logits.cpp - What masks, top-k and the loss do ---------------------===//
+
+#include "Dialect/Tok/Utils/Logits.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+static constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+//===----------------------------------------------------------------------===//
+// Masks and top-k
+//===----------------------------------------------------------------------===//
+
+ColumnMask::ColumnMask(Emitter &e, VocabMaskOp op)
+    : window(e, op, e.dim(op.getLogits(), -1)),
+      fill(e.constant(op.getFillValue())) {}
+
+ColumnMask::ColumnMask(Emitter &e, TokenMaskOp op)
+    : window(e, op, e.dim(op.getLogits(), -1)),
+      fill(e.constant(op.getFillValue())), bits(op.getBits()) {
+  window.realCount =
+      clamp(e.dim(bits, -1) * 32 - window.offset, 0, window.realCount);
+}
+
+Expr ColumnMask::apply(Expr logit, Expr column,
+                       function_ref<Expr(Expr)> loadWord) const {
+  Type type = column.getElementType();
+  Expr count = window.realCount.to(type);
+  Expr keeps = column < count;
+  if (bits) {
+    // Clamping keeps the load in bounds without a branch for each column.
+    auto testBit = [&] {
+      Expr global = window.offset.to(type) + min(column, count - 1);
+      Expr bit = loadWord(global >> 5) >> (global.toI32() & 31);
+      return keeps & ((bit & 1) != 0);
+    };
+    keeps = logit.getEmitter().whenElse(count > 0, testBit, keeps);
+  }
+  return select(keeps, logit, fill);
+}
+
+Expr tok::getTopKValue(TopKOp op, Expr candidate) {
+  return select(candidate == kNoCandidate,
+                -std::numeric_limits<double>::infinity(),
+                fromKey(getCandidateKey(candidate)))
+      .to(getElementTypeOrSelf(op.getValues()));
+}
+
+Expr tok::getTopKIndex(const VocabWindow &window, Expr candidate) {
+  return select(candidate == kNoCandidate, -1,
+                getCandidatePosition(candidate) + window.offset.toI32());
+}
+
+//===----------------------------------------------------------------------===//
+// Cross entropy
+//===----------------------------------------------------------------------===//
+
+static Expr getSum(Expr lhs, Expr rhs) { return lhs + rhs; }
+
+/// One instruction, unlike `max`. A NaN that it drops still reaches the total.
+static Expr getGreater(Expr lhs, Expr rhs) {
+  return select(lhs > rhs, lhs, rhs);
+}
+
+LogitSums LogitSums::ofNothing(Emitter &e) {
+  return {e.f32(std::numeric_limits<float>::lowest()), e.f32(0), e.f32(0),
+          e.f32(0)};
+}
+
+LogitSums LogitSums::raisePeak(Expr newPeak) const {
+  Expr rise = newPeak - peak;
+  return {newPeak, total * exp(-rise),
+          gaps + select(count > 0, count * rise, 0.0), count};
+}
+
+LogitSums LogitSums::add(Expr logits) const {
+  Expr values = logits.toF32();
+  LogitSums sums =
+      raisePeak(getGreater(combineLanes(values, getGreater), peak));
+  Expr shifted = values - sums.peak;
+  return {sums.peak, sums.total + combineLanes(exp(shifted), getSum),
+          sums.gaps - combineLanes(shifted, getSum), count + getWidth(values)};
+}
+
+LogitSums LogitSums::merge(AllReduce allReduce, bool needsGaps) const {
+  LogitSums sums = raisePeak(allReduce(peak, getGreater));
+  sums.total = allReduce(sums.total, getSum);
+  if (needsGaps)
+    sums.gaps = allReduce(sums.gaps, getSum);
+  return sums;
+}
+
+LossTarget::LossTarget(Operation *op, int64_t ignoreIndex, double smoothing,
+                       const VocabWindow &window, Expr target)
+    : smoothing(smoothing), realCount(window.realCount) {
+  target = target.toIndex();
+  Expr isIgnored = target == ignoreIndex;
+  std::string message = "target {} is outside the vocabulary";
+  if (std::optional<int64_t> size = window.vocabSize.getConstant())
+    message += " of " + std::to_string(*size) + " columns";
+  Expr isValid = inRange(target, window.vocabSize);
+  live = check(op, isIgnored | isValid, target, message) & ~isIgnored;
+  column = target - window.offset;
+  isOwned = live & inRange(column, realCount);
+  share = smoothing == 0 ? target.getEmitter().f32(0)
+                         : smoothing / countToF32(window.vocabSize);
+}
+
+Expr LossTarget::getWeight() const {
+  Expr spread = select(live, share * countToF32(realCount), 0.0);
+  return select(isOwned, spread + (1 - smoothing), spread);
+}
+
+Exprs LossTarget::getLoss(const LogitSums &sums,
+                          function_ref<Expr(Expr)> loadLogit) const {
+  Emitter &e = live.getEmitter();
+  // The peak is never added and taken away again, which would cost the digits
+  // of a small loss. A term whose weight is zero is left out, for it may be
+  // inf.
+  Expr logTotal = log(sums.total), weight = getWeight();
+  Expr loss = weight * logTotal;
+  if (smoothing < 1) {
+    auto getGap = [&] { return sums.peak - loadLogit(column).toF32(); };
+    loss = loss + e.whenElse(isOwned, getGap, e.f32(0)) * (1 - smoothing);
+  }
+  if (smoothing > 0)
+    loss = loss + share * sums.gaps;
+
+  Expr isEmpty = sums.total == 0, logsumexp = sums.peak + logTotal;
+  return {select(weight > 0, select(isEmpty, kInfinity, loss), 0.0), logsumexp,
+          select(isEmpty, 0.0, sums.peak - logsumexp + logTotal)};
+}
+
+Expr LossTarget::getGradient(Expr gradLoss, Expr logsumexp, Expr logit,
+                             Expr isTarget) const {
+  Expr shift = select(logsumexp == -kInfinity, 0.0, logsumexp);
+  Expr excess = exp(logit.toF32() - shift) - share;
+  excess = select(isTarget, excess - (1 - smoothing), excess);
+  return (excess * gradLoss.toF32()).to(logit.getElementType());
+}

@@ -1,0 +1,100 @@
+//===- Logits.h - What masks, top-k and the loss do -------------*- C++ -*-===//
+
+#ifndef TOKIR_LIB_DIALECT_TOK_UTILS_LOGITS_H
+#define TOKIR_LIB_DIALECT_TOK_UTILS_LOGITS_H
+
+#include "Dialect/Tok/Utils/Formulas.h"
+
+namespace mlir::tok {
+
+//===----------------------------------------------------------------------===//
+// Masks and top-k
+//===----------------------------------------------------------------------===//
+
+/// What a `tok.vocab_mask` or a `tok.token_mask` does to each logit.
+class ColumnMask {
+public:
+  ColumnMask(Emitter &e, VocabMaskOp op);
+  ColumnMask(Emitter &e, TokenMaskOp op);
+
+  /// Null for a `tok.vocab_mask`.
+  Value getBits() const { return bits; }
+
+  /// Masks the logit of a local `column`. `loadWord` gives the row's word of
+  /// the bits at an index, which has the type of `column` and is in bounds.
+  Expr apply(Expr logit, Expr column, function_ref<Expr(Expr)> loadWord) const;
+
+private:
+  VocabWindow window;
+  Expr fill;
+  Value bits;
+};
+
+/// The value and the index that `tok.topk` gives for a candidate.
+Expr getTopKValue(TopKOp op, Expr candidate);
+Expr getTopKIndex(const VocabWindow &window, Expr candidate);
+
+//===----------------------------------------------------------------------===//
+// Cross entropy
+//===----------------------------------------------------------------------===//
+
+/// What one pass over some logits learns of them. All are f32 scalars.
+struct LogitSums {
+  static LogitSums ofNothing(Emitter &e);
+  static LogitSums from(ArrayRef<Expr> list) {
+    return {list[0], list[1], list[2], list[3]};
+  }
+  Exprs toList() const { return {peak, total, gaps, count}; }
+
+  /// With one more logit, or a vector of them.
+  LogitSums add(Expr logits) const;
+  LogitSums merge(AllReduce allReduce, bool needsGaps) const;
+
+  /// The greatest logit, and at least the lowest finite number.
+  Expr peak;
+  /// The sum of `exp(logit - peak)`.
+  Expr total;
+  /// The sum of `peak - logit`, which label smoothing needs.
+  Expr gaps;
+  Expr count;
+
+private:
+  LogitSums raisePeak(Expr newPeak) const;
+};
+
+/// The distribution that one token's logits are compared with.
+class LossTarget {
+public:
+  template <typename OpT>
+  LossTarget(OpT op, const VocabWindow &window, Expr target)
+      : LossTarget(op, op.getIgnoreIndex(), op.getLabelSmoothing(), window,
+                   target) {}
+
+  /// The target is neither ignored nor bad.
+  Expr isLive() const { return live; }
+  /// The target's local column, which may lie outside the window.
+  Expr getColumn() const { return column; }
+  /// The part of the distribution that lies in the window.
+  Expr getWeight() const;
+
+  /// The loss, the log-sum-exp and its remainder. `loadLogit` takes a column.
+  Exprs getLoss(const LogitSums &sums,
+                function_ref<Expr(Expr)> loadLogit) const;
+
+  /// The gradient of a real logit of a live token, or of a vector of them.
+  Expr getGradient(Expr gradLoss, Expr logsumexp, Expr logit,
+                   Expr isTarget) const;
+
+private:
+  LossTarget(Operation *op, int64_t ignoreIndex, double smoothing,
+             const VocabWindow &window, Expr target);
+
+  double smoothing;
+  Expr live, column, isOwned, realCount;
+  /// What smoothing gives to each column.
+  Expr share;
+};
+
+} // namespace mlir::tok
+
+#endif // TOKIR_LIB_DIALECT_TOK_UTILS_LOGITS_H

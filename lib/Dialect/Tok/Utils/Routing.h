@@ -1,0 +1,33 @@
+//===- Routing.h - How a router scores and weighs ---------------*- C++ -*-===//
+
+#ifndef TOKIR_LIB_DIALECT_TOK_UTILS_ROUTING_H
+#define TOKIR_LIB_DIALECT_TOK_UTILS_ROUTING_H
+
+#include "Dialect/Tok/Utils/Formulas.h"
+
+namespace mlir::tok {
+
+/// A token's greatest logit, and the sum of `exp(logit - peak)`. Softmax only.
+struct SoftmaxTerms {
+  Expr peak;
+  Expr total;
+};
+
+/// Rounds to the router's `score_type`, if it has one, and returns an f32.
+Expr roundToScoreType(GroupedTopKOp op, Expr value);
+/// A score before it is rounded to the router's `score_type`.
+Expr getExactScore(Scoring scoring, Expr logit, SoftmaxTerms softmax);
+Expr getScore(GroupedTopKOp op, Expr logit, SoftmaxTerms softmax);
+/// The key of an expert's rank.
+Expr getRankKey(GroupedTopKOp op, Expr score, std::optional<Expr> bias);
+/// The key of a group's score, from those of its two best ranks.
+Expr getGroupKey(GroupedTopKOp op, Expr best, Expr second);
+/// `sumScores` gives the sum of the chosen scores, if it is needed.
+Expr getWeight(GroupedTopKOp op, Expr score, function_ref<Expr()> sumScores);
+
+/// `softmax` has a tensor of each token's terms, if the router needs them.
+Expr buildRouterGrad(Emitter &e, GroupedTopKGradOp op, SoftmaxTerms softmax);
+
+} // namespace mlir::tok
+
+#endif // TOKIR_LIB_DIALECT_TOK_UTILS_ROUTING_H

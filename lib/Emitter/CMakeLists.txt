@@ -1,0 +1,4 @@
+add_tokir_library(TokirEmitter
+  Emitter.cpp
+  Expr.cpp
+  LINK TokirSupport)

@@ -1,0 +1,2 @@
+add_tokir_library(TokirRewrites
+  ResolveDims.cpp)

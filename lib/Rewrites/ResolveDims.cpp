@@ -1,0 +1,42 @@
+//===- ResolveDims.cpp - Sizes, from where they come from -----------------===//
+
+#include "Rewrites/ResolveDims.h"
+
+#include "tokir/Support/Emitter.h"
+
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+static LogicalResult resolveElementwiseDim(tensor::DimOp op,
+                                           PatternRewriter &rewriter) {
+  Operation *source = op.getSource().getDefiningOp();
+  if (!source || !OpTrait::hasElementwiseMappableTraits(source))
+    return failure();
+  Value operand = *llvm::find_if(source->getOperands(), [](Value value) {
+    return isa<TensorType>(value.getType());
+  });
+  rewriter.modifyOpInPlace(op, [&] { op.getSourceMutable().set(operand); });
+  return success();
+}
+
+/// Upstream's pattern crashes on a dimension that does not exist.
+static LogicalResult resolveMissingDim(tensor::DimOp op,
+                                       PatternRewriter &rewriter) {
+  TensorType type = op.getSource().getType();
+  std::optional<int64_t> dim = op.getConstantIndex();
+  if (!dim || !type.hasRank() || (*dim >= 0 && *dim < type.getRank()))
+    return failure();
+  Emitter e(op.getLoc(), rewriter);
+  e.require(e.i1(false), "'tensor.dim' op expects a dimension below the rank");
+  rewriter.replaceOp(op, Value(e.index(0)));
+  return success();
+}
+
+void tok::populateResolveDimsPatterns(RewritePatternSet &patterns) {
+  memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
+  patterns.add(resolveElementwiseDim);
+  patterns.add(resolveMissingDim, /*benefit=*/2);
+}

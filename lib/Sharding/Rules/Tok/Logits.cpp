@@ -1,0 +1,230 @@
+//===- Logits.cpp - Rules for masks, top-k and the loss -------------------===//
+
+#include "Dialect/Tok/Utils/Logits.h"
+#include "Sharding/Rules/Rules.h"
+#include "VocabShard.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+static constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+//===----------------------------------------------------------------------===//
+// Masks
+//===----------------------------------------------------------------------===//
+
+static ShardingRule getMaskRule(Operation *op) {
+  int64_t column = getRank(op->getResult(0)) - 1;
+  ShardingRule rule;
+  if (isa<TokenMaskOp>(op))
+    rule.passLeadingDims(column, {0, 1}, {0});
+  else
+    rule.passLeadingDims(column, {0}, {0});
+  if (!cast<VocabOpInterface>(op).getShardOffset())
+    rule.add(FactorKind::PassThrough,
+             {operandDim(0, column), resultDim(0, column)});
+  return rule;
+}
+
+static SmallVector<Value> buildMask(Operation *op, OpShard &shard) {
+  int64_t column = getRank(op->getResult(0)) - 1;
+  return cloneVocabOp(cast<VocabOpInterface>(op), shard, 0, column)
+      ->getResults();
+}
+
+//===----------------------------------------------------------------------===//
+// Top-k
+//===----------------------------------------------------------------------===//
+
+static ShardingRule getTopKRule(TopKOp op) {
+  int64_t column = getRank(op.getInput()) - 1;
+  ShardingRule rule;
+  rule.passLeadingDims(column, {0}, {0, 1});
+  if (!op.getShardOffset())
+    rule.add(FactorKind::Merge, operandDim(0, column));
+  return rule;
+}
+
+/// Returns this shard's best columns. Each is one i64, with the value's bits
+/// above the global index, so that one collective carries both.
+static Value findCandidates(TopKOp op, OpShard &shard, int64_t column) {
+  // Never more than the shard is wide. A shard then runs out of candidates only
+  // where the vocabulary ends, so no filler comes before a real -inf.
+  Expr count = min(shard.dim(shard.getOperand(0), column), op.getK());
+  int64_t k = std::max<int64_t>(count.getConstant().value_or(op.getK()), 1);
+  auto local = cast<TopKOp>(cloneVocabOp(op, shard, 0, column));
+  local.setK(k);
+  for (Value result : local->getResults())
+    result.setType(
+        withDimSize(cast<RankedTensorType>(result.getType()), column, k));
+
+  Exprs sizes = shard.dims(local.getValues());
+  sizes.back() = count;
+  auto pack = [&](ArrayRef<Expr> position, ArrayRef<Expr>) {
+    Expr value = shard.load(local.getValues(), position);
+    Expr index = shard.load(local.getIndices(), position);
+    Type bits = shard.getIntegerType(value.getType().getIntOrFloatBitWidth());
+    return (value.bitcast(bits).toI64() << 32) | (index.toI64() & 0xffffffffLL);
+  };
+  return shard.generate(sizes, shard.getI64Type(), {}, pack);
+}
+
+/// The gathered candidates are in the order of the shards, and of equal values
+/// in one shard the lower index comes first. So ties fall as they would have.
+static SmallVector<Value> buildTopK(TopKOp op, OpShard &shard) {
+  int64_t column = getRank(op.getInput()) - 1;
+  if (!shard.isSplit(0, column))
+    return shard.cloneOp()->getResults();
+
+  Value candidates = shard.allGather(
+      findCandidates(op, shard, column), shard.getAxes(0, column), column,
+      "merges each shard's best columns in tok.topk");
+  Type type = op.getValues().getType().getElementType();
+  Type bits = shard.getIntegerType(type.getIntOrFloatBitWidth());
+  Value values = shard.generate(shard.dims(candidates), type, candidates,
+                                [&](ArrayRef<Expr>, ArrayRef<Expr> in) {
+                                  return (in[0] >> 32).to(bits).bitcast(type);
+                                });
+  auto best = TopKOp::create(shard, shard.getResultType(0),
+                             shard.getResultType(1), values, ValueRange(),
+                             op.getKAttr(), /*vocab_size=*/nullptr);
+  auto unpackIndex = [&](ArrayRef<Expr> position, ArrayRef<Expr> in) {
+    Exprs winner = append(position.drop_back(), in[0].toIndex());
+    return shard.load(candidates, winner).toI32();
+  };
+  Value winners = best.getIndices();
+  Expr indices = shard.generate(shard.dims(winners), shard.getI32Type(),
+                                winners, unpackIndex);
+  return {best.getValues(), shard.castTo(indices, winners.getType())};
+}
+
+//===----------------------------------------------------------------------===//
+// Cross entropy
+//===----------------------------------------------------------------------===//
+
+template <typename OpT>
+static OpT cloneLossOp(OpT op, OpShard &shard) {
+  Value targets = skipPadding(shard, op.getTargetsMutable().getOperandNumber(),
+                              op.getIgnoreIndex())
+                      .ids;
+  auto local = cast<OpT>(cloneVocabOp(op, shard,
+                                      op.getLogitsMutable().getOperandNumber(),
+                                      getRank(op.getTargets())));
+  local.getTargetsMutable().assign(targets);
+  return local;
+}
+
+static ShardingRule getLossRule(CrossEntropyOp op) {
+  int64_t column = getRank(op.getTargets());
+  ShardingRule rule;
+  rule.passLeadingDims(column, {0, 1},
+                       llvm::to_vector(llvm::seq(op->getNumResults())));
+  if (!op.getShardOffset())
+    rule.add(FactorKind::Merge, operandDim(0, column));
+  return rule;
+}
+
+namespace {
+/// The results of `tok.cross_entropy`, in their order.
+enum LossTerm : int64_t { kLoss, kLogSumExp, kRemainder, kNumLossTerms };
+} // namespace
+
+/// One token's results, from the `terms` of each shard and its `weight`.
+static Exprs mergeLosses(Emitter &e, int64_t numShards,
+                         function_ref<Expr(Expr, LossTerm)> term,
+                         function_ref<Expr(Expr)> weight) {
+  auto reduce = [&](float initial, function_ref<Expr(Expr, Expr)> add) {
+    auto body = [&](Expr i, ArrayRef<Expr> state) -> Exprs {
+      return {add(state[0], i)};
+    };
+    return e.loop(0, numShards, 1, e.f32(initial), body)[0];
+  };
+  Expr peak =
+      reduce(std::numeric_limits<float>::lowest(),
+             [&](Expr most, Expr i) { return max(most, term(i, kLogSumExp)); });
+  // Measured from the peak, a shard's log-sum-exp has room for its remainder.
+  auto getLevel = [&](Expr i) {
+    return term(i, kLogSumExp) - peak + term(i, kRemainder);
+  };
+  Expr whole =
+      log(reduce(0, [&](Expr sum, Expr i) { return sum + exp(getLevel(i)); }));
+  Expr loss = reduce(0, [&](Expr sum, Expr i) {
+    Expr part = weight(i), level = getLevel(i);
+    Expr rise = select(level == -kInfinity, kInfinity, whole - level);
+    return sum + select(part > 0, term(i, kLoss) + part * rise, 0.0);
+  });
+  Expr logsumexp = peak + whole;
+  return {loss, logsumexp,
+          select(whole == -kInfinity, 0.0, peak - logsumexp + whole)};
+}
+
+static SmallVector<Value> buildLoss(CrossEntropyOp op, OpShard &shard) {
+  int64_t column = getRank(op.getTargets());
+  CrossEntropyOp clone = cloneLossOp(op, shard);
+  if (!shard.isSplit(0, column))
+    return clone->getResults();
+  auto local = CrossEntropyOp::create(
+      shard, SmallVector<Type>(kNumLossTerms, shard.getResultType(0)),
+      clone.getOperands(), clone.getProperties());
+  clone.erase();
+
+  Exprs tokens = shard.dims(local.getTargets());
+  Value packed = shard.generate(
+      append(tokens, int64_t{kNumLossTerms}), shard.getF32Type(),
+      local.getResults(), [](ArrayRef<Expr> at, ArrayRef<Expr> in) {
+        return select(at.back() == 0, in[0],
+                      select(at.back() == 1, in[1], in[2]));
+      });
+  Value terms =
+      shard.allGather(packed, shard.getAxes(0, column), column,
+                      "merges each shard's loss in tok.cross_entropy");
+
+  Expr width = shard.dim(local.getLogits(), column);
+  VocabWindow window(shard, local, width);
+  auto merge = [&](ArrayRef<Expr> token, Expr target) {
+    auto term = [&](Expr i, int64_t which) {
+      return shard.load(terms,
+                        append(token, i * int64_t{kNumLossTerms} + which));
+    };
+    auto weight = [&](Expr i) {
+      VocabWindow other = window;
+      other.offset = i * width;
+      other.realCount = clamp(window.vocabSize - other.offset, 0, width);
+      return LossTarget(local, other, target).getWeight();
+    };
+    return mergeLosses(shard, shard.getNumShards(0, column), term, weight);
+  };
+  return llvm::map_to_vector(llvm::seq(op->getNumResults()), [&](unsigned i) {
+    Expr result = shard.map(local.getTargets(), shard.getF32Type(),
+                            [&](ArrayRef<Expr> token, Expr target) {
+                              return merge(token, target)[i];
+                            });
+    return Value(shard.castTo(result, shard.getResultType(i)));
+  });
+}
+
+static ShardingRule getLossGradRule(CrossEntropyGradOp op) {
+  int64_t column = getRank(op.getTargets());
+  ShardingRule rule;
+  rule.passLeadingDims(column, {0, 1, 2, 3}, {0});
+  if (!op.getShardOffset())
+    rule.add(FactorKind::PassThrough,
+             {operandDim(1, column), resultDim(0, column)});
+  return rule;
+}
+
+static SmallVector<Value> buildLossGrad(CrossEntropyGradOp op, OpShard &shard) {
+  return {cloneLossOp(op, shard)};
+}
+
+void tok::registerLogitsRules(DialectRegistry &registry) {
+  registry.addExtension(+[](MLIRContext *context, TokDialect *) {
+    attachRule<VocabMaskOp, getMaskRule, buildMask>(context);
+    attachRule<TokenMaskOp, getMaskRule, buildMask>(context);
+    attachRule<TopKOp, getTopKRule, buildTopK>(context);
+    attachRule<CrossEntropyOp, getLossRule, buildLoss>(context);
+    attachRule<CrossEntropyGradOp, getLossGradRule, buildLossGrad>(context);
+  });
+}

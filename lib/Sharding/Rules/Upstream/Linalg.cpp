@@ -1,0 +1,284 @@
+//===- Linalg.cpp - Rules for linalg's structured ops ---------------------===//
+//
+// Each loop is a factor. A parallel one passes through, and a reduction can be
+// split if it is a sum, a maximum or a minimum.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Sharding/Rules/Rules.h"
+#include "Support/Elements.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+using linalg::LinalgOp;
+using shard::ReductionKind;
+
+namespace {
+/// The op that folds each term into a result, and that alone reads it.
+struct Combiner {
+  Operation *op;
+  unsigned termOperand;
+  ReductionKind kind;
+};
+} // namespace
+
+static std::optional<Combiner> getCombiner(LinalgOp op, unsigned result) {
+  Operation *last =
+      op.getBlock()->getTerminator()->getOperand(result).getDefiningOp();
+  BlockArgument total =
+      op.getMatchingBlockArgument(op.getDpsInitOperand(result));
+  if (!last || !last->hasOneUse() || !total.hasOneUse() ||
+      *total.user_begin() != last || !isSummable(total.getType()) ||
+      total.getType().isInteger(1))
+    return std::nullopt;
+  unsigned term = total.use_begin()->getOperandNumber() == 0 ? 1 : 0;
+  if (isa<arith::AddFOp, arith::AddIOp>(last) &&
+      !getLinearOperands(last).empty())
+    return Combiner{last, term, ReductionKind::Sum};
+  // Not maxnumf and minnumf: in a collective, a NaN wins.
+  if (isa<arith::MaximumFOp, arith::MaxSIOp>(last))
+    return Combiner{last, term, ReductionKind::Max};
+  if (isa<arith::MinimumFOp, arith::MinSIOp>(last))
+    return Combiner{last, term, ReductionKind::Min};
+  return std::nullopt;
+}
+
+/// What the op's reduction loops are, if they can be split at all.
+static std::optional<FactorKind> getReductionFactorKind(LinalgOp op) {
+  if (op.getNumReductionLoops() == 0)
+    return std::nullopt;
+  std::optional<FactorKind> common;
+  for (unsigned result : llvm::seq(op->getNumResults())) {
+    std::optional<Combiner> combiner = getCombiner(op, result);
+    if (!combiner)
+      return std::nullopt;
+    FactorKind kind = combiner->kind == ReductionKind::Sum
+                          ? FactorKind::Reduction
+                          : FactorKind::Merge;
+    if (common.value_or(kind) != kind)
+      return std::nullopt;
+    common = kind;
+  }
+  return common;
+}
+
+/// The dimensions that `loop` walks. There are none if an operand is indexed by
+/// it twice, or by an expression of it, as in a convolution.
+static SmallVector<Dimension> getDimsOfLoop(LinalgOp op, unsigned loop) {
+  SmallVector<Dimension> dims;
+  for (auto [operand, map] : llvm::enumerate(op.getIndexingMapsArray())) {
+    for (auto [dim, expr] : llvm::enumerate(map.getResults())) {
+      if (!expr.isFunctionOfDim(loop))
+        continue;
+      if (!isa<AffineDimExpr>(expr) ||
+          (!dims.empty() && dims.back().tensor == operand) ||
+          !isa<RankedTensorType>(op->getOperand(operand).getType()))
+        return {};
+      dims.push_back(operandDim(operand, dim));
+    }
+  }
+  return dims;
+}
+
+/// Follows linear ops back from the one yielded value. The op is linear if that
+/// ends in nothing but elements of tensors.
+static SmallVector<unsigned, 2> getAddends(LinalgOp op) {
+  if (op->getNumResults() != 1)
+    return {};
+  SmallVector<unsigned, 2> addends;
+  SetVector<Value> reached;
+  reached.insert(op.getBlock()->getTerminator()->getOperand(0));
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Value value = reached[next];
+    if (isZero(getUniformConstant(value)))
+      continue;
+    if (value.getParentBlock() != op.getBlock())
+      return {};
+    if (auto element = dyn_cast<BlockArgument>(value)) {
+      unsigned operand = element.getArgNumber();
+      // A constant may be a factor elsewhere, which all ranks need in full.
+      if (!isa<RankedTensorType>(op->getOperand(operand).getType()) ||
+          (getUniformConstant(element) && !element.hasOneUse()))
+        return {};
+      addends.push_back(operand);
+      continue;
+    }
+    // A condition might read an addend.
+    Operation *step = value.getDefiningOp();
+    SmallVector<unsigned, 2> linear = getLinearOperands(step);
+    if (linear.empty() || isa<arith::SelectOp>(step))
+      return {};
+    for (unsigned operand : linear)
+      reached.insert(step->getOperand(operand));
+  }
+  // Elements that no iteration writes keep their initial value.
+  OpOperand *init = op.getDpsInitOperand(0);
+  if (!op.getMatchingIndexingMap(init).isPermutation() &&
+      !llvm::is_contained(addends, init->getOperandNumber()))
+    return {};
+  return isSafeOnAnyElements(op) ? addends : SmallVector<unsigned, 2>();
+}
+
+static ShardingRule getRule(LinalgOp op) {
+  if (!op.hasPureTensorSemantics() || op->getNumResults() == 0 ||
+      op.getBlock()->getNumArguments() != op->getNumOperands())
+    return {};
+  ShardingRule rule;
+  rule.addends = getAddends(op);
+  unsigned numInputs = op.getNumDpsInputs();
+  std::optional<FactorKind> reduction = getReductionFactorKind(op);
+  if (reduction == FactorKind::Reduction)
+    llvm::append_range(rule.accumulators,
+                       llvm::seq(numInputs, op->getNumOperands()));
+
+  for (auto [loop, iterator] : llvm::enumerate(op.getIteratorTypesArray())) {
+    SmallVector<Dimension> dims = getDimsOfLoop(op, loop), results;
+    for (auto [isResult, operand, dim] : dims)
+      if (operand >= numInputs)
+        results.push_back(resultDim(operand - numInputs, dim));
+    if (dims.empty())
+      continue;
+    if (iterator == utils::IteratorType::parallel) {
+      if (results.size() == op->getNumResults())
+        rule.add(FactorKind::PassThrough, dims).dims.append(results);
+    } else if (reduction && results.empty()) {
+      rule.add(*reduction, dims);
+    }
+  }
+  return rule;
+}
+
+/// Only the body of a `linalg.generic` may be changed.
+static LinalgOp generalize(OpShard &shard, LinalgOp op) {
+  if (isa<linalg::GenericOp>(op))
+    return op;
+  auto generic = linalg::GenericOp::create(
+      shard, op->getResultTypes(), op.getDpsInputs(), op.getDpsInits(),
+      op.getIndexingMapsArray(), op.getIteratorTypesArray());
+  generic.getRegion().takeBody(op->getRegion(0));
+  op->erase();
+  return generic;
+}
+
+/// Makes each `linalg.index` global. A loop that is whole has no offset.
+static void offsetIndices(OpShard &shard, LinalgOp op, ArrayRef<Expr> offsets) {
+  OpBuilder::InsertionGuard guard(shard);
+  op->walk([&](linalg::IndexOp index) {
+    if (index->getParentOfType<LinalgOp>() != op ||
+        offsets[index.getDim()].isLiteral())
+      return;
+    shard.setInsertionPointAfter(index);
+    auto global = arith::AddIOp::create(shard, index, offsets[index.getDim()]);
+    index.getResult().replaceAllUsesExcept(global, global);
+  });
+}
+
+/// Keeps the iterations where `isReal` is false from adding to any result.
+static void maskTerms(OpShard &shard, LinalgOp op, Expr isReal) {
+  for (unsigned result : llvm::seq(op->getNumResults())) {
+    auto [combiner, term, kind] = *getCombiner(op, result);
+    shard.setInsertionPoint(combiner);
+    Value neutral = shard.constant(*arith::getNeutralElement(combiner));
+    combiner->setOperand(
+        term, arith::SelectOp::create(shard, isReal, combiner->getOperand(term),
+                                      neutral));
+  }
+}
+
+/// Runs `body` only where `isReal` holds. Elsewhere the results keep their
+/// value, or are zero if the body ignores that: it may never have been written.
+static void guardBody(OpShard &shard, LinalgOp op, Expr isReal,
+                      ArrayRef<Operation *> body) {
+  Operation *yield = op.getBlock()->getTerminator();
+  auto moveBody = [&] {
+    Block *then = shard.getInsertionBlock();
+    for (Operation *nested : body)
+      nested->moveBefore(then, then->end());
+    shard.setInsertionPointToEnd(then);
+    return shard.wrap(yield->getOperands());
+  };
+  shard.setInsertionPoint(yield);
+  Exprs kept = shard.wrap(ValueRange(op.getRegionOutputArgs()));
+  for (Expr &old : kept)
+    if (Value(old).use_empty() && old.getType().isSignlessIntOrIndexOrFloat())
+      old = shard.zero(old.getType());
+  yield->setOperands(shard.unwrap(shard.whenElse(isReal, moveBody, kept)));
+}
+
+/// `starts` pairs loops with the first iteration of each that is padding.
+static void skipPadding(OpShard &shard, LinalgOp op, bool isSafe,
+                        ArrayRef<std::pair<unsigned, Expr>> starts) {
+  // A linalg.index must stay directly in the op's body.
+  SmallVector<Operation *> body;
+  for (Operation &nested : op.getBlock()->without_terminator())
+    if (!isa<linalg::IndexOp>(nested))
+      body.push_back(&nested);
+  OpBuilder::InsertionGuard guard(shard);
+  shard.setInsertionPointToStart(op.getBlock());
+  Expr isReal = shard.i1(true);
+  for (auto [loop, start] : starts)
+    isReal = isReal &
+             (shard(linalg::IndexOp::create(shard, loop).getResult()) < start);
+  if (isSafe)
+    maskTerms(shard, op, isReal);
+  else
+    guardBody(shard, op, isReal, body);
+}
+
+static SmallVector<Value> build(LinalgOp whole, OpShard &shard) {
+  bool isSafe = isSafeOnAnyElements(whole);
+  Exprs offsets(whole.getNumLoops());
+  SmallVector<std::pair<unsigned, Expr>> paddingStarts;
+  Axes reduced;
+  for (auto [loop, iterator] : llvm::enumerate(whole.getIteratorTypesArray())) {
+    SmallVector<Dimension> dims = getDimsOfLoop(whole, loop);
+    if (dims.empty() || !shard.isSplit(dims[0].tensor, dims[0].dim))
+      continue;
+    auto [isResult, operand, dim] = dims[0];
+    bool reduces = iterator == utils::IteratorType::reduction;
+    if (reduces)
+      llvm::append_range(reduced, shard.getAxes(operand, dim));
+    offsets[loop] = shard.getOffset(operand, dim);
+    if (shard.mayHavePadding(operand, dim) && (reduces || !isSafe))
+      paddingStarts.emplace_back(loop, shard.getPaddingStart(operand, dim));
+  }
+
+  auto local = cast<LinalgOp>(shard.cloneOp());
+  if (whole.hasIndexSemantics() || !paddingStarts.empty()) {
+    local = generalize(shard, local);
+    offsetIndices(shard, local, offsets);
+    if (!paddingStarts.empty())
+      skipPadding(shard, local, isSafe, paddingStarts);
+  }
+
+  SmallVector<Value> results = local->getResults();
+  if (!reduced.empty() && getReductionFactorKind(whole) == FactorKind::Merge)
+    for (auto [index, result] : llvm::enumerate(results))
+      result = shard.allReduce(result, reduced, getCombiner(whole, index)->kind,
+                               "merges the shards' extremes in " +
+                                   whole->getName().getStringRef());
+  return results;
+}
+
+static ShardingRule getSoftmaxRule(linalg::SoftmaxOp op) {
+  ShardingRule rule;
+  if (op.hasPureTensorSemantics()) {
+    rule.passLeadingDims(op.getInputOperandRank(), {0, 1}, {0});
+    rule.factors.erase(rule.factors.begin() + op.getDimension());
+  }
+  return rule;
+}
+
+void tok::registerLinalgRules(DialectRegistry &registry) {
+  registry.addExtension(
+      +[](MLIRContext *context, linalg::LinalgDialect *dialect) {
+        attachRule<linalg::SoftmaxOp, getSoftmaxRule>(context);
+        attachToAll<RuleModel<LinalgOp, getRule, build>>(
+            dialect,
+            [](OperationName name) { return name.hasInterface<LinalgOp>(); });
+      });
+}

@@ -1,0 +1,4 @@
+add_tokir_library(TokirSystem
+  OutputFiles.cpp
+  Source.cpp
+  Subprocess.cpp)
