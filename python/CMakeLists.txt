@@ -12,7 +12,7 @@ set_target_properties(TokirPython PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
 file(GLOB members CONFIGURE_DEPENDS
-  tokir/*.py tokir/*.pyi tokir/py.typed tokir/ops tokir/torch)
+  tokir/*.py tokir/*.pyi tokir/py.typed tokir/numpy tokir/ops tokir/torch)
 
 # In a wheel the package is the installation's root, with bin/ and lib/ inside.
 install(TARGETS TokirPython DESTINATION . COMPONENT Python EXCLUDE_FROM_ALL)

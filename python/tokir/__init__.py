@@ -1,6 +1,6 @@
 """Compiles tokir programs, and runs them on NumPy, PyTorch and DLPack arrays."""
 
-from . import ops, vocab
+from . import numpy, ops, vocab
 from ._cache import get_cache_dir
 from ._communicators import Collective, Communicator
 from ._compiler import CompileError, CompileWarning, Diagnostic, compile
@@ -33,6 +33,7 @@ __all__ = [
     "get_device",
     "jit",
     "load",
+    "numpy",
     "ops",
     "set_num_threads",
     "vocab",

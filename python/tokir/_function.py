@@ -21,12 +21,12 @@ from ._callers import run_traced
 from ._communicators import Communicator
 from ._devices import Device, Tensor, get_device
 from ._program import Program, Stats
+from ._sizes import Size, SizeConditions
 from ._tracer import Tracer, lift
 from ._tracing import (
     Argument,
     Graph,
     Sharding,
-    Size,
     is_array_type,
     to_element_type,
 )
@@ -99,16 +99,9 @@ class _Trace:
     # Which of the call's values the program takes, and what it takes after them.
     positions: list[int]
     captured: list[object]
-    # By position in `_get_sizes`: the value of a static size, and the position of
-    # the size that a dynamic one must equal.
-    static: dict[int, int]
-    dynamic: dict[int, int]
+    # On the sizes that `_get_sizes` finds.
+    conditions: SizeConditions
     returns_tuple: bool
-
-    def fits(self, sizes: Sequence[int]) -> bool:
-        return all(sizes[i] == size for i, size in self.static.items()) and all(
-            sizes[i] == sizes[j] >= 0 for i, j in self.dynamic.items()
-        )
 
 
 class Function(Generic[Parameters]):
@@ -240,7 +233,8 @@ class Function(Generic[Parameters]):
         sizes = _get_sizes(values)
         with self._lock:
             variants = self._variants.setdefault((*kwargs, *kinds), [])
-            found = next((pair for pair in variants if pair[0].fits(sizes)), None)
+            fitting = (pair for pair in variants if pair[0].conditions.hold_for(sizes))
+            found = next(fitting, None)
             if found is None:
                 trace = self._trace(args, kwargs, ints_vary=True)
                 found = trace, self._compile(trace, device)
@@ -357,19 +351,13 @@ class Function(Generic[Parameters]):
         for value in traced:
             if isinstance(value, Tracer | Size):
                 sizes += value.shape if isinstance(value, Tracer) else [value]
-        leaders = {id(size.leader): i for i, size in enumerate(sizes)}
         places = {id(value): i for i, value in enumerate(traced)}
         passed = graph.get_passed_arguments()
         return _Trace(
             source,
             positions=[places[id(a.value)] for a in passed if a.captured is None],
             captured=[a.captured for a in passed if a.captured is not None],
-            static={i: int(size) for i, size in enumerate(sizes) if size.is_static},
-            dynamic={
-                i: leaders[id(size.leader)]
-                for i, size in enumerate(sizes)
-                if not size.is_static
-            },
+            conditions=SizeConditions(sizes, graph.sizes),
             returns_tuple=isinstance(returned, tuple | list),
         )
 
@@ -406,7 +394,7 @@ def jit(
     **options: Any,
 ) -> Callable[[Callable[Parameters, Any]], Function[Parameters]]: ...
 def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-    """Makes one program of a function of `tokir.ops` and the arrays' operators.
+    """Makes one program of a function of `tokir.ops` and `tokir.numpy`.
 
     With a `grid`, it takes and returns whole arrays on the host. `shardings` says by
     name how arguments are split, and `result_shardings` by position; a sharding has

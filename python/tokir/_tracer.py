@@ -1,278 +1,109 @@
-"""The arrays that a traced function sees. Their operators become linalg ops."""
+"""The arrays that a traced function sees. Their methods are `tokir.numpy`'s."""
 
-import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ._tracing import (
-    Argument,
-    Graph,
-    Size,
-    Tensor,
-    format_float,
-    format_operands,
-    is_array_type,
-    is_float,
-    show,
-    specialize,
-    static,
-    to_element_type,
+from ._sizes import Size, show, static
+from ._tracing import Argument, Graph, Tensor, is_array_type, to_element_type
+
+_COMPARISONS = (
+    *(np.equal, np.not_equal),
+    *(np.less, np.less_equal, np.greater, np.greater_equal),
 )
-
-_BITS = {"i1": 1, "i8": 8, "i16": 16, "i32": 32, "i64": 64}
-_BITS |= {"f16": 16, "bf16": 16, "f32": 32, "f64": 64}
-
-# By operator, the op on floats, on integers and on bools.
-_ARITHMETIC = {
-    "+": ("addf", "addi", None),
-    "-": ("subf", "subi", None),
-    "*": ("mulf", "muli", None),
-    "/": ("divf", None, None),
-    "&": (None, "andi", "andi"),
-    "|": (None, "ori", "ori"),
-    "==": ("cmpf oeq,", "cmpi eq,", "cmpi eq,"),
-    "!=": ("cmpf une,", "cmpi ne,", "cmpi ne,"),
-    "<": ("cmpf olt,", "cmpi slt,", None),
-    "<=": ("cmpf ole,", "cmpi sle,", None),
-    ">": ("cmpf ogt,", "cmpi sgt,", None),
-    ">=": ("cmpf oge,", "cmpi sge,", None),
-}
+# NumPy's functions that only read the attribute of the same name.
+_QUERIES: tuple[Callable[..., Any], ...] = (np.shape, np.ndim, np.size)
 
 
-class _Body:
-    """The scalar ops of a linalg.generic, whose elements are %.0, %.1 and so on."""
+def _get_functions() -> ModuleType:
+    # Imported late, since it builds on this module.
+    from . import numpy
 
-    def __init__(self) -> None:
-        self.lines: list[str] = []
-
-    def arith(self, text: str) -> str:
-        name = f"%.t{len(self.lines)}"
-        self.lines.append(f"{name} = arith.{text}")
-        return name
-
-    def constant(self, value: Any, dtype: str) -> str:
-        if is_float(dtype):
-            wide = self.arith(f"constant {format_float(float(value))} : f64")
-            return self.convert(wide, "f64", dtype)
-        if not isinstance(value, numbers.Integral | Size | np.bool_):
-            raise TypeError(f"expected an integer beside {dtype}, got {value!r}")
-        lowest = 0 if dtype == "i1" else -(1 << _BITS[dtype] - 1)
-        if not lowest <= int(value) < lowest + (1 << _BITS[dtype]):
-            raise ValueError(f"{value} does not fit in {dtype}")
-        return self.arith(f"constant {int(value)} : {dtype}")
-
-    def convert(self, value: str, source: str, target: str) -> str:
-        if source == target:
-            return value
-        if target == "i1":
-            test = "cmpf une" if is_float(source) else "cmpi ne"
-            return self.arith(f"{test}, {value}, {self.constant(0, source)} : {source}")
-        if {source, target} == {"f16", "bf16"}:
-            return self.convert(self.convert(value, source, "f32"), "f32", target)
-        widens = _BITS[source] < _BITS[target]
-        if is_float(source) and is_float(target):
-            op = "extf" if widens else "truncf"
-        elif is_float(source):
-            op = "fptosi"
-        elif is_float(target):
-            op = "uitofp" if source == "i1" else "sitofp"
-        else:
-            op = ("extui" if source == "i1" else "extsi") if widens else "trunci"
-        return self.arith(f"{op} {value} : {source} to {target}")
+    return numpy
 
 
-def _check_computable(operation: str, dtype: str) -> None:
-    if dtype not in _BITS:
-        raise TypeError(f"{operation} does not support {dtype}")
-
-
-def _widen(dtype: str) -> str:
-    return "f32" if dtype in ("f16", "bf16") else dtype
-
-
-def _generic(
-    inputs: Sequence[tuple[Tensor, Sequence[str]]],
-    body: _Body,
-    yielded: str,
-    dtype: str,
-    shape: Sequence[Size],
-    sums: bool = False,
-) -> "Tracer":
-    """Each input comes with its indices: d0 and so on for the result's, k to sum."""
-    graph = inputs[0][0].graph
-    result = Tracer(graph, graph.make_name(), dtype, shape)
-    dims = [f"d{i}" for i in range(len(shape))]
-    loops = ", ".join(dims + ["k"] * sums)
-    maps = [*(indices for _, indices in inputs), dims]
-    listed = ", ".join(f"affine_map<({loops}) -> ({', '.join(m)})>" for m in maps)
-    kinds = ", ".join(['"parallel"'] * len(dims) + ['"reduction"'] * sums)
-    tensors = [*(tensor for tensor, _ in inputs), result]
-    elements = ", ".join(f"%.{i}: {tensor.dtype}" for i, tensor in enumerate(tensors))
-
-    def print_op() -> str:
-        init = graph.print_empty(result)
-        if sums:
-            zero = graph.print_helper(f"arith.constant 0.0 : {dtype}")
-            init = graph.print_helper(
-                f"linalg.fill ins({zero} : {dtype}) outs({init} : {result.type})"
-                f" -> {result.type}"
-            )
-        operands = format_operands([(t.name, t.type) for t in tensors[:-1]])
-        lines = [
-            f"{result.name} = linalg.generic {{",
-            f"    indexing_maps = [{listed}],",
-            f"    iterator_types = [{kinds}]}}",
-            f"    ins({operands}) outs({init} : {result.type}) {{",
-            f"^bb0({elements}):",
-            *(f"  {line}" for line in body.lines),
-            f"  linalg.yield {yielded} : {dtype}",
-            f"}} -> {result.type}",
-        ]
-        return "\n  ".join(lines)
-
-    graph.add(print_op)
+def _call(name: str, *arguments: object, **options: object) -> "Tracer":
+    functions = _get_functions()
+    if name not in functions.__all__:
+        raise TypeError(f"{name} is not supported under tokir.jit; see tokir.numpy")
+    if options.pop("out", None) is not None:
+        raise TypeError(f"{name}: a traced result cannot be written into `out`")
+    result: Tracer = getattr(functions, name)(*arguments, **options)
     return result
 
 
-def _map(
-    tensors: Sequence[Tensor], body: _Body, yielded: str, dtype: str, label: str
-) -> "Tracer":
-    """Applies `body` to each element, and broadcasts as NumPy does."""
-    rank = max(tensor.ndim for tensor in tensors)
-    shape: list[Size] = []
-    indices: list[list[str]] = [[] for _ in tensors]
-    for dim in range(-rank, 0):
-        sizes = [(i, t.shape[dim]) for i, t in enumerate(tensors) if t.ndim >= -dim]
-        # A dynamic 1 may be a batch of one, so it is the last to be stretched.
-        longest = max(
-            (size for _, size in sizes),
-            key=lambda s: (s.value != 1, s.value != 1 or not s.is_static),
-        )
-        shape.append(longest)
-        for i, size in sizes:
-            is_stretched = size.value == 1 and (
-                longest.value != 1 or (size.is_static and not longest.is_static)
-            )
-            if is_stretched:
-                size.specialize()
-            elif not size.unify(longest):
-                shapes = " and ".join(show(tensor.shape) for tensor in tensors)
-                raise ValueError(f"{label} cannot broadcast the shapes {shapes}")
-            indices[i].append("0" if is_stretched else f"d{rank + dim}")
-    return _generic(
-        list(zip(tensors, indices, strict=True)), body, yielded, dtype, shape
-    )
+def _method(name: str) -> Callable[..., Any]:
+    return lambda self, *arguments, **options: _call(name, self, *arguments, **options)
 
 
-def _combine(symbol: str, graph: Graph, *operands: object) -> "Tracer":
-    is_number = [isinstance(o, numbers.Real | np.generic | Size) for o in operands]
-    tensors = [
-        lift(graph, f"an operand of {symbol}", operand)
-        for operand, skip in zip(operands, is_number, strict=True)
-        if not skip
-    ]
-    dtype = tensors[0].dtype
-    if tensors[-1].dtype != dtype:
-        raise TypeError(
-            f"{symbol} expects one element type, got {dtype} and {tensors[-1].dtype};"
-            " use astype"
-        )
-    _check_computable(symbol, dtype)
-    op = _ARITHMETIC[symbol][0 if is_float(dtype) else 2 if dtype == "i1" else 1]
-    if op is None:
-        raise TypeError(f"{symbol} does not support {dtype}; use astype")
-
-    # Like NumPy, a comparison rounds a number to the array's type first.
-    compares = op.startswith("cmp")
-    body, wide, elements = _Body(), dtype if compares else _widen(dtype), iter("01")
-    left, right = (
-        body.constant(operand, wide)
-        if skip
-        else body.convert(f"%.{next(elements)}", dtype, wide)
-        for operand, skip in zip(operands, is_number, strict=True)
-    )
-    value = body.arith(f"{op} {left}, {right} : {wide}")
-    if compares:
-        return _map(tensors, body, value, "i1", symbol)
-    return _map(tensors, body, body.convert(value, wide, dtype), dtype, symbol)
-
-
-def _operator(symbol: str, is_reflected: bool = False) -> Callable[..., Any]:
-    def apply(self: "Tracer", other: object) -> "Tracer":
-        operands = (other, self) if is_reflected else (self, other)
-        return _combine(symbol, self.graph, *operands)
-
-    return apply
+def _operators(name: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """An operator and its reflected form."""
+    return _method(name), lambda self, other: _call(name, other, self)
 
 
 class Tracer(Tensor):
     """Stands for an array while `tokir.jit` traces a function."""
 
-    # Makes NumPy's operators defer to these.
-    __array_ufunc__ = None
-    _transposed: "Tracer | None" = None
+    # For a transpose, or an array with added dimensions of 1: the array that holds the
+    # elements, and where each of its dimensions is in this one. Ops read that instead.
+    _view: "tuple[Tracer, list[int]] | None" = None
 
-    __add__, __radd__ = _operator("+"), _operator("+", is_reflected=True)
-    __sub__, __rsub__ = _operator("-"), _operator("-", is_reflected=True)
-    __mul__, __rmul__ = _operator("*"), _operator("*", is_reflected=True)
-    __truediv__, __rtruediv__ = _operator("/"), _operator("/", is_reflected=True)
-    __and__ = __rand__ = _operator("&")
-    __or__ = __ror__ = _operator("|")
-    __eq__, __ne__ = _operator("=="), _operator("!=")
-    __lt__, __le__ = _operator("<"), _operator("<=")
-    __gt__, __ge__ = _operator(">"), _operator(">=")
+    __add__, __radd__ = _operators("add")
+    __sub__, __rsub__ = _operators("subtract")
+    __mul__, __rmul__ = _operators("multiply")
+    __truediv__, __rtruediv__ = _operators("divide")
+    __floordiv__, __rfloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__ = _operators("remainder")
+    __pow__, __rpow__ = _operators("power")
+    __matmul__, __rmatmul__ = _operators("matmul")
+    __and__, __rand__ = _operators("bitwise_and")
+    __or__, __ror__ = _operators("bitwise_or")
+    __xor__, __rxor__ = _operators("bitwise_xor")
+    __eq__, __ne__ = _method("equal"), _method("not_equal")
+    __lt__, __le__ = _method("less"), _method("less_equal")
+    __gt__, __ge__ = _method("greater"), _method("greater_equal")
+    __neg__, __pos__ = _method("negative"), _method("positive")
+    __abs__, __invert__ = _method("absolute"), _method("invert")
 
-    def __neg__(self) -> "Tracer":
-        return _combine("*", self.graph, self, -1)
-
-    def astype(self, dtype: object) -> "Tracer":
-        lift(self.graph, "astype", self)
-        target = to_element_type("dtype", dtype)
-        _check_computable("astype", self.dtype)
-        _check_computable("astype", target)
-        body = _Body()
-        value = body.convert("%.0", self.dtype, target)
-        return _map([self], body, value, target, "astype")
+    astype, clip = _method("astype"), _method("clip")
+    sum, prod = _method("sum"), _method("prod")
+    mean, var, std = _method("mean"), _method("var"), _method("std")
+    max, min = _method("max"), _method("min")
+    argmax, argmin = _method("argmax"), _method("argmin")
+    any, all = _method("any"), _method("all")
+    swapaxes, squeeze = _method("swapaxes"), _method("squeeze")
+    ravel = flatten = _method("ravel")
 
     @property
     def T(self) -> "Tracer":
-        lift(self.graph, "T", self)
-        indices = [f"d{i}" for i in reversed(range(self.ndim))]
-        shape = self.shape[::-1]
-        result = _generic([(self, indices)], _Body(), "%.0", self.dtype, shape)
-        result._transposed = self
-        return result
+        return _call("transpose", self)
 
-    def __matmul__(self, other: object) -> "Tracer":
-        """`[..., K] @ [K, N]`, summed in f32 or f64."""
-        left = lift(self.graph, "an operand of @", self)
-        right = lift(self.graph, "an operand of @", other)
-        if left.dtype != right.dtype or not is_float(left.dtype):
-            raise TypeError(
-                f"@ expects one float type, got {left.dtype} and {right.dtype}"
-            )
-        _check_computable("@", left.dtype)
-        if not left.ndim or right.ndim != 2 or not left.shape[-1].unify(right.shape[0]):
-            shapes = f"{show(left.shape)} and {show(right.shape)}"
-            raise ValueError(f"@ expects [..., K] and [K, N], got {shapes}")
-        specialize(right.shape)
+    @property
+    def mT(self) -> "Tracer":
+        return _call("matrix_transpose", self)
 
-        *rows, column = (f"d{i}" for i in range(left.ndim))
-        inputs = [(left, [*rows, "k"]), (right, ["k", column])]
-        if right._transposed is not None:
-            inputs[1] = (right._transposed, [column, "k"])
-        body, wide = _Body(), _widen(left.dtype)
-        a, b = (body.convert(f"%.{i}", left.dtype, wide) for i in range(2))
-        product = body.arith(f"mulf {a}, {b} : {wide}")
-        total = body.arith(f"addf %.2, {product} : {wide}")
-        shape = [*left.shape[:-1], right.shape[1]]
-        result = _generic(inputs, body, total, wide, shape, sums=True)
-        return result if wide == left.dtype else result.astype(left.dtype)
+    @property
+    def size(self) -> Size:
+        return self.graph.sizes.product(self.shape)
 
-    def __rmatmul__(self, other: object) -> "Tracer":
-        return lift(self.graph, "an operand of @", other) @ self
+    def reshape(self, *shape: Any) -> "Tracer":
+        return _call("reshape", self, shape[0] if len(shape) == 1 else shape)
+
+    def transpose(self, *axes: Any) -> "Tracer":
+        return _call("transpose", self, axes[0] if len(axes) == 1 else axes or None)
+
+    def __getitem__(self, key: object) -> "Tracer":
+        from .numpy._indexing import index
+
+        return index(self, key)
+
+    def __setitem__(self, key: object, value: object) -> NoReturn:
+        raise TypeError("a traced array cannot be changed; use where")
+
+    def __iter__(self) -> Iterator["Tracer"]:
+        return (self[i] for i in range(len(self)))
 
     def __len__(self) -> int:
         if not self.shape:
@@ -282,10 +113,32 @@ class Tracer(Tensor):
     def __repr__(self) -> str:
         return f"<tokir.Tracer {show(self.shape)} of {self.dtype}>"
 
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any
+    ) -> "Tracer":
+        # In `np.float64(0) < x`, NumPy has made an array of the number by now.
+        first = inputs[0]
+        is_number = isinstance(first, np.ndarray) and not first.ndim
+        if ufunc in _COMPARISONS and is_number and self.dtype != first.dtype:
+            inputs = (first[()], *inputs[1:])
+        name = ufunc.__name__ + ("" if method == "__call__" else f".{method}")
+        return _call(name, *inputs, **options)
+
+    def __array_function__(
+        self,
+        function: Callable[..., Any],
+        types: Sequence[type],
+        arguments: Sequence[Any],
+        options: Mapping[str, Any],
+    ) -> Any:
+        if function in _QUERIES and len(arguments) + len(options) == 1:
+            return getattr(self, function.__name__)
+        return _call(function.__name__, *arguments, **options)
+
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise TypeError(
-            "a traced array has no values yet; under tokir.jit, use only tokir.ops "
-            "and the operators"
+            "a traced array has no values yet; under tokir.jit, use only tokir.ops, "
+            "tokir.numpy and the operators"
         )
 
     __bool__ = __index__ = __float__ = __array__ = _refuse

@@ -1,12 +1,12 @@
 """Records what a Python function does to its arrays, and prints that as MLIR.
 
-A size is dynamic until an op or the function needs its value. That may happen after
-its first use, so nothing is printed before the function has returned.
+A size may become static after its first use, so nothing is printed before the
+function has returned.
 """
 
 import math
-import operator
 import os
+import re
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ import numpy as np
 from ._abi import name_element_type
 from ._arrays import DTYPE_NAMES, Memo
 from ._callers import find_traced_line
+from ._sizes import Formula, Size, SizeArithmetic, static
 
 # MLIR's names by NumPy's.
 _ELEMENT_TYPES = {name: name_element_type(i) for i, name in enumerate(DTYPE_NAMES)}
@@ -66,94 +67,9 @@ def format_float(value: float) -> str:
     return "0x" + struct.pack(">d", value).hex()
 
 
-class Size:
-    """A dimension or an int argument, while a function is traced.
-
-    Any use as a number makes it static: another value then gets another program.
-    """
-
-    def __init__(self, value: int | None, is_static: bool = False) -> None:
-        # In the traced call. None if the data decides it.
-        self.value = value
-        # The argument's name, or the first tensor and dimension to have this size.
-        self.origin: str | tuple[Tensor, int] | None = None
-        self._is_static = is_static
-        self._equal_to: Size | None = None
-
-    @property
-    def leader(self) -> "Size":
-        """Stands for all sizes that must equal this one."""
-        return self if self._equal_to is None else self._equal_to.leader
-
-    @property
-    def is_static(self) -> bool:
-        return self.leader._is_static
-
-    def specialize(self) -> None:
-        self.leader._is_static |= self.value is not None
-
-    def unify(self, other: "Size") -> bool:
-        """Whether the two can be equal. If so, they are from now on."""
-        if self.value is None or other.value is None:
-            return True
-        if self.value == other.value and self.leader is not other.leader:
-            other.leader._is_static |= self.is_static
-            self.leader._equal_to = other.leader
-        return self.value == other.value
-
-    def __index__(self) -> int:
-        if self.value is None:
-            raise TypeError("this size depends on the data, so it has no value yet")
-        self.specialize()
-        return self.value
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        return np.array(int(self), dtype)
-
-    def __repr__(self) -> str:
-        return repr(int(self)) if self.value is not None else "?"
-
-    def __format__(self, spec: str) -> str:
-        return format(int(self), spec) if spec else repr(self)
-
-
-def _forward_to_int(name: str) -> None:
-    def method(self: Size, *others: object) -> Any:
-        arguments = [int(self), *(int(o) if isinstance(o, Size) else o for o in others)]
-        if hasattr(operator, f"__{name}__"):
-            return getattr(operator, f"__{name}__")(*arguments)
-        if hasattr(operator, f"__{name[1:]}__"):
-            return getattr(operator, f"__{name[1:]}__")(*reversed(arguments))
-        return getattr(int, f"__{name}__")(*arguments)
-
-    setattr(Size, f"__{name}__", method)
-
-
-for _name in (
-    *("eq", "ne", "lt", "le", "gt", "ge", "hash", "bool"),
-    *("neg", "pos", "abs", "invert", "round"),
-):
-    _forward_to_int(_name)
-for _name in (
-    *("add", "sub", "mul", "truediv", "floordiv", "mod", "divmod", "pow"),
-    *("lshift", "rshift", "and", "or", "xor"),
-):
-    _forward_to_int(_name)
-    _forward_to_int("r" + _name)
-
-
-def static(value: int) -> Size:
-    return Size(value, is_static=True)
-
-
-def specialize(sizes: Iterable[Size]) -> None:
-    for size in sizes:
-        size.specialize()
-
-
-def show(shape: Iterable[Size]) -> str:
-    """For a message."""
-    return f"[{', '.join('?' if s.value is None else str(s.value) for s in shape)}]"
+def format_type(shape: Iterable[Size], dtype: str) -> str:
+    sizes = "".join(f"{size.value}x" if size.is_static else "?x" for size in shape)
+    return f"tensor<{sizes}{dtype}>"
 
 
 class Tensor:
@@ -174,8 +90,7 @@ class Tensor:
 
     @property
     def type(self) -> str:
-        sizes = "".join(f"{s.value}x" if s.is_static else "?x" for s in self.shape)
-        return f"tensor<{sizes}{self.dtype}>"
+        return format_type(self.shape, self.dtype)
 
 
 @dataclass(eq=False)
@@ -194,7 +109,8 @@ class Graph:
         self.grid = tuple(grid)
         self.arguments: list[Argument] = []
         self.is_open = True
-        self._steps: list[tuple[Callable[[], str], str]] = []
+        self.sizes = SizeArithmetic()
+        self._steps: list[tuple[Callable[[], str], str, Tensor | None]] = []
         self._lines: list[str] = []
         self._num_names = 0
 
@@ -202,9 +118,12 @@ class Graph:
         self._num_names += 1
         return f"%{self._num_names}"
 
-    def add(self, print_op: Callable[[], str]) -> None:
-        """Appends an op, to be printed once the sizes are settled."""
-        self._steps.append((print_op, _locate_caller()))
+    def add(self, print_op: Callable[[], str], optional: Tensor | None = None) -> None:
+        """Appends an op, to be printed once the sizes are settled.
+
+        The op is left out if it defines `optional`, and nothing reads that.
+        """
+        self._steps.append((print_op, _locate_caller(), optional))
 
     def print_helper(self, text: str) -> str:
         """While an op is printed, puts another before it and returns its result."""
@@ -217,14 +136,28 @@ class Graph:
             return self.print_helper(f"arith.constant {size.value} : index")
         if isinstance(size.origin, str):
             return size.origin
+        if isinstance(size.origin, Formula):
+            operation, left, right = size.origin
+            operands = f"{self.print_size(left)}, {self.print_size(right)}"
+            return self.print_helper(f"arith.{operation} {operands} : index")
         assert size.origin
-        tensor, dim = size.origin
+        return self.print_dim(*size.origin)
+
+    def print_dim(self, tensor: Tensor, dim: int) -> str:
         index = self.print_size(static(dim))
         return self.print_helper(f"tensor.dim {tensor.name}, {index} : {tensor.type}")
 
-    def print_empty(self, like: Tensor) -> str:
+    def print_sizes(self, sizes: Iterable[Size]) -> str:
+        """A list in which static sizes are literals."""
+        items = (str(s.value) if s.is_static else self.print_size(s) for s in sizes)
+        return f"[{', '.join(items)}]"
+
+    def format_empty(self, like: Tensor) -> str:
         sizes = [self.print_size(size) for size in like.shape if not size.is_static]
-        return self.print_helper(f"tensor.empty({', '.join(sizes)}) : {like.type}")
+        return f"tensor.empty({', '.join(sizes)}) : {like.type}"
+
+    def print_empty(self, like: Tensor) -> str:
+        return self.print_helper(self.format_empty(like))
 
     def format_sharding(self, name: str, sharding: Sharding, rank: int) -> str:
         """Spells `(None, 1)` as `[[], [1]]`. Further dimensions are whole."""
@@ -261,20 +194,33 @@ class Graph:
             kind = value.type if isinstance(value, Tensor) else "index"
             return f"{kind} {{{', '.join(attributes)}}}" if attributes else kind
 
+        self.sizes.settle()
         arguments = ",".join(
             f"\n    %{argument.name}: {declare(argument.value, argument.attributes)}"
             for argument in self.get_passed_arguments()
         )
         types = ", ".join(declare(*result) for result in results)
-        self._lines = [f"func.func @{name}({arguments})\n    -> ({types}) {{"]
+        lines = [f"func.func @{name}({arguments})\n    -> ({types}) {{"]
         if self.grid:
-            shape = "x".join(map(str, self.grid))
-            self._lines.insert(0, f"shard.grid @grid(shape = {shape})\n")
-        for print_op, location in self._steps:
-            text = print_op()
-            self._lines.append(f"  {text} loc({location})")
-        values = format_operands([(value.name, value.type) for value, _ in results])
-        return "\n".join([*self._lines, f"  return {values}", "}\n"])
+            lines.insert(
+                0, f"shard.grid @grid(shape = {'x'.join(map(str, self.grid))})\n"
+            )
+        body = self._print_body([value for value, _ in results])
+        return "\n".join([*lines, *body, "}\n"])
+
+    def _print_body(self, results: Sequence[Tensor]) -> list[str]:
+        steps: list[tuple[str, Tensor | None]] = []
+        for print_op, location, optional in self._steps:
+            self._lines = []
+            line = f"  {print_op()} loc({location})"
+            steps.append(("\n".join([*self._lines, line]), optional))
+        texts = [f"  return {format_operands([(x.name, x.type) for x in results])}"]
+        read = {result.name for result in results}
+        for text, optional in reversed(steps):
+            if optional is None or optional.name in read:
+                texts.append(text)
+                read.update(re.findall(r"%\d+", text))
+        return texts[::-1]
 
 
 def format_operands(operands: Sequence[tuple[str, str]]) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._abi import to_int64
+from .._sizes import Size, show, static
 from .._tracer import Tracer, lift
-from .._tracing import Size, format_float, is_array_type, show, static, to_element_type
+from .._tracing import format_float, is_array_type, to_element_type
 
 # Of any library with DLPack, or a `Tracer`.
 Array = Any

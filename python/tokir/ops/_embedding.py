@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from .._function import jit
+from .._sizes import Size, specialize, static
 from .._tracer import Tracer
-from .._tracing import Size, specialize, static
 from ._builder import (
     FLOATS,
     IDS,

@@ -3,8 +3,8 @@
 import math
 
 from .._function import jit
+from .._sizes import static
 from .._tracer import Tracer
-from .._tracing import static
 from ._builder import FLOATS, IDS, Array, Builder, Int, match_shape, to_int
 
 

@@ -1,7 +1,8 @@
 """Variable-length batches."""
 
 from .._function import jit
-from .._tracing import Size, is_float, specialize
+from .._sizes import Size, specialize
+from .._tracing import is_float
 from ._builder import FLOATS, IDS, INTEGERS, Array, Builder, Int, to_capacity, to_dtype
 
 

@@ -1,7 +1,7 @@
 """Expert routing."""
 
 from .._function import jit
-from .._tracing import static
+from .._sizes import static
 from ._builder import FLOATS, IDS, Array, Builder, Int, match_shape, to_dtype, to_int
 
 SCORINGS = ("sigmoid", "softmax", "sqrt_softplus")

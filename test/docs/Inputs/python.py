@@ -10,6 +10,7 @@ rng = np.random.default_rng(0)
 logits, bias = rng.normal(size=(4, 256)).astype(f32), rng.random(256, f32)
 table = rng.integers(-9, 10, (50304, 4)).astype(f32)
 ids = np.int32([[50256, 0, 7], [3, 3, 20000]])
+hidden, gain = rng.normal(size=(2, 3, 4)).astype(f32), rng.random(4, f32) / 4
 
 Path("router.mlir").write_text("""
 func.func @main(%logits: tensor<?x256xf32>, %bias: tensor<256xf32>)
@@ -29,8 +30,14 @@ harness.build(
 ).rename("embed.so")
 
 
-def check(experts, tokens, states):
+def check(experts, tokens, states, likeliest, probabilities):
     grouping = {"top_k": 8, "n_group": 8, "topk_group": 4}
     assert_equal(experts, reference.grouped_topk(logits, bias, **grouping)[1])
     assert_equal(tokens, reference.topk(table[ids] @ table.T, k=5, vocab_size=50257)[1])
     assert_equal(states.numpy(), table[ids])
+
+    last = hidden[:, -1].astype(float)
+    normed = last / np.sqrt((last**2).mean(-1, keepdims=True) + 1e-5) * gain
+    odds = np.exp(30 * np.tanh(normed @ table.T / 30))
+    assert_equal(likeliest, odds.argmax(-1))
+    np.testing.assert_allclose(probabilities, odds.max(-1) / odds.sum(-1), rtol=1e-3)
