@@ -14,6 +14,7 @@ import numpy as np
 
 import reference
 from harness import assert_equal, element_type, f32, f64, i1, i64, tensor_type
+from linalg_program import LinalgOps
 
 # The kinds of dimension that are never dynamic.
 _STATIC = {"experts", "codebooks"}
@@ -81,7 +82,7 @@ def _allow(value, error):
     return value
 
 
-class Program:
+class Program(LinalgOps):
     """Part of a function. Programs with different prefixes can share one."""
 
     def __init__(self, target, name, prefix):
@@ -156,6 +157,10 @@ class Program:
             return self._parameter(value)
         self.body.append(f"{value.name} = arith.constant {number} : index")
         return value
+
+    def constant(self, number, dtype):
+        """Returns the name of a scalar."""
+        return self._scalar(f"arith.constant {_number(number, dtype)}")
 
     def shard(self, start, vocab_size):
         """The keywords that make an op over a vocabulary shard-local."""
