@@ -42,13 +42,21 @@ add_tokir_library(TokirCodegen
   Schedules/TeamOnGPU.cpp
   Tensors/Bufferize.cpp
   Tensors/DeclareEntries.cpp
-  Tensors/DropEmptyOps.cpp
   Tensors/Fuse.cpp
   Tensors/Generalize.cpp
   Tensors/Guard.cpp
   Tensors/InlineCalls.cpp
-  Tensors/KeepSliceRanks.cpp
-  Tensors/LowerForallLoops.cpp
+  Workarounds/AlignOutputShapes.cpp
+  Workarounds/DropEmptyOps.cpp
+  Workarounds/EmptyViews.cpp
+  Workarounds/KeepSliceRanks.cpp
+  Workarounds/LowerExpansions.cpp
+  Workarounds/LowerForallLoops.cpp
+  Workarounds/MoveBF16AsBits.cpp
+  Workarounds/NegativeStrides.cpp
+  Workarounds/NormalizeConversions.cpp
+  Workarounds/PackViews.cpp
+  Workarounds/PadAmounts.cpp
   LINK TokirConversion TokirRewrites TokirSystem)
 target_include_directories(TokirCodegen PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(TokirCodegen SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -4,6 +4,7 @@
 
 #include "Codegen/CPU/Processor.h"
 #include "Codegen/Host/Header.h"
+#include "Codegen/Workarounds/Workarounds.h"
 #include "System/Source.h"
 #include "tokir/Pipelines/Pipelines.h"
 #include "tokir/Pipelines/Registration.h"
@@ -31,6 +32,7 @@ static DialectRegistry makeRegistry() {
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
   registerDialects(registry);
+  registerPadAmountsVerifier(registry);
   return registry;
 }
 

@@ -126,7 +126,7 @@ private:
 
   void cleanUp() {
     add(createLowerAffinePass());
-    add(createCanonicalizerPass());
+    add(createCanonicalizePass());
     add(createCSEPass());
   }
 

@@ -2,7 +2,6 @@
 
 #include "tokir/Pipelines/Registration.h"
 
-#include "Dialect/Tok/IR/UpstreamChecks.h"
 #include "tokir/Conversion/Passes.h"
 #include "tokir/Dialect/Tok/IR/Tok.h"
 #include "tokir/Dialect/Tok/Transforms/Passes.h"
@@ -14,7 +13,6 @@ using namespace mlir;
 void tok::registerDialects(DialectRegistry &registry) {
   registry.insert<TokDialect>();
   registerShardingRules(registry);
-  registerUpstreamChecks(registry);
 }
 
 void tok::registerPassesAndPipelines() {

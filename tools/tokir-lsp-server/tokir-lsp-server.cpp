@@ -1,5 +1,6 @@
 //===- tokir-lsp-server.cpp - mlir-lsp-server with the tok dialect --------===//
 
+#include "Codegen/Workarounds/Workarounds.h"
 #include "tokir/Pipelines/Registration.h"
 
 #include "mlir/IR/DialectRegistry.h"
@@ -13,5 +14,6 @@ int main(int argc, char **argv) {
   mlir::registerAllDialects(registry);
   mlir::registerAllExtensions(registry);
   mlir::tok::registerDialects(registry);
+  mlir::tok::registerPadAmountsVerifier(registry);
   return llvm::failed(mlir::MlirLspServerMain(argc, argv, registry));
 }

@@ -1,5 +1,6 @@
 //===- tokir-opt.cpp - mlir-opt with the tok dialect and passes -----------===//
 
+#include "Codegen/Workarounds/Workarounds.h"
 #include "System/OutputFiles.h"
 #include "System/Source.h"
 #include "Tool.h"
@@ -21,6 +22,7 @@ int main(int argc, char **argv) {
   registerAllDialects(registry);
   registerAllExtensions(registry);
   tok::registerDialects(registry);
+  tok::registerPadAmountsVerifier(registry);
   tokir::registerVersion();
   auto [input, output] = registerAndParseCLIOptions(
       argc, argv, "tokir optimizer driver\n", registry);

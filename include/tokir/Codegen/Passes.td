@@ -90,6 +90,15 @@ def BufferizePass : CodegenPass<"tok-bufferize"> {
 // On buffers
 //===----------------------------------------------------------------------===//
 
+def CanonicalizePass : CodegenPass<"tok-canonicalize"> {
+  let summary = "Canonicalize code whose buffers may be empty";
+  let description = [{
+    Does what `--canonicalize` does. Where folding gives the source of a
+    `memref.subview` a static size of 0, which upstream's verifier refuses, a
+    `memref.reinterpret_cast` takes its place.
+  }];
+}
+
 def FreeBuffersPass : CodegenPass<"tok-free-buffers"> {
   let summary = "Free each buffer after its last use";
   let description = [{

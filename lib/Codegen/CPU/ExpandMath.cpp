@@ -2,6 +2,7 @@
 
 #include "PassDetail.h"
 #include "Program.h"
+#include "Workarounds/Workarounds.h"
 
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
@@ -42,21 +43,6 @@ static LogicalResult computeInF32(func::FuncOp function) {
   return applyPartialConversion(function, target, std::move(patterns));
 }
 
-/// Upstream lets neighbouring conversions cancel, which would skip a rounding.
-/// It also converts bf16 only to and from f32.
-template <typename OpT>
-static void normalizeConversions(func::FuncOp function) {
-  for (OpT op : collect<OpT>(function)) {
-    op.removeFastmathAttr();
-    Type from = getElementTypeOrSelf(op.getIn());
-    Type to = getElementTypeOrSelf(op.getType());
-    if ((from.isBF16() && to.isF64()) || (from.isF64() && to.isBF16())) {
-      Emitter e(op);
-      op.getInMutable().assign(e(op.getIn()).toF32());
-    }
-  }
-}
-
 namespace {
 struct ExpandMath : tok::impl::ExpandMathPassBase<ExpandMath> {
   void runOnOperation() override {
@@ -76,8 +62,7 @@ struct ExpandMath : tok::impl::ExpandMathPassBase<ExpandMath> {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       if (failed(computeInF32(function)))
         return signalPassFailure();
-      normalizeConversions<arith::ExtFOp>(function);
-      normalizeConversions<arith::TruncFOp>(function);
+      normalizeConversions(function);
       (void)applyPatternsGreedily(function, patterns,
                                   GreedyRewriteConfig().enableFolding(false));
     }

@@ -1,8 +1,8 @@
 //===- KernelsToNVVM.cpp - Kernels for one chip ---------------------------===//
 
 #include "GPU/Kernel.h"
-#include "NegativeStrides.h"
 #include "PassDetail.h"
+#include "Workarounds/Workarounds.h"
 
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"

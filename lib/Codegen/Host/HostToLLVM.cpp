@@ -1,9 +1,9 @@
 //===- HostToLLVM.cpp - Host code in the LLVM dialect ---------------------===//
 
 #include "Host/HostLowering.h"
-#include "NegativeStrides.h"
 #include "PassDetail.h"
 #include "Program.h"
+#include "Workarounds/Workarounds.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -29,52 +29,9 @@ namespace mlir::tok {
 using namespace mlir;
 using namespace mlir::tok;
 
-/// Only moves of bf16 are left, and LLVM would take some of them through f32.
-static std::optional<Type> convertBF16(Type type) {
-  Type bits = IntegerType::get(type.getContext(), 16);
-  if (type.isBF16())
-    return bits;
-  auto vector = dyn_cast<VectorType>(type);
-  if (vector && vector.getElementType().isBF16())
-    return vector.clone(bits);
-  return std::nullopt;
-}
-
-/// Upstream ignores the output shape and divides the source's sizes instead,
-/// which fails for a group with two dynamic sizes, or with a zero.
-static void lowerExpansion(memref::ExpandShapeOp expand) {
-  Emitter e(expand);
-  MemRefType type = expand.getType();
-  auto source = memref::ExtractStridedMetadataOp::create(e, expand.getSrc());
-  SmallVector<OpFoldResult> sizes = expand.getMixedOutputShape();
-  SmallVector<OpFoldResult> strides(sizes.size(), e.getIndexAttr(1));
-  for (auto [dim, group] : llvm::enumerate(expand.getReassociationIndices())) {
-    Expr stride = e(source.getStrides()[dim]);
-    for (int64_t inner : llvm::reverse(group)) {
-      strides[inner] = Value(stride);
-      stride = stride * e(sizes[inner]);
-    }
-  }
-  // The cast must spell out whatever its type knows.
-  auto settle = [&](MutableArrayRef<OpFoldResult> values,
-                    ArrayRef<int64_t> known) {
-    for (auto [value, size] : llvm::zip_equal(values, known))
-      if (ShapedType::isStatic(size))
-        value = e.getIndexAttr(size);
-  };
-  OpFoldResult offset = source.getOffset();
-  auto [knownStrides, knownOffset] = type.getStridesAndOffset();
-  settle(offset, knownOffset);
-  settle(sizes, type.getShape());
-  settle(strides, knownStrides);
-  IRRewriter(e).replaceOpWithNewOp<memref::ReinterpretCastOp>(
-      expand, type, source.getBaseBuffer(), offset, sizes, strides);
-}
-
 static LogicalResult convert(ModuleOp module, LLVMTypeConverter &converter) {
   MLIRContext *context = module.getContext();
-  for (auto expand : collect<memref::ExpandShapeOp>(module))
-    lowerExpansion(expand);
+  lowerExpansions(module);
   // These patterns fold as they build, which the conversion would not notice.
   RewritePatternSet expansions(context);
   memref::populateExpandStridedMetadataPatterns(expansions);
@@ -182,7 +139,7 @@ struct HostToLLVM : tok::impl::HostToLLVMPassBase<HostToLLVM> {
     if (failed(verifyBufferized(module)))
       return signalPassFailure();
     LLVMTypeConverter converter(&getContext());
-    converter.addConversion(convertBF16);
+    moveBF16AsBits(converter);
     {
       RuntimeCalls runtime(module);
       bindToRuntime(module, runtime, converter, onGPU);

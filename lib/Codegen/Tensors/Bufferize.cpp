@@ -2,7 +2,7 @@
 
 #include "PassDetail.h"
 #include "Program.h"
-#include "Tensors/Rewrites.h"
+#include "Workarounds/Workarounds.h"
 #include "tokir-c/ProgramABI.h"
 
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
@@ -33,36 +33,6 @@ static void protectArguments(func::FuncOp function) {
   function->removeAttr(TokDialect::kPartitionedAttrName);
 }
 
-/// Upstream accepts an output shape that disagrees with the type, on what is
-/// static or on a size, but cannot lower it.
-static void alignOutputShape(tensor::ExpandShapeOp expand) {
-  Emitter e(expand);
-  ArrayRef<int64_t> shape = expand.getType().getShape();
-  SmallVector<OpFoldResult> sizes =
-      getMixedValues(expand.getStaticOutputShape(), expand.getOutputShape(), e);
-  SmallVector<Value> dynamicSizes;
-  for (auto [size, given] : llvm::zip_equal(shape, sizes))
-    if (ShapedType::isDynamic(size))
-      dynamicSizes.push_back(e(given));
-  expand.setStaticOutputShape(shape);
-  expand.getOutputShapeMutable().assign(dynamicSizes);
-}
-
-/// Upstream takes `strided<[?, 1]>` for a packed layout and merely casts it,
-/// although the rows of such a view may lie further apart than they are long.
-static void packView(memref::CastOp cast) {
-  auto from = dyn_cast<MemRefType>(cast.getSource().getType());
-  auto to = dyn_cast<MemRefType>(cast.getType());
-  if (!from || !to || from.getLayout().isIdentity() ||
-      !to.getLayout().isIdentity() || from.getRank() < 2 ||
-      from.areTrailingDimsContiguous(from.getRank()))
-    return;
-  Emitter e(cast);
-  Value packed = e.allocate(e.dims(cast.getSource()), to.getElementType());
-  memref::CopyOp::create(e, cast.getSource(), packed);
-  cast.getSourceMutable().set(packed);
-}
-
 namespace {
 struct Bufferize : tok::impl::BufferizePassBase<Bufferize> {
   void runOnOperation() override {
@@ -74,8 +44,7 @@ struct Bufferize : tok::impl::BufferizePassBase<Bufferize> {
         grid.erase();
     // Folding may have found more sizes of 0.
     dropEmptyOps(module);
-    for (auto expand : collect<tensor::ExpandShapeOp>(module))
-      alignOutputShape(expand);
+    alignOutputShapes(module);
     // A user's own parallel loops run in order, like the rest of the host code.
     IRRewriter rewriter(&getContext());
     for (auto loop : collectBackwards<scf::ParallelOp>(module)) {
@@ -97,8 +66,7 @@ struct Bufferize : tok::impl::BufferizePassBase<Bufferize> {
     BufferizationState state;
     if (failed(runOneShotModuleBufferize(module, options, state)))
       return signalPassFailure();
-    for (auto cast : collect<memref::CastOp>(module))
-      packView(cast);
+    packViews(module);
     for (auto function : module.getOps<func::FuncOp>())
       function.removeArgAttrsAttr();
   }

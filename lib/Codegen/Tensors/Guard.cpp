@@ -4,6 +4,7 @@
 #include "PassDetail.h"
 #include "Support/Tensors.h"
 #include "Tensors/Rewrites.h"
+#include "Workarounds/Workarounds.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
 #include "llvm/ADT/TypeSwitch.h"

@@ -1,6 +1,7 @@
 //===- InlineCalls.cpp - One function for each entry ----------------------===//
 
 #include "PassDetail.h"
+#include "Workarounds/Workarounds.h"
 
 #include "mlir/Transforms/Inliner.h"
 #include "mlir/Transforms/InliningUtils.h"
@@ -44,6 +45,9 @@ struct InlineCalls : tok::impl::InlineCallsPassBase<InlineCalls> {
   using Base::Base;
 
   void runOnOperation() override {
+    // Every pipeline starts here, also in a host that lacks our verifier.
+    if (failed(verifyPadAmounts(getOperation())))
+      return signalPassFailure();
     SymbolTable symbols(getOperation());
     isFinished.clear();
     auto functions = llvm::to_vector(getOperation().getOps<func::FuncOp>());

@@ -1,7 +1,7 @@
 add_tokir_library(TokirDialect
   CheckOps.cpp
+  CollectiveChecks.cpp
   EmbeddingOps.cpp
-  EmptyViews.cpp
   LogitsOps.cpp
   OpSupport.cpp
   PackingOps.cpp
@@ -9,5 +9,4 @@ add_tokir_library(TokirDialect
   ShapeConstraints.cpp
   TokAttrs.cpp
   TokDialect.cpp
-  UpstreamChecks.cpp
   LINK TokirSupport)

@@ -1,6 +1,6 @@
 //===- TokDialect.cpp - The tok dialect -----------------------------------===//
 
-#include "UpstreamChecks.h"
+#include "CollectiveChecks.h"
 #include "tokir/Dialect/Tok/IR/Tok.h"
 
 #include "mlir/Bytecode/BytecodeImplementation.h"

@@ -125,14 +125,3 @@ func.func @no_such_dimension(%x: tensor<4xf32>) attributes {tok.partitioned} {
   %0 = shard.all_slice %x on @grid grid_axes = [0] slice_axis = -1 : tensor<4xf32> -> tensor<2xf32>
   return
 }
-
-// -----
-
-func.func @lowest_padding(%x: tensor<4xf32>, %zero: f32) {
-  // expected-error @below {{expects one operand for each dynamic amount}}
-  %0 = tensor.pad %x low[0] high[-9223372036854775808] {
-  ^bb0(%i: index):
-    tensor.yield %zero : f32
-  } : tensor<4xf32> to tensor<?xf32>
-  return
-}

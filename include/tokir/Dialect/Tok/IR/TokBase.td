@@ -48,7 +48,6 @@ def Tok_Dialect : Dialect {
     "::mlir::shard::ShardDialect",
     "::mlir::tensor::TensorDialect"
   ];
-  let hasCanonicalizer = 1;
   let hasConstantMaterializer = 1;
   let hasOperationAttrVerify = 1;
   let hasRegionArgAttrVerify = 1;

@@ -1,6 +1,9 @@
-// RUN: tokir-opt %s --canonicalize | FileCheck %s
+// RUN: tokir-opt %s --tok-canonicalize | FileCheck %s
 
-module attributes {loads.the_dialect = #tok.scoring<sigmoid>} {}
+// The fault. Loading our dialect changes nothing about it.
+// RUN: not mlir-opt %s --canonicalize 2>&1 | FileCheck %s --check-prefix=UPSTREAM
+// RUN: not tokir-opt %s --tok-inline-calls --canonicalize 2>&1 | FileCheck %s --check-prefix=UPSTREAM
+// UPSTREAM: error: offset {{[01]}} is out-of-bounds: 0 >= 0
 
 // The size folds to 0, and the verifier would refuse the view's offset.
 // CHECK-LABEL: @view(

@@ -1,8 +1,14 @@
 //===- DropEmptyOps.cpp - Ops that compute no element ---------------------===//
+//
+// Upstream's verifier refuses any offset into a static size of 0, even 0, and
+// upstream cannot bufferize a collapse of such a tensor. So an op that computes
+// no element must not get that far.
+//
+//===----------------------------------------------------------------------===//
 
 #include "PassDetail.h"
 #include "Support/Tensors.h"
-#include "Tensors/Rewrites.h"
+#include "Workarounds/Workarounds.h"
 
 using namespace mlir;
 using namespace mlir::tok;

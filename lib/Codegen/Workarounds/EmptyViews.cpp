@@ -5,11 +5,15 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "PassDetail.h"
 #include "Support/Tensors.h"
-#include "tokir/Dialect/Tok/IR/Tok.h"
 
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/IR/PatternMatch.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace mlir::tok {
+#define GEN_PASS_DEF_CANONICALIZEPASS
+#include "tokir/Codegen/Passes.h.inc"
+} // namespace mlir::tok
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -35,7 +39,28 @@ static LogicalResult replaceEmptyView(memref::SubViewOp view,
   return success();
 }
 
-void TokDialect::getCanonicalizationPatterns(
-    RewritePatternSet &patterns) const {
-  patterns.add(replaceEmptyView);
-}
+namespace {
+struct Canonicalize : tok::impl::CanonicalizePassBase<Canonicalize> {
+  LogicalResult initialize(MLIRContext *context) override {
+    RewritePatternSet list(context);
+    list.add(replaceEmptyView);
+    for (Dialect *dialect : context->getLoadedDialects())
+      dialect->getCanonicalizationPatterns(list);
+    for (RegisteredOperationName op : context->getRegisteredOperations())
+      op.getCanonicalizationPatterns(list, context);
+    patterns = std::move(list);
+    return success();
+  }
+
+  void runOnOperation() override {
+    // As in --canonicalize, which does not need to converge either.
+    auto config =
+        GreedyRewriteConfig()
+            .setUseTopDownTraversal()
+            .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Normal);
+    (void)applyPatternsGreedily(getOperation(), patterns, config);
+  }
+
+  FrozenRewritePatternSet patterns;
+};
+} // namespace

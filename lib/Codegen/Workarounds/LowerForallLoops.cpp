@@ -1,7 +1,12 @@
 //===- LowerForallLoops.cpp - scf.forall on tensors as scf.for ------------===//
+//
+// Upstream can lower an scf.forall only on buffers, and until then may fold its
+// inserts wrongly.
+//
+//===----------------------------------------------------------------------===//
 
 #include "PassDetail.h"
-#include "Tensors/Rewrites.h"
+#include "Workarounds/Workarounds.h"
 
 using namespace mlir;
 using namespace mlir::tok;

@@ -1,7 +1,12 @@
 //===- KeepSliceRanks.cpp - Slices whose shape folding cannot confuse -----===//
+//
+// A slice does not record which dimensions it drops, and upstream guesses when
+// it folds one: of sizes [1, %n, 1], it takes `1x?` for `?x1`.
+//
+//===----------------------------------------------------------------------===//
 
 #include "PassDetail.h"
-#include "Tensors/Rewrites.h"
+#include "Workarounds/Workarounds.h"
 
 using namespace mlir;
 using namespace mlir::tok;
