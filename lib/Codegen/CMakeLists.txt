@@ -11,11 +11,13 @@ add_tokir_library(TokirCodegen
   GPU/OutlineKernels.cpp
   GPU/SerializeKernels.cpp
   Host/BindToRuntime.cpp
+  Host/Exchange.cpp
   Host/Header.cpp
   Host/HostToLLVM.cpp
   Host/LowerChecks.cpp
   Host/LowerCollectives.cpp
   Host/Package.cpp
+  Host/PrepareCollectives.cpp
   Host/RuntimeCalls.cpp
   Loops/FreeBuffers.cpp
   Loops/LinalgToParallel.cpp
@@ -59,7 +61,9 @@ add_tokir_library(TokirCodegen
   Workarounds/PadAmounts.cpp
   LINK TokirConversion TokirRewrites TokirSystem)
 target_include_directories(TokirCodegen PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(TokirCodegen SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(TokirCodegen SYSTEM PRIVATE
+  ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_BINARY_DIR}/lib)
+add_subdirectory(Host)
 add_subdirectory(Schedules)
 
 # Only a default, and none where the build had no more of CUDA than its headers.

@@ -2,6 +2,7 @@ add_tokir_library(TokirRegistration
   Pipelines.cpp
   Registration.cpp
   LINK TokirCodegen TokirConversion TokirDialect TokirSharding TokirTransforms)
+target_include_directories(TokirRegistration SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/lib)
 
 add_tokir_library(TokirPipelines
   Compilation.cpp

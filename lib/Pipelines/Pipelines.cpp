@@ -55,6 +55,7 @@ public:
     addLoopStages(createScheduleForCPUPass({cpu}));
     add(createMapToTasksPass({cpu}));
     add(createLowerChecksPass());
+    add(createLowerCollectivesPass());
     // Before the clean-up, which would fold a loop over one task into its
     // parent.
     add(createOutlineTasksPass());
@@ -68,6 +69,7 @@ public:
     addLoopStages(createScheduleForGPUPass());
     add(createMapToThreadsPass());
     add(createLowerChecksPass());
+    add(createLowerCollectivesPass());
     cleanUp();
     add(createMoveScalarsToDevicePass());
     add(createOutlineKernelsPass());
@@ -106,7 +108,7 @@ private:
     add(std::move(tunedSchedules));
     add(createTokToLinalgPass({checks}));
     add(createFusePass());
-    add(createLowerCollectivesPass());
+    add(createPrepareCollectivesPass());
     endStage("linalg");
 
     add(createBufferizePass());

@@ -2,6 +2,7 @@
 
 #include "tokir/Pipelines/Registration.h"
 
+#include "Codegen/Host/Exchange.h"
 #include "tokir/Conversion/Passes.h"
 #include "tokir/Dialect/Tok/IR/Tok.h"
 #include "tokir/Dialect/Tok/Transforms/Passes.h"
@@ -11,7 +12,7 @@
 using namespace mlir;
 
 void tok::registerDialects(DialectRegistry &registry) {
-  registry.insert<TokDialect>();
+  registry.insert<TokDialect, rt::TokRuntimeDialect>();
   registerShardingRules(registry);
 }
 

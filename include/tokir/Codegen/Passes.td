@@ -78,6 +78,15 @@ def FusePass : CodegenPass<"tok-fuse"> {
   let summary = "Fuse linalg ops where that repeats no work";
 }
 
+def PrepareCollectivesPass : CodegenPass<"tok-prepare-collectives"> {
+  let summary = "Turn collectives into ops that bufferization can see through";
+  let description = [{
+    Each becomes a `tok_rt.exchange` of whole blocks, in destination style, with the
+    transposes that it needs. That op is internal, and may change with any release.
+    `--tok-lower-collectives` later makes it a call of the runtime.
+  }];
+}
+
 def BufferizePass : CodegenPass<"tok-bufferize"> {
   let summary = "Replace tensors with buffers";
   let description = [{

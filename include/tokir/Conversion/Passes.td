@@ -28,10 +28,11 @@ def LowerCollectivesPass : Pass<"tok-lower-collectives", "::mlir::ModuleOp"> {
   let summary = "Lower the shard dialect to calls of the runtime";
   let description = [{
     Replaces the collectives, and the ops that ask for a rank's place in the grid,
-    with calls of the functions in `tokir-c/ProgramABI.h`. The program stays on
-    tensors: each call reads through `bufferization.to_buffer` and writes a new
-    buffer. Bufferize before running CSE, which could merge two such reads across
-    a write.
+    with calls of the functions in `tokir-c/ProgramABI.h`. The pipelines run it
+    on buffers, after `--tok-prepare-collectives`. It also runs alone on tensors:
+    each call then reads through `bufferization.to_buffer` and writes a new buffer.
+    In that case, bufferize before running CSE, which could merge two such reads
+    across a write.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::bufferization::BufferizationDialect",

@@ -42,7 +42,7 @@ private:
       Operation *ancestor = block->findAncestorOpInBlock(*user);
       if (!lastUse || lastUse->isBeforeInBlock(ancestor))
         lastUse = ancestor;
-      // Collectives take a buffer by its address.
+      // A collective that is already a call takes a buffer by its address.
       if (isa<memref::ExtractAlignedPointerAsIndexOp, arith::IndexCastOp,
               LLVM::IntToPtrOp>(user))
         addUses(user->getResult(0));
