@@ -43,19 +43,84 @@ static LogicalResult computeInF32(func::FuncOp function) {
   return applyPartialConversion(function, target, std::move(patterns));
 }
 
+static Expr multiplyAdd(Expr lhs, Expr rhs, Expr addend) {
+  Emitter &e = lhs.getEmitter();
+  return e.emit<math::FmaOp>(Value(lhs), Value(rhs.as(e, lhs.getType())),
+                             Value(addend.as(e, lhs.getType())));
+}
+
+/// exp(x) = 2^n * exp(r), where n is the integer nearest to x / ln(2). The
+/// error is below one unit in the last place, for subnormal results too.
+static Expr approximateExp(Expr x) {
+  Emitter &e = x.getEmitter();
+  Type i32 = e.getI32Type(), f32 = e.getF32Type();
+  // 2^n may lie outside the normal floats, so it is applied as two factors.
+  // With 2^-24 as the second, the first is exactly 0 for the lowest n, which
+  // spares a masked logit the slow path that some processors have for
+  // underflow.
+  Expr second = select(x.bitcast(i32) < 0, e.f32(0x1p-24), 2.0);
+  // Beyond these, the result is 0 or infinity. A NaN passes.
+  x = select(x < -104.5, -104.5, x);
+  x = select(x > 89.0, 89.0, x);
+
+  // Adding this rounds to an integer, and leaves n in the low bits, with the
+  // biases of both factors' exponents.
+  constexpr double kShifter = 0x1.8p23 + 2 * 127;
+  Expr shifted = multiplyAdd(x, llvm::numbers::log2e, kShifter);
+  Expr first =
+      ((shifted.bitcast(i32) << 23) - second.bitcast(i32)).bitcast(f32);
+  Expr n = shifted - kShifter;
+  // The product of n and the leading bits of ln(2) is exact.
+  constexpr double kLn2High = 0x1.62e4p-1;
+  Expr r = multiplyAdd(n, -kLn2High, x);
+  r = multiplyAdd(n, kLn2High - llvm::numbers::ln2, r);
+
+  // The least greatest relative error for |r| <= ln(2) / 2, which is 3e-9.
+  Expr polynomial = 0.0013820662;
+  for (double coefficient :
+       {0.008368675, 0.041668266, 0.16666521, 0.49999994, 1.0, 1.0})
+    polynomial = multiplyAdd(r, polynomial, coefficient);
+  return polynomial * first * second;
+}
+
+static LogicalResult expandExp(math::ExpOp op, PatternRewriter &rewriter) {
+  if (!getElementTypeOrSelf(op.getType()).isF32())
+    return failure();
+  Emitter e(op.getLoc(), rewriter);
+  rewriter.replaceOp(op, Value(approximateExp(e(op.getOperand()))));
+  return success();
+}
+
+/// Rounds to the nearest bf16, and a tie to the even one. Unlike upstream's
+/// pattern, it handles NaN in the wide lanes, so only one vector is narrowed.
+static LogicalResult expandRounding(arith::TruncFOp op,
+                                    PatternRewriter &rewriter) {
+  if (!getElementTypeOrSelf(op.getIn()).isF32() ||
+      !getElementTypeOrSelf(op.getType()).isBF16() || op.getRoundingmode())
+    return failure();
+  Emitter e(op.getLoc(), rewriter);
+  Expr value = e(op.getIn()), bits = value.bitcast(e.getI32Type());
+  Expr rounded = bits + 0x7FFF + ((bits >> 16) & 1);
+  rounded = select(isNaN(value), 0x7FC00000, rounded) >> 16;
+  rewriter.replaceOp(
+      op, Value(rounded.to(e.getI16Type()).bitcast(e.getBF16Type())));
+  return success();
+}
+
 namespace {
 struct ExpandMath : tok::impl::ExpandMathPassBase<ExpandMath> {
   void runOnOperation() override {
     if (failed(verifyBufferized(getOperation())))
       return signalPassFailure();
     RewritePatternSet list(&getContext());
+    list.add(expandExp);
+    list.add(expandRounding, /*benefit=*/2);
     arith::populateExpandBFloat16Patterns(list);
     // The other approximations are less exact than the C library.
     populateMathPolynomialApproximationPatterns(list, [](StringRef name) {
-      return llvm::is_contained({math::ExpOp::getOperationName(),
-                                 math::LogOp::getOperationName(),
-                                 math::Log1pOp::getOperationName()},
-                                name);
+      return llvm::is_contained(
+          {math::LogOp::getOperationName(), math::Log1pOp::getOperationName()},
+          name);
     });
     FrozenRewritePatternSet patterns(std::move(list));
 
