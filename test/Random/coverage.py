@@ -1,13 +1,22 @@
 # RUN: %python %s %llvm_lib_dir
-"""The random programs have every op, attribute and case of an enum."""
+"""The random programs have every op of ours, and each kind that has a schedule."""
 
+import re
 import sys
 
 from dialect import missing_from
 from generator import draw
 from generator.sample import text_of
+from linalg import FLOAT_COMBINERS, INTEGER_COMBINERS, NAMED_CONTRACTIONS
 
-text = text_of([draw(seed, [2, 2]) for seed in range(600)])
+text = text_of([draw(seed, [2, 2]) for seed in range(1000)])
 # Lowerings make tok.check, and programs do not.
 missing = [x for x in missing_from(text, sys.argv[1]) if r"tok\.check " not in x]
+assert not missing, f"test/utils/generator never draws {missing}"
+
+patterns = [rf"%new\d = arith\.{c} %out" for c in FLOAT_COMBINERS + INTEGER_COMBINERS]
+patterns += [rf"linalg\.{op} " for op in (*NAMED_CONTRACTIONS.values(), "contract")]
+patterns += [r"linalg\.softmax ", r"linalg\.reduce ", "%first_nan", r"math\.rsqrt "]
+patterns += [r"= tok\.topk .*\(tensor<(64|65|70|130)x\d{4}x", r"-> \(\w+, 0\)>"]
+missing = [pattern for pattern in patterns if not re.search(pattern, text)]
 assert not missing, f"test/utils/generator never draws {missing}"

@@ -38,7 +38,7 @@ class Value:
         return "index" if self.shape is None else tensor_type(self.shape, self.dtype)
 
 
-def _number(value, dtype):
+def spell_number(value, dtype):
     """A literal with its type. Floats are in hexadecimal, which can spell them all."""
     number = np.array(value).astype(dtype)
     if number.dtype.kind in "biu":
@@ -49,11 +49,11 @@ def _number(value, dtype):
 def spell_attribute(name, value):
     match value:
         case np.generic():
-            return _number(value, value.dtype)
+            return spell_number(value, value.dtype)
         case bool():
             return str(value).lower()
         case float():
-            return _number(value, f64)
+            return spell_number(value, f64)
         case list():
             return f"array<i64: {', '.join(map(str, value))}>"
         case str():
@@ -160,7 +160,7 @@ class Program(LinalgOps):
 
     def constant(self, number, dtype):
         """Returns the name of a scalar."""
-        return self._scalar(f"arith.constant {_number(number, dtype)}")
+        return self._scalar(f"arith.constant {spell_number(number, dtype)}")
 
     def shard(self, start, vocab_size):
         """The keywords that make an op over a vocabulary shard-local."""

@@ -4,15 +4,18 @@ In this package, a function under `@drawn` takes a builder and a tensor, emits o
 read the tensor, and returns their result.
 """
 
-from . import control_flow, logits, packing, routing, shapes, structured  # noqa: F401
+from . import control_flow, packing, shapes  # noqa: F401
 from .builder import DATA, FLOATS, INTEGERS, Builder, Tensor, Unfit, extend
 from .elementwise import pin
 from .embedding import like
+from .steps import large_step
 
 
 def draw(seed, grid, has_bad_data=False):
     """A program with bad data must be compiled without checks."""
     b, x = Builder(seed, grid, has_bad_data), None
+    if b.chance(0.06):
+        large_step(b)
     while x is None:
         dims = [b.dim() for _ in range(b.choose(1, 2, 2, 2, 3, 3))]
         dtype = b.choose(*b.choose(FLOATS, FLOATS, FLOATS, FLOATS, INTEGERS, DATA))

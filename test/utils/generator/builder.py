@@ -32,7 +32,8 @@ from harness import (
     tensor_type,
     u8,
 )
-from program import names, spell_attribute, types
+from linalg import is_float
+from program import names, spell_attribute, spell_number, types
 
 from .sample import Sample
 
@@ -90,10 +91,6 @@ def vary(b, x):
     for _ in range(b.choose(0, 1, 1, 2)):
         x = extend(b, x, _SHAPE_KEEPING)
     return x
-
-
-def is_float(dtype):
-    return np.dtype(dtype).kind not in "biu"
 
 
 def own_sizes(x):
@@ -170,7 +167,7 @@ class Block:
 
 def _literal(number, dtype):
     need(dtype in NUMBERS)
-    return float(number) if is_float(dtype) else number
+    return spell_number(number, dtype).partition(" : ")[0]
 
 
 class Builder:
@@ -181,6 +178,7 @@ class Builder:
         self.how_wild = self.random.choice([0, 0, 0.3, 1])
         self.how_long = self.random.choice([0, 0, 0.2, 0.4])
         self.how_thin = self.random.choice([0, 0, 0, 0.4])
+        self.most_elements = _MOST_ELEMENTS
         self.blocks = [Block()]
         self.arguments, self.inputs, self.callees = [], {}, []
         self._names = 0
@@ -260,7 +258,7 @@ class Builder:
 
     def sizes(self, dims):
         sizes = tuple(size for size, _ in dims)
-        need(math.prod(max(size, 1) for size in sizes) <= _MOST_ELEMENTS)
+        need(math.prod(max(size, 1) for size in sizes) <= self.most_elements)
         return sizes
 
     def argument(self, dims, dtype, array=None, split=None, tame=False):
@@ -376,7 +374,8 @@ class Builder:
 
     def filled(self, tensor, sources, number):
         """A tensor that no later op picks up, so that it need not be returned."""
-        tensor = tensor.having(bound=abs(number))
+        size = abs(number) if np.isfinite(number) else 0
+        tensor = tensor.having(bound=size if size < 127 else WILD)
         if None not in tensor.shape and self.chance(0.5):
             literal = _literal(number, tensor.dtype)
             text = f"arith.constant dense<{literal}> : {tensor.type}"
@@ -388,6 +387,16 @@ class Builder:
             )
         self.op(tensor, text, lambda: np.full(tensor.sizes, number))
         return self.blocks[-1].tensors.pop()
+
+    @contextmanager
+    def hidden(self):
+        """No later op picks up the tensors that are made here, and none is returned."""
+        tensors = self.blocks[-1].tensors
+        count = len(tensors)
+        try:
+            yield
+        finally:
+            del tensors[count:]
 
     @contextmanager
     def nested(self):

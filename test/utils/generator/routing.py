@@ -8,6 +8,7 @@ import reference
 from harness import bf16, f16, f32, i32
 
 from .builder import FLOATS, INTEGERS, Unfit, drawn, inexact, need
+from .chains import maybe_scale
 from .elementwise import clamp
 
 _EXPERTS = (1, 2, 4, 6, 8, 8, 12, 16, 16, 30, 32, 33, 64, 72, 128, 160, 256, 384, 1056)
@@ -39,9 +40,10 @@ def route(b, logits, *bias, **attributes):
     weights = logits.having([*logits.dims[:-1], (k, k)], dtype=dtype)
     results = [inexact(weights), weights.having(dtype=i32, bound=logits.sizes[-1])]
     implied = {"weight_type": dtype}
-    _, ids = b.tok(
+    weights, ids = b.tok(
         "grouped_topk", results, logits, *bias, implied=implied, **attributes
     )
+    maybe_scale(b, weights)
     return ids
 
 

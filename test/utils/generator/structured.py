@@ -1,25 +1,27 @@
-"""The ops of linalg."""
+"""linalg's transpose and broadcast, and a generic that reads its position."""
 
 import math
 
 import numpy as np
 
-from harness import element_type, f32
-from program import names, types
+from harness import element_type
 
-from .builder import NUMBERS, drawn, inexact, is_float, need, own_sizes, without
-from .elementwise import BINARY, spell
+from .builder import NUMBERS, drawn, is_float, need, own_sizes, without
+from .elementwise import spell
 from .embedding import like
+
+
+def permuted(b, x, order):
+    y = x.having([x.dims[dim] for dim in order])
+    out = b.empty(y, [(x, dim) for dim in order])
+    text = f"linalg.transpose ins({x.name} : {x.type}) outs({out} : {y.type})"
+    return b.op(y, f"{text} permutation = {order}", lambda a: a.transpose(order), x)
 
 
 @drawn(2)
 def transpose(b, x):
     need(x.rank > 1)
-    order = b.random.sample(range(x.rank), x.rank)
-    y = x.having([x.dims[dim] for dim in order])
-    out = b.empty(y, [(x, dim) for dim in order])
-    text = f"linalg.transpose ins({x.name} : {x.type}) outs({out} : {y.type})"
-    return b.op(y, f"{text} permutation = {order}", lambda a: a.transpose(order), x)
+    return permuted(b, x, b.random.sample(range(x.rank), x.rank))
 
 
 @drawn()
@@ -39,45 +41,6 @@ def initial(b, tensor, sources):
     if b.chance(0.3):
         return like(b, tensor.having(name=""))
     return b.filled(tensor, sources, b.choose(0, 0, 2))
-
-
-@drawn(3)
-def reduce(b, x):
-    need(x.rank and x.dtype in NUMBERS)
-    dims = sorted(b.random.sample(range(x.rank), b.random.randint(1, min(x.rank, 2))))
-    init = initial(b, x.having(without(x.dims, *dims)), without(own_sizes(x), *dims))
-    kind = b.choose("add", "add", "max", "min")
-    function, count = BINARY[kind][2], math.prod(x.sizes[dim] for dim in dims)
-
-    def fold(array, start):
-        return function(function.reduce(array, tuple(dims)), start) if count else start
-
-    bound = init.bound + x.bound * count if kind == "add" else max(init.bound, x.bound)
-    text = (
-        f"linalg.reduce {{ {spell(kind, x.dtype)} }} ins({x.name} : {x.type}) "
-        f"outs({init.name} : {init.type}) dimensions = {dims}"
-    )
-    return b.op(init.having(bound=bound), text, fold, x, init)
-
-
-@drawn(4)
-def matmul(b, x):
-    need(x.rank == 2 and x.dtype in NUMBERS and x.is_tame)
-    y = b.argument([x.dims[1], b.dim()], x.dtype, tame=True)
-    need(math.prod(x.sizes) * y.sizes[1] < 200000)
-    init = initial(b, x.having([x.dims[0], y.dims[1]]), [(x, 0), (y, 1)])
-    need(init.is_tame)
-    text = (
-        f"linalg.matmul ins({names([x, y])} : {types([x, y])}) "
-        f"outs({init.name} : {init.type}) -> {init.type}"
-    )
-
-    def function(left, right, start):
-        terms = left.astype(float)[:, :, None] * right.astype(float)
-        return terms.sum(axis=1) + start.astype(float)
-
-    bound = init.bound + x.bound * y.bound * x.sizes[1]
-    return b.op(init.having(bound=bound), text, function, x, y, init)
 
 
 @drawn(3)
@@ -123,21 +86,3 @@ def generic(b, x):
     count = math.prod(x.sizes[dim] for dim in summed)
     bound = init.bound + (x.bound + 3 + x.sizes[along]) * count
     return b.op(init.having(bound=bound), text, function, x, init)
-
-
-@drawn()
-def softmax(b, x):
-    need(x.rank and x.dtype == f32 and x.is_tame and 0 not in x.sizes)
-    along = b.random.randrange(x.rank)
-    need(x.sizes[along] < 200)
-    text = (
-        f"linalg.softmax dimension({along}) ins({x.name} : {x.type}) "
-        f"outs({b.empty(x, own_sizes(x))} : {x.type}) -> {x.type}"
-    )
-
-    def function(array):
-        terms = np.exp(array.astype(float) - array.max(along, keepdims=True))
-        return terms / terms.sum(along, keepdims=True)
-
-    b.op(inexact(x), text, function, x)
-    return x
