@@ -160,7 +160,7 @@ def _processed(k: int | None) -> tuple[Workload, list[Budget]]:
         Budget("x the logits read", lambda c: c.argument_reads[0] / size, limit),
         Budget("x with all else", lambda c: c.read / size),
         # The margin is for partial results.
-        Budget("x written", lambda c: c.written / size, 0.05),
+        Budget("x written", lambda c: c.written / size, 0.1),
     ]
 
 

@@ -22,26 +22,42 @@ add_tokir_library(TokirCodegen
   Loops/FreeBuffers.cpp
   Loops/LinalgToParallel.cpp
   Loops/RowLoop.cpp
+  Loops/Vectorizer.cpp
   Loops/Widener.cpp
   Program.cpp
+  Schedules/ColumnCode.cpp
+  Schedules/Contraction/Contraction.cpp
+  Schedules/Contraction/ContractionOnCPU.cpp
+  Schedules/Contraction/ContractionOnGPU.cpp
+  Schedules/ElementReader.cpp
   Schedules/Embedding/Embedding.cpp
+  Schedules/Epilogue.cpp
+  Schedules/Fusion.cpp
   Schedules/InPlace.cpp
+  Schedules/Linalg.cpp
   Schedules/Logits/BlockSelect.cpp
   Schedules/Logits/Logits.cpp
-  Schedules/Logits/TopKOnCPU.cpp
+  Schedules/Logits/Loss.cpp
+  Schedules/Logits/RadixSearch.cpp
   Schedules/Logits/TopKOnGPU.cpp
+  Schedules/Logits/Tournament.cpp
   Schedules/MergeSort.cpp
   Schedules/Packing/Packing.cpp
   Schedules/Packing/PackingOnGPU.cpp
+  Schedules/Reduction/AlongRows.cpp
+  Schedules/Reduction/InSteps.cpp
+  Schedules/Reduction/Reduction.cpp
   Schedules/Routing/RouterOnCPU.cpp
   Schedules/Routing/RouterOnGPU.cpp
   Schedules/Routing/Routing.cpp
+  Schedules/RowSource.cpp
   Schedules/Schedule.cpp
-  Schedules/SelectionResults.cpp
+  Schedules/Slabs.cpp
   Schedules/SortingNetwork.cpp
   Schedules/Team.cpp
   Schedules/TeamOnCPU.cpp
   Schedules/TeamOnGPU.cpp
+  Schedules/Transpose.cpp
   Tensors/Bufferize.cpp
   Tensors/DeclareEntries.cpp
   Tensors/Fuse.cpp

@@ -20,7 +20,9 @@ func.func @router(%logits: tensor<?x256xf32>, %bias: tensor<256xf32>) -> (tensor
 
 // What fits no schedule is left to the linalg form.
 // CHECK-LABEL: @huge_router(
-// CHECK-NEXT: tok.grouped_topk
+// CHECK-NOT: tok.grouped_topk
+// CHECK: linalg.generic
+// GPU-COUNT-1: gpu.launch
 func.func @huge_router(%logits: tensor<?x4096xf32>) -> tensor<?x8xi32> {
   %0:2 = tok.grouped_topk %logits {top_k = 8} : (tensor<?x4096xf32>) -> (tensor<?x8xf32>, tensor<?x8xi32>)
   return %0#1 : tensor<?x8xi32>
@@ -48,7 +50,6 @@ func.func @short_topk(%x: tensor<?x400xf32>) -> tensor<?x50xi32> {
 
 // Count, scan and scatter.
 // CHECK-LABEL: @plan(
-// CPU-NEXT: tok.unpad_plan
 // GPU: gpu.launch
 // GPU: gpu.subgroup_reduce add
 // GPU: gpu.launch
@@ -62,7 +63,7 @@ func.func @plan(%mask: tensor<32x512xi1>) -> tensor<9000xi32> {
 }
 
 // CHECK-LABEL: @pad(
-// CPU-NEXT: tok.pad
+// CPU: linalg.generic
 // GPU: gpu.launch
 // GPU: memref.atomic_rmw assign
 // GPU: linalg.generic

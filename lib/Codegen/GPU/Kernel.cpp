@@ -53,7 +53,19 @@ Expr Kernel::shuffle(Expr value, Expr sourceLane) {
 }
 
 Expr Kernel::shuffleXor(Expr value, int64_t mask) {
-  return emitShuffle(e, value, mask, gpu::ShuffleMode::XOR);
+  Type type = value.getType();
+  if (type.isF32() || type.isSignlessInteger(32))
+    return emitShuffle(e, value, mask, gpu::ShuffleMode::XOR);
+  if (isa<FloatType>(type)) {
+    Type bits = e.getIntegerType(type.getIntOrFloatBitWidth());
+    return shuffleXor(value.bitcast(bits), mask).bitcast(type);
+  }
+  Expr bits = e.signless(value), low = shuffleXor(bits.toI32(), mask);
+  if (type.isIndex() || type.getIntOrFloatBitWidth() > 32) {
+    Expr high = shuffleXor((bits >> 32).toI32(), mask);
+    low = (high.toI64() << 32) | (low.toI64() & 0xffffffffLL);
+  }
+  return e.reinterpret(low.to(bits.getType()), type);
 }
 
 static Expr reduce(Emitter &e, Expr value, gpu::AllReduceOperation kind) {

@@ -34,6 +34,7 @@ public:
 
   // All lanes of a warp must reach these together. Integers are i32.
   Expr shuffle(Expr value, Expr sourceLane);
+  /// This one takes any number of up to 64 bits.
   Expr shuffleXor(Expr value, int64_t mask);
   Expr warpMax(Expr integer);
   Expr warpSum(Expr integer);

@@ -1,4 +1,4 @@
-//===- RowLoop.cpp - What the columns of a row share ----------------------===//
+//===- RowLoop.cpp - A parallel loop as rows of vectors -------------------===//
 
 #include "Loops/RowLoop.h"
 
@@ -17,93 +17,7 @@ FailureOr<RowLoop> RowLoop::analyze(scf::ParallelOp loop) {
       !llvm::all_of(loop.getLowerBound(), isZeroInteger) ||
       !llvm::all_of(loop.getStep(), isOneInteger))
     return loop.emitOpError("must count from 0 in steps of 1, with no results");
-  RowLoop rows(loop);
-  rows.kinds[loop.getInductionVars().back()] = Kind::Consecutive;
-  rows.classify(*loop.getBody());
-  return rows;
-}
-
-void RowLoop::classify(Block &block) {
-  for (Operation &op : block)
-    classify(&op);
-}
-
-bool RowLoop::markVarying(ValueRange targets, ValueRange sources) {
-  bool changed = false;
-  for (auto [target, source] : llvm::zip_equal(targets, sources)) {
-    if (isUniform(source) || !isUniform(target))
-      continue;
-    kinds[target] = Kind::Varying;
-    changed = true;
-  }
-  return changed;
-}
-
-void RowLoop::classify(Operation *op) {
-  auto areUniform = [&](ValueRange values) {
-    return llvm::all_of(values, [&](Value v) { return isUniform(v); });
-  };
-  bool dependsOnColumn = false;
-  op->walk([&](Operation *nested) {
-    dependsOnColumn |= !areUniform(nested->getOperands());
-    for (Value operand : nested->getOperands())
-      if (!startsRow(operand.getDefiningOp()))
-        lateOps.insert(op);
-  });
-  if (!dependsOnColumn)
-    return;
-  columnOps.insert(op);
-
-  if (auto branch = dyn_cast<scf::IfOp>(op);
-      branch && isUniform(branch.getCondition())) {
-    for (Region &region : op->getRegions())
-      for (Block &block : region) {
-        classify(block);
-        markVarying(op->getResults(), block.getTerminator()->getOperands());
-      }
-    return;
-  }
-  if (auto inner = dyn_cast<scf::ForOp>(op);
-      inner && areUniform({inner.getLowerBound(), inner.getUpperBound(),
-                           inner.getStep()})) {
-    markVarying(inner.getRegionIterArgs(), inner.getInitArgs());
-    do
-      classify(*inner.getBody());
-    while (markVarying(inner.getRegionIterArgs(), inner.getYieldedValues()));
-    markVarying(inner.getResults(), inner.getRegionIterArgs());
-    return;
-  }
-
-  Kind kind = Kind::Varying;
-  if (isa<arith::AddIOp, arith::SubIOp>(op) && isUniform(op->getOperand(1)))
-    kind = getKind(op->getOperand(0));
-  else if (isa<arith::AddIOp>(op) && isUniform(op->getOperand(0)))
-    kind = getKind(op->getOperand(1));
-  for (Value result : op->getResults())
-    kinds[result] = kind;
-
-  auto noteAccess = [&](auto access) {
-    isDivergent |= !isUniform(access.getMemRef());
-    if (isStream(access.getMemRef(), access.getIndices()))
-      streams.insert(access.getMemRef());
-  };
-  if (auto load = dyn_cast<memref::LoadOp>(op))
-    noteAccess(load);
-  else if (auto store = dyn_cast<memref::StoreOp>(op))
-    noteAccess(store);
-  else if (!op->hasTrait<OpTrait::Vectorizable>() &&
-           !isa<scf::YieldOp, UnrealizedConversionCastOp>(op))
-    isDivergent = true;
-}
-
-bool RowLoop::isStream(Value buffer, ValueRange indices) const {
-  auto type = cast<MemRefType>(buffer.getType());
-  // An i1 takes a byte in a buffer, but a bit in a vector.
-  return !indices.empty() && getKind(indices.back()) == Kind::Consecutive &&
-         llvm::all_of(indices.drop_back(),
-                      [&](Value index) { return isUniform(index); }) &&
-         type.isLastDimUnitStride() && !type.getElementType().isInteger(1) &&
-         loop.isDefinedOutsideOfLoop(buffer);
+  return RowLoop(loop);
 }
 
 Expr RowLoop::getNumRows(Emitter &e) const {
@@ -121,23 +35,23 @@ int64_t RowLoop::limitWidth(int64_t width) const {
 }
 
 int64_t RowLoop::getWidthByWidest(int64_t vectorBytes) const {
-  if (isDivergent || streams.empty())
+  if (body.isDivergent() || body.getStreams().empty())
     return 1;
-  auto sizes = llvm::map_to_vector(streams, getStreamBytes);
+  auto sizes = llvm::map_to_vector(body.getStreams(), getStreamBytes);
   return limitWidth(vectorBytes / *llvm::max_element(sizes));
 }
 
 int64_t RowLoop::getWidthByNarrowest(int64_t vectorBytes) const {
-  if (isDivergent || streams.empty())
+  if (body.isDivergent() || body.getStreams().empty())
     return 1;
-  auto sizes = llvm::map_to_vector(streams, getStreamBytes);
+  auto sizes = llvm::map_to_vector(body.getStreams(), getStreamBytes);
   return limitWidth(vectorBytes / *llvm::min_element(sizes));
 }
 
 Expr RowLoop::areRowsAligned(Emitter &e, int64_t width) const {
   // Every allocation and argument is aligned, so the layouts decide.
   Expr bits = e.index(0);
-  for (Value buffer : streams) {
+  for (Value buffer : body.getStreams()) {
     auto layout = memref::ExtractStridedMetadataOp::create(e, buffer);
     bits = bits | e(layout.getConstifiedMixedOffset());
     Exprs strides = e.wrap(layout.getConstifiedMixedStrides());
@@ -150,12 +64,12 @@ Expr RowLoop::areRowsAligned(Emitter &e, int64_t width) const {
 
 bool RowLoop::startsWithLoads() const {
   return llvm::any_of(loop.getBody()->getOps<memref::LoadOp>(),
-                      [&](Operation *load) { return isUniform(load); });
+                      [&](Operation *load) { return body.isUniform(load); });
 }
 
 SmallVector<memref::LoadOp> RowLoop::getStreamLoads() const {
   return llvm::filter_to_vector(collect<memref::LoadOp>(loop), [&](auto load) {
-    return isStream(load.getMemRef(), load.getIndices()) &&
+    return body.isStream(load.getMemRef(), load.getIndices()) &&
            load.getIndices().back() == loop.getInductionVars().back();
   });
 }
@@ -167,7 +81,7 @@ int64_t RowLoop::getStreamedResultBytes() const {
     auto readsIt = [&](Operation *user) {
       return isa<memref::LoadOp>(user) && loop->isAncestor(user);
     };
-    if (!isStream(buffer, store.getIndices()) ||
+    if (!body.isStream(buffer, store.getIndices()) ||
         store.getIndices().back() != loop.getInductionVars().back() ||
         llvm::any_of(buffer.getUsers(), readsIt))
       return 0;
@@ -199,7 +113,7 @@ Expr RowLoop::countAccesses(Emitter &e, Operation *op) const {
   Expr count = e.index(isa<memref::LoadOp, memref::StoreOp>(op));
   for (Region &region : op->getRegions())
     for (Operation &nested : region.getOps())
-      if (!isUniform(&nested) || op != loop)
+      if (!body.isUniform(&nested) || op != loop)
         count = count + countAccesses(e, &nested);
   auto inner = dyn_cast<scf::ForOp>(op);
   if (!inner || !loop.isDefinedOutsideOfLoop(inner.getUpperBound()))
@@ -217,8 +131,15 @@ IRMapping RowLoop::emitRowStart(Emitter &e, Expr row) const {
   for (auto [index, coordinate] :
        llvm::zip_first(e.delinearize(row, sizes), loop.getInductionVars()))
     mapping.map(coordinate, Value(index));
-  for (Operation &op : loop.getBody()->without_terminator())
-    if (startsRow(&op))
-      e.clone(op, mapping);
+  body.emitRowStart(e, mapping);
   return mapping;
+}
+
+void RowLoop::emitColumns(Emitter &e, IRMapping row, Columns columns) const {
+  Value column = loop.getInductionVars().back();
+  row.map(column, Value(columns.first));
+  auto isAligned = [&](Value, Value index) {
+    return columns.isAligned && index == column;
+  };
+  body.emitColumns(e, row, {columns.width, isAligned, columns.bypassesCache});
 }

@@ -3,21 +3,16 @@
 #ifndef TOKIR_LIB_CODEGEN_LOOPS_ROWLOOP_H
 #define TOKIR_LIB_CODEGEN_LOOPS_ROWLOOP_H
 
-#include "tokir/Support/Emitter.h"
+#include "Loops/Vectorizer.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/IRMapping.h"
 
 namespace mlir::tok {
 
 /// An `scf.parallel`, seen as rows whose *columns* are its innermost dimension.
 /// It emits the body again, for one row and several columns at a time; a
 /// schedule decides who runs which.
-///
-/// Upstream's vectoriser turns a lookup into a gather, and gives up on a
-/// branch. This one finds what all columns of a row have in common, such as the
-/// id and the branch that guards it, and leaves that scalar.
 class RowLoop {
 public:
   /// Fails unless the loop counts from zero in steps of one, with no results.
@@ -60,42 +55,15 @@ public:
   void prefetchColumn(Emitter &e, const IRMapping &row, Expr column) const;
 
 private:
-  /// How a value differs from one column to the next.
-  enum class Kind { Uniform, Consecutive, Varying };
-  class Widener;
+  explicit RowLoop(scf::ParallelOp loop)
+      : loop(loop), body(*loop.getBody(), loop.getInductionVars().back()) {}
 
-  explicit RowLoop(scf::ParallelOp loop) : loop(loop) {}
-
-  Kind getKind(Value value) const { return kinds.lookup(value); }
-  bool isUniform(Value value) const { return getKind(value) == Kind::Uniform; }
-  bool isUniform(Operation *op) const { return !columnOps.contains(op); }
-  /// Whether `emitRowStart` emits `op`.
-  bool startsRow(Operation *op) const {
-    return isUniform(op) && !lateOps.contains(op);
-  }
-  /// Whether an access is to neighbouring elements in neighbouring columns.
-  bool isStream(Value buffer, ValueRange indices) const;
   int64_t limitWidth(int64_t width) const;
   Expr countAccesses(Emitter &e, Operation *op) const;
 
-  void classify(Block &block);
-  void classify(Operation *op);
-  bool markVarying(ValueRange targets, ValueRange sources);
-
   mutable scf::ParallelOp loop;
-  DenseMap<Value, Kind> kinds;
-  /// The ops that depend on the column.
-  DenseSet<Operation *> columnOps;
-  /// Uniform ops that must wait for one of those: a branch may yield a uniform
-  /// value beside a varying one.
-  DenseSet<Operation *> lateOps;
-  /// The buffers of the accesses that are streams.
-  SetVector<Value> streams;
-  bool isDivergent = false;
+  Vectorizer body;
 };
-
-/// Makes a `vector.store`, which is aligned to 16 bytes, go around the cache.
-void bypassCache(Operation *store);
 
 } // namespace mlir::tok
 

@@ -1,7 +1,8 @@
 //===- Widener.cpp - A loop's body for several columns --------------------===//
 
-#include "Loops/RowLoop.h"
+#include "Loops/Vectorizer.h"
 #include "PassDetail.h"
+#include "Support/Tensors.h"
 #include "tokir-c/ProgramABI.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -15,10 +16,50 @@ void tok::bypassCache(Operation *store) {
   wide.setAlignment(TOKIR_TENSOR_ALIGNMENT);
 }
 
+/// An i1 takes a byte in a buffer, but a bit in a vector.
+static Value viewBoolsAsBytes(Emitter &e, Value buffer) {
+  auto type = cast<MemRefType>(buffer.getType());
+  if (!type.getElementType().isInteger(1))
+    return buffer;
+  return e.reinterpret(
+      buffer,
+      MemRefType(MemRefType::Builder(type).setElementType(e.getI8Type())));
+}
+
+/// No buffer is aligned to more than the runtime promises.
+static llvm::MaybeAlign getAlignment(Value buffer, int64_t width,
+                                     bool isAligned) {
+  if (!isAligned)
+    return std::nullopt;
+  int64_t bytes = width * getStorageBytes(getElementTypeOrSelf(buffer));
+  return llvm::Align(llvm::MinAlign(bytes, TOKIR_TENSOR_ALIGNMENT));
+}
+
+Expr tok::loadColumns(Emitter &e, Value buffer, ArrayRef<Expr> indices,
+                      int64_t width, bool isAligned) {
+  Value view = viewBoolsAsBytes(e, buffer);
+  Expr values = e.emit<vector::LoadOp>(
+      VectorType::get(width, getElementTypeOrSelf(view)), view,
+      e.unwrap(indices),
+      /*nontemporal=*/false, getAlignment(buffer, width, isAligned));
+  return view == buffer ? values : values != 0;
+}
+
+Operation *tok::storeColumns(Expr values, Value buffer, ArrayRef<Expr> indices,
+                             bool isAligned) {
+  Emitter &e = values.getEmitter();
+  Value view = viewBoolsAsBytes(e, buffer);
+  int64_t width = cast<VectorType>(values.getType()).getNumElements();
+  return vector::StoreOp::create(e, values.to(getElementTypeOrSelf(view)), view,
+                                 e.unwrap(indices), /*nontemporal=*/false,
+                                 getAlignment(buffer, width, isAligned));
+}
+
 /// Maps each varying value to a vector, and any other to its first column's.
-class RowLoop::Widener {
+class Vectorizer::Widener {
 public:
-  Widener(const RowLoop &rows, Emitter &e, IRMapping &mapping, Columns columns)
+  Widener(const Vectorizer &rows, Emitter &e, IRMapping &mapping,
+          Columns columns)
       : rows(rows), e(e), mapping(mapping), columns(columns) {}
 
   void emit(Operation *op) {
@@ -28,9 +69,17 @@ public:
     }
     e.setLoc(op->getLoc());
     TypeSwitch<Operation *>(op)
-        .Case<memref::LoadOp, memref::StoreOp, scf::ForOp, scf::IfOp>(
-            [&](auto op) { widen(op); })
+        .Case<arith::CmpIOp, memref::LoadOp, memref::StoreOp, scf::ForOp,
+              scf::IfOp>([&](auto op) { widen(op); })
         .Default([&](Operation *op) { widenElementwise(op); });
+  }
+
+  Expr getVector(Value value) {
+    VectorType type = getVectorType(value);
+    Expr vector = get(value).as(e, type);
+    if (rows.getKind(value) != Kind::Consecutive)
+      return vector;
+    return vector + e.lanes(columns.width, value.getType());
   }
 
 private:
@@ -42,14 +91,6 @@ private:
   Expr get(Value value) { return e(mapping.lookupOrDefault(value)); }
   VectorType getVectorType(Value value) const {
     return VectorType::get(columns.width, value.getType());
-  }
-
-  Expr getVector(Value value) {
-    VectorType type = getVectorType(value);
-    Expr vector = get(value).as(e, type);
-    if (rows.getKind(value) != Kind::Consecutive)
-      return vector;
-    return vector + e.lanes(columns.width, value.getType());
   }
 
   Expr getLane(Value value, int64_t lane) {
@@ -71,23 +112,74 @@ private:
     return results;
   }
 
-  bool isAligned(ValueRange indices) const {
+  template <typename OpT>
+  bool isAligned(OpT access) const {
     return columns.isAligned &&
-           indices.back() == rows.loop.getInductionVars().back();
+           columns.isAligned(access.getMemRef(), access.getIndices().back());
+  }
+
+  /// Compares a counter with a limit in 32-bit lanes, which take half the work.
+  void widen(arith::CmpIOp compare) {
+    using Predicate = arith::CmpIPredicate;
+    if (!llvm::is_contained(rows.counters, compare.getLhs()) ||
+        !rows.isUniform(compare.getRhs()) ||
+        llvm::is_contained(
+            {Predicate::ult, Predicate::ule, Predicate::ugt, Predicate::uge},
+            compare.getPredicate()))
+      return widenElementwise(compare);
+    Expr first = get(compare.getLhs());
+    Expr lanes = e.lanes(columns.width, e.getI32Type());
+    Expr limit =
+        clamp(max(get(compare.getRhs()), -1) - first, -1, columns.width);
+    mapping.map(compare.getResult(),
+                Value(e.emit<arith::CmpIOp>(
+                    compare.getPredicate(), Value(lanes),
+                    Value(limit.toI32().as(e, lanes.getType())))));
+  }
+
+  /// Whether `value` grows by at most one with each column, and never falls.
+  bool isGradual(Value value) const {
+    if (rows.getKind(value) != Kind::Varying)
+      return true;
+    Operation *op = value.getDefiningOp();
+    return isa_and_present<arith::AddIOp, arith::MinSIOp>(op) &&
+           llvm::any_of(op->getOperands(),
+                        [&](Value v) { return rows.isUniform(v); }) &&
+           llvm::all_of(op->getOperands(),
+                        [&](Value v) { return isGradual(v); });
+  }
+
+  /// Whether each column has the first column's `index` or the last one's, as
+  /// when it reads its bit of a packed word.
+  bool takesTwoValues(Value index) const {
+    if (auto cast = index.getDefiningOp<arith::IndexCastOp>())
+      index = cast.getIn();
+    auto shift = index.getDefiningOp<arith::ShRSIOp>();
+    return shift && isGradual(shift.getLhs()) &&
+           getConstantIntValue(shift.getRhs()).value_or(0) >=
+               llvm::Log2_64_Ceil(columns.width);
+  }
+
+  Expr gather(Value buffer, ValueRange indices) {
+    auto loadLane = [&](int64_t lane) {
+      return e.load(buffer, getLanes(indices, lane));
+    };
+    if (indices.empty() || !takesTwoValues(indices.back()) ||
+        !llvm::all_of(indices.drop_back(),
+                      [&](Value v) { return rows.isUniform(v); }))
+      return e.makeVector(columns.width, loadLane);
+    Expr words = getVector(indices.back()).toI32();
+    Expr first = loadLane(0), last = loadLane(columns.width - 1);
+    return select(words == e.extract(words, 0), first, last);
   }
 
   void widen(memref::LoadOp load) {
     Value buffer = get(load.getMemRef());
     ValueRange indices = load.getIndices();
-    Value result;
-    if (rows.isStream(load.getMemRef(), indices)) {
-      result = e.loadVector(buffer, getLanes(indices, 0), columns.width,
-                            isAligned(indices));
-    } else {
-      result = e.makeVector(columns.width, [&](int64_t lane) {
-        return e.load(buffer, getLanes(indices, lane));
-      });
-    }
+    Value result = rows.isStream(load.getMemRef(), indices)
+                       ? loadColumns(e, buffer, getLanes(indices, 0),
+                                     columns.width, isAligned(load))
+                       : gather(buffer, indices);
     mapping.map(load.getResult(), result);
   }
 
@@ -95,8 +187,8 @@ private:
     Value buffer = get(store.getMemRef());
     ValueRange indices = store.getIndices();
     if (rows.isStream(store.getMemRef(), indices)) {
-      Operation *wide = e.storeVector(getVector(store.getValue()), buffer,
-                                      getLanes(indices, 0), isAligned(indices));
+      Operation *wide = storeColumns(getVector(store.getValue()), buffer,
+                                     getLanes(indices, 0), isAligned(store));
       if (columns.bypassesCache)
         bypassCache(wide);
       return;
@@ -151,22 +243,28 @@ private:
     mapping.map(op->getResults(), e.create(state)->getResults());
   }
 
-  const RowLoop &rows;
+  const Vectorizer &rows;
   Emitter &e;
   IRMapping &mapping;
   Columns columns;
 };
 
-void RowLoop::emitColumns(Emitter &e, IRMapping row, Columns columns) const {
-  row.map(loop.getInductionVars().back(), Value(columns.first));
-  Widener widener(*this, e, row, columns);
-  for (Operation &op : loop.getBody()->without_terminator()) {
+Exprs Vectorizer::emitColumns(Emitter &e, IRMapping &mapping,
+                              Columns columns) const {
+  Location loc = e.getLoc();
+  Widener widener(*this, e, mapping, columns);
+  for (Operation &op : body->without_terminator()) {
     if (startsRow(&op))
       continue;
     if (columns.width == 1)
-      e.clone(op, row);
+      e.clone(op, mapping);
     else
       widener.emit(&op);
   }
-  e.setLoc(loop.getLoc());
+  e.setLoc(loc);
+  return llvm::map_to_vector<4>(
+      body->getTerminator()->getOperands(), [&](Value value) {
+        return columns.width == 1 ? e(mapping.lookupOrDefault(value))
+                                  : widener.getVector(value);
+      });
 }

@@ -15,21 +15,30 @@ static bool isUsedAsDestination(Value tensor) {
   });
 }
 
+/// Folding would hand one schedule's buffer straight to the next, and so hide
+/// that reader or writer from bufferization.
+static Value hideFromFolding(Emitter &e, Value tensor) {
+  auto opaque = scf::ExecuteRegionOp::create(e, tensor.getType());
+  OpBuilder::InsertionGuard guard(e);
+  e.createBlock(&opaque.getRegion());
+  scf::YieldOp::create(e, tensor);
+  return opaque.getResult(0);
+}
+
 Expr tok::takeBuffer(Emitter &e, Value tensor) {
   auto type = cast<RankedTensorType>(tensor.getType());
   if (isUsedAsDestination(tensor))
     tensor =
         bufferization::AllocTensorOp::create(e, type, ValueRange(), tensor);
-  // The region keeps folding from handing over another schedule's result, which
-  // may have more readers.
-  auto opaque = scf::ExecuteRegionOp::create(e, type);
-  {
-    OpBuilder::InsertionGuard guard(e);
-    e.createBlock(&opaque.getRegion());
-    scf::YieldOp::create(e, tensor);
-  }
   auto packed = MemRefType::get(type.getShape(), type.getElementType());
-  return e.emit<bufferization::ToBufferOp>(packed, opaque.getResult(0));
+  return e.emit<bufferization::ToBufferOp>(packed, hideFromFolding(e, tensor));
+}
+
+Expr tok::giveBuffer(Emitter &e, Value buffer) {
+  Value tensor = bufferization::ToTensorOp::create(
+      e, memref::getTensorTypeFromMemRefType(buffer.getType()), buffer,
+      /*restrict=*/true, /*writable=*/true);
+  return e(hideFromFolding(e, tensor));
 }
 
 bool tok::isSpentBy(Value tensor, Operation *op) {

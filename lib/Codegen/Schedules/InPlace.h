@@ -11,6 +11,9 @@ namespace mlir::tok {
 /// Bufferization makes it a copy where the tensor is still needed.
 Expr takeBuffer(Emitter &e, Value tensor);
 
+/// A finished buffer as a tensor that later ops may overwrite.
+Expr giveBuffer(Emitter &e, Value buffer);
+
 /// Whether `takeBuffer` at `op` is likely to need no copy.
 bool isSpentBy(Value tensor, Operation *op);
 

@@ -3,8 +3,12 @@
 #include "Schedules/Schedule.h"
 #include "CPU/Tasks.h"
 #include "PassDetail.h"
+#include "Schedules/Fusion.h"
+#include "Tensors/Rewrites.h"
+#include "tokir/Conversion/TokToLinalg.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Rewrite/PatternApplicator.h"
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_SCHEDULEFORCPUPASS
@@ -23,22 +27,115 @@ void Scheduler::forEachRow(Expr rows, Expr columns, RowBody body) {
   giveRowsToThreads(*this, machine.lanes, rows, columns, body);
 }
 
-static void applySchedules(ModuleOp module, const Machine &machine) {
-  // Kernels are named after the locations of what ends up in them.
-  if (machine.isGPU)
-    for (Operation *op : collect<ShapeConstrainedOpInterface>(module))
+void Scheduler::choose(Expr condition, function_ref<void()> ifTrue,
+                       function_ref<void()> ifFalse) {
+  if (std::optional<int64_t> known = condition.getConstant())
+    return *known ? ifTrue() : ifFalse();
+  when(condition, ifTrue);
+  when(~condition, ifFalse);
+}
+
+bool tok::fallBack(Operation *op, const Twine &reason) {
+  emitRemark(op->getLoc()) << "'" << op->getName()
+                           << "' op takes a slow form: " << reason;
+  return false;
+}
+
+/// Gives the `tok` ops that have no schedule their plain form, which can fuse.
+static void lowerUnscheduledOps(ModuleOp module, const Machine &machine) {
+  RewritePatternSet list(module.getContext());
+  populateTokToLinalgPatterns(list);
+  FrozenRewritePatternSet patterns(std::move(list));
+  PatternApplicator applicator(patterns);
+  applicator.applyDefaultCostModel();
+  PatternRewriter rewriter(module.getContext());
+  for (Operation *op : collect<ShapeConstrainedOpInterface>(module)) {
+    // Kernels are named after the locations of what ends up in them.
+    if (machine.isGPU)
       op->setLoc(NameLoc::get(op->getName().getIdentifier(), op->getLoc()));
-  for (auto op : collect<ScheduleOpInterface>(module)) {
+    auto tuned = dyn_cast<ScheduleOpInterface>(op);
+    if (!tuned || !tuned.hasSchedule(machine))
+      (void)applicator.matchAndRewrite(op, rewriter);
+  }
+}
+
+namespace {
+/// Schedules each op that no earlier schedule has taken into its own kernel.
+class Driver {
+public:
+  explicit Driver(const Machine &machine) : machine(machine) {}
+
+  void run(ModuleOp module) {
+    // The tok ops choose first, since they save the most by reading through
+    // their producers. The others then take their consumers, in order.
+    SmallVector<Operation *> ops =
+        llvm::to_vector_of<Operation *>(collect<ScheduleOpInterface>(module));
+    auto others = std::stable_partition(
+        ops.begin(), ops.end(), llvm::IsaPred<ShapeConstrainedOpInterface>);
+    std::reverse(ops.begin(), others);
+    pending.insert_range(ops);
+    for (Operation *op : ops)
+      if (pending.erase(op))
+        schedule(cast<ScheduleOpInterface>(op));
+  }
+
+private:
+  void schedule(ScheduleOpInterface op) {
     if (!op.hasSchedule(machine))
-      continue;
+      return;
     Scheduler e(op, machine);
-    op->replaceAllUsesWith(e.castTo(op.buildSchedule(e), op->getResultTypes()));
+    op.buildSchedule(e);
+    SetVector<Operation *> unread;
+    unread.insert(op);
+    for (auto [old, tensor] : e.replacements) {
+      old.replaceAllUsesWith(tensor);
+      unread.insert(old.getDefiningOp());
+    }
+    while (!unread.empty())
+      eraseIfUnread(unread.pop_back_val(), unread);
+    for (Operation *next : e.unscheduled)
+      schedule(cast<ScheduleOpInterface>(next));
+  }
+
+  /// A size alone does not keep an op that a kernel now computes.
+  void eraseIfUnread(Operation *op, SetVector<Operation *> &unread) {
+    auto asksForSize = [&](Operation *user) {
+      auto dim = dyn_cast<tensor::DimOp>(user);
+      return dim && dim.getConstantIndex() && hasSizesOfOperands(op);
+    };
+    if (!llvm::all_of(op->getUsers(), asksForSize) || !isMemoryEffectFree(op))
+      return;
+    for (Operation *user : llvm::to_vector(op->getUsers())) {
+      auto dim = cast<tensor::DimOp>(user);
+      Emitter e(dim);
+      dim.replaceAllUsesWith(
+          Value(getSizes(e, dim.getSource())[*dim.getConstantIndex()]));
+      dim.erase();
+    }
+    for (Value operand : op->getOperands())
+      if (Operation *producer = operand.getDefiningOp();
+          producer && isa<TensorType>(operand.getType()))
+        unread.insert(producer);
+    pending.erase(op);
     op->erase();
   }
+
+  const Machine &machine;
+  DenseSet<Operation *> pending;
+};
+} // namespace
+
+static LogicalResult applySchedules(ModuleOp module, const Machine &machine) {
+  lowerUnscheduledOps(module, machine);
+  if (failed(fuseElementwise(module)))
+    return failure();
+  Driver(machine).run(module);
+  return success();
 }
 
 static void registerSchedules(DialectRegistry &registry) {
   registerEmbeddingSchedules(registry);
+  registerLinalgSchedules(registry);
   registerLogitsSchedules(registry);
   registerPackingSchedules(registry);
   registerRoutingSchedules(registry);
@@ -59,7 +156,8 @@ struct ScheduleForCPU : tok::impl::ScheduleForCPUPassBase<ScheduleForCPU> {
     if (failed(processor))
       return signalPassFailure();
     int64_t lanes = processor->vectorBytes / sizeof(float);
-    applySchedules(getOperation(), {/*isGPU=*/false, lanes});
+    if (failed(applySchedules(getOperation(), {/*isGPU=*/false, lanes})))
+      signalPassFailure();
   }
 };
 
@@ -70,7 +168,8 @@ struct ScheduleForGPU : tok::impl::ScheduleForGPUPassBase<ScheduleForGPU> {
   }
 
   void runOnOperation() override {
-    applySchedules(getOperation(), {/*isGPU=*/true});
+    if (failed(applySchedules(getOperation(), {/*isGPU=*/true})))
+      signalPassFailure();
   }
 };
 } // namespace

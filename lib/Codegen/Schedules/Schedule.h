@@ -24,8 +24,28 @@ public:
   /// Gives each of `rows` to a team that suits so many `columns`.
   void forEachRow(Expr rows, Expr columns, RowBody body);
 
+  /// Like an `scf.if` with no results, but builds only the branch that can run.
+  void choose(Expr condition, function_ref<void()> ifTrue,
+              function_ref<void()> ifFalse);
+
+  /// Once the schedule is built, `tensor` takes the place of `old`, and the ops
+  /// that nothing reads any more are erased.
+  void replace(Value old, Value tensor) {
+    replacements.emplace_back(old, castTo(tensor, old.getType()));
+  }
+  void replace(ValueRange old, ArrayRef<Expr> tensors) {
+    for (auto [from, to] : llvm::zip_equal(old, tensors))
+      replace(from, Value(to));
+  }
+
   const Machine &machine;
+  SmallVector<std::pair<Value, Value>> replacements;
+  /// New ops that want a schedule in their turn.
+  SmallVector<Operation *> unscheduled;
 };
+
+/// Tells the user that `op` takes a slow form, and why. Returns false.
+bool fallBack(Operation *op, const Twine &reason);
 
 } // namespace mlir::tok
 
@@ -33,13 +53,15 @@ public:
 
 namespace mlir::tok {
 
+void registerLinalgSchedules(DialectRegistry &registry);
 void registerEmbeddingSchedules(DialectRegistry &registry);
 void registerLogitsSchedules(DialectRegistry &registry);
 void registerPackingSchedules(DialectRegistry &registry);
 void registerRoutingSchedules(DialectRegistry &registry);
 
 /// Gives `OpT` the schedule that `build(Scheduler &, OpT)` builds, wherever
-/// `accepts(OpT, const Machine &)` holds.
+/// `accepts(OpT, const Machine &)` holds. `build` returns the op's results, or
+/// else replaces them itself.
 template <typename OpT, auto build, auto accepts = nullptr>
 struct ScheduleModel
     : ScheduleOpInterface::ExternalModel<ScheduleModel<OpT, build, accepts>,
@@ -51,8 +73,12 @@ struct ScheduleModel
       return accepts(cast<OpT>(op), machine);
   }
 
-  Exprs buildSchedule(Operation *op, Scheduler &scheduler) const {
-    return build(scheduler, cast<OpT>(op));
+  void buildSchedule(Operation *op, Scheduler &scheduler) const {
+    if constexpr (std::is_void_v<
+                      std::invoke_result_t<decltype(build), Scheduler &, OpT>>)
+      build(scheduler, cast<OpT>(op));
+    else
+      scheduler.replace(op->getResults(), build(scheduler, cast<OpT>(op)));
   }
 };
 

@@ -13,11 +13,12 @@ def ScheduleOpInterface : OpInterface<"ScheduleOpInterface"> {
   }];
   let methods = [
     InterfaceMethod<[{
-        Whether the op has a tuned form on this target. It changes no IR.
+        Whether the op has a tuned form on this target. It changes no IR, but
+        may remark on a slow fallback.
       }],
       "bool", "hasSchedule", (ins "const ::mlir::tok::Machine &":$machine)>,
-    InterfaceMethod<"Builds that form, and returns the op's results.",
-      "::mlir::tok::Exprs", "buildSchedule",
+    InterfaceMethod<"Builds that form, and names the tensors that it replaces.",
+      "void", "buildSchedule",
       (ins "::mlir::tok::Scheduler &":$scheduler)>
   ];
 }

@@ -7,16 +7,33 @@
 
 namespace mlir::tok {
 
-/// Neighbouring elements of a flat buffer. A width of 1 makes them a scalar.
+/// One row of a packed tensor.
+struct Row {
+  /// Where it starts, in elements.
+  Expr getStart() const { return index * pitch; }
+
+  Expr index, pitch;
+  /// The size of the elements, which decides how many are loaded at once.
+  int64_t elementBytes = 4;
+};
+
+/// Neighbouring columns of a row. A width of 1 makes them a scalar.
 struct Piece {
+  /// Where they lie in a flat buffer of such rows.
+  Expr getPosition() const { return row.getStart() + column; }
   Expr load(Value buffer) const;
   void store(Expr values, Value buffer) const;
+  /// Runs `prefetch` on each cache line that a later piece will need.
+  void lookAhead(function_ref<void(const Piece &)> prefetch) const;
 
-  Expr position;
-  int64_t width;
-  bool isAligned;
-  /// Runs before each load, where the target has one.
-  void (*prefetch)(const Piece &, Value buffer) = nullptr;
+  Row row;
+  Expr column;
+  int64_t width = 1;
+  /// The position is a multiple of the width.
+  bool isAligned = false;
+  /// So is the pitch, although it may be dynamic.
+  bool hasAlignedPitch = false;
+  bool looksAhead = false;
 };
 
 class RowTeam {
@@ -24,19 +41,27 @@ public:
   virtual ~RowTeam() = default;
 
   using Step = function_ref<Exprs(Piece, ArrayRef<Expr> state)>;
-  /// Covers the positions of `buffer` from `begin` to `end` with pieces, and
-  /// returns the state that this worker's pieces leave.
-  virtual Exprs sweep(Value buffer, Expr begin, Expr end,
-                      ArrayRef<Expr> initial, Step step) = 0;
+  /// Covers the columns from `begin` to `end` with pieces, and returns the
+  /// state that this worker's pieces leave.
+  virtual Exprs sweep(Row row, Expr begin, Expr end, ArrayRef<Expr> initial,
+                      Step step) = 0;
+  /// The same for the indices below `count`, one at a time.
+  virtual Exprs share(Expr count, ArrayRef<Expr> initial,
+                      function_ref<Exprs(Expr, ArrayRef<Expr>)> step) = 0;
+
   using Producer = function_ref<Expr(Piece)>;
   /// Replaces each piece from `begin` to `end` with what `body` gives.
-  void rewrite(Value buffer, Expr begin, Expr end, Producer body);
+  void rewrite(Value buffer, Row row, Expr begin, Expr end, Producer body);
   /// The same for a new result, which nothing has touched yet.
-  virtual void fill(Value buffer, Expr begin, Expr end, Producer body) {
-    rewrite(buffer, begin, end, body);
+  virtual void fill(Value buffer, Row row, Expr begin, Expr end,
+                    Producer body) {
+    rewrite(buffer, row, begin, end, body);
   }
-  /// The whole team must reach this together.
-  virtual Expr allReduce(Expr value, Combiner combine) = 0;
+
+  /// Gives every worker the merge of all workers' states. The whole team must
+  /// reach this together.
+  virtual Exprs allMerge(ArrayRef<Expr> state, Merge merge) = 0;
+  Expr allReduce(Expr value, Combiner combine);
   /// Runs `body` on one worker.
   virtual void once(function_ref<void()> body) = 0;
 };

@@ -6,7 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "CPU/Tasks.h"
-#include "Loops/RowLoop.h"
+#include "Loops/Vectorizer.h"
 #include "Schedules/Team.h"
 #include "Support/Tensors.h"
 #include "tokir-c/ProgramABI.h"
@@ -18,48 +18,54 @@ using namespace mlir::tok;
 
 static constexpr int64_t kVectorsPerPiece = 8;
 
-static void prefetchAhead(const Piece &piece, Value buffer) {
-  Emitter &e = piece.position.getEmitter();
-  int64_t bytes = getStorageBytes(getElementTypeOrSelf(buffer));
-  for (int64_t at = 0; at < piece.width * bytes; at += kCacheLineBytes)
-    e.prefetch(buffer, piece.position + (kLookAheadBytes + at) / bytes);
-}
-
 namespace {
 class ThreadTeam : public RowTeam {
 public:
   ThreadTeam(Emitter &e, int64_t lanes) : e(e), lanes(lanes) {}
 
-  Exprs sweep(Value, Expr begin, Expr end, ArrayRef<Expr> initial,
+  Exprs sweep(Row row, Expr begin, Expr end, ArrayRef<Expr> initial,
               Step step) override {
     Exprs state(initial);
     for (int64_t width : {kVectorsPerPiece * lanes, lanes, int64_t{1}}) {
       Expr stop = end - (end - begin) % width;
+      if ((stop - begin).getConstant() == 0)
+        continue;
       state = e.loop(begin, stop, width, state,
-                     [&](Expr position, ArrayRef<Expr> state) {
-                       return step(getPiece(position, width), state);
+                     [&](Expr column, ArrayRef<Expr> state) {
+                       return step(getPiece(row, column, width), state);
                      });
       begin = stop;
     }
     return state;
   }
 
-  void fill(Value buffer, Expr begin, Expr end, Producer body) override {
+  Exprs share(Expr count, ArrayRef<Expr> initial,
+              function_ref<Exprs(Expr, ArrayRef<Expr>)> step) override {
+    return e.loop(0, count, 1, initial, step);
+  }
+
+  void fill(Value buffer, Row row, Expr begin, Expr end,
+            Producer body) override {
     int64_t bytes = getStorageBytes(getElementTypeOrSelf(buffer));
-    int64_t width = kVectorsPerPiece * lanes;
-    int64_t alignment = TOKIR_TENSOR_ALIGNMENT / bytes;
-    Expr first = min(ceilDiv(begin, alignment) * alignment, end);
     Expr isLarge = e.dim(buffer, 0) * bytes > kMaxCachedBytes;
+    if (isLarge.getConstant() == 0)
+      return rewrite(buffer, row, begin, end, body);
+    int64_t width = kVectorsPerPiece * lanes;
+    Expr first = min(begin + (-(row.getStart() + begin) &
+                              (TOKIR_TENSOR_ALIGNMENT / bytes - 1)),
+                     end);
     Expr stop = select(isLarge, end - (end - first) % width, begin);
-    e.loop(begin, min(first, stop), 1, [&](Expr position) {
-      e.store(body(getPiece(position, 1)), buffer, position);
+    e.loop(begin, min(first, stop), 1, [&](Expr column) {
+      Piece piece = getPiece(row, column, 1);
+      piece.store(body(piece), buffer);
     });
-    e.loop(first, stop, width, [&](Expr position) {
-      bypassCache(
-          e.storeVector(body(getPiece(position, width)), buffer, position));
+    e.loop(first, stop, width, [&](Expr column) {
+      Piece piece = getPiece(row, column, width);
+      bypassCache(storeColumns(body(piece), buffer, piece.getPosition(),
+                               /*isAligned=*/false));
     });
     hasBypassedCache = true;
-    rewrite(buffer, stop, end, body);
+    rewrite(buffer, row, stop, end, body);
   }
 
   /// Must end the task.
@@ -68,12 +74,14 @@ public:
       finishBypassingStores(e);
   }
 
-  Expr allReduce(Expr value, Combiner) override { return value; }
+  Exprs allMerge(ArrayRef<Expr> state, Merge) override { return Exprs(state); }
   void once(function_ref<void()> body) override { body(); }
 
 private:
-  static Piece getPiece(Expr position, int64_t width) {
-    return {position, width, /*isAligned=*/false, prefetchAhead};
+  static Piece getPiece(Row row, Expr column, int64_t width) {
+    Piece piece{row, column, width};
+    piece.looksAhead = width > 1;
+    return piece;
   }
 
   Emitter &e;

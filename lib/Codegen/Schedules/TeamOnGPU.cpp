@@ -7,9 +7,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "GPU/Kernel.h"
+#include "Loops/Vectorizer.h"
 #include "PassDetail.h"
 #include "Schedules/Team.h"
-#include "Support/Tensors.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -23,38 +23,60 @@ class BlockTeam : public RowTeam {
 public:
   BlockTeam(Emitter &e, Kernel &block) : e(e), block(block) {}
 
-  Exprs sweep(Value buffer, Expr begin, Expr end, ArrayRef<Expr> initial,
+  Exprs sweep(Row row, Expr begin, Expr end, ArrayRef<Expr> initial,
               Step step) override {
-    int64_t bytes = getStorageBytes(getElementTypeOrSelf(buffer));
-    int64_t width = kAccessBytes / bytes, sector = kSectorBytes / bytes;
+    int64_t width = kAccessBytes / row.elementBytes;
+    int64_t sector = kSectorBytes / row.elementBytes;
     Expr thread = block.thread.toIndex();
-    Expr first = min(ceilDiv(begin, sector) * sector, end);
+    Expr offset = (row.pitch % sector).getConstant() == 0
+                      ? begin
+                      : row.getStart() + begin;
+    Expr first = min(begin + (-offset & (sector - 1)), end);
     Expr tail = end - (end - first) % width;
     Exprs state =
         e.loop(first + thread * width, tail, block.blockSize * width, initial,
-               [&](Expr position, ArrayRef<Expr> state) {
-                 return step({position, width, /*isAligned=*/true}, state);
+               [&](Expr column, ArrayRef<Expr> state) {
+                 return step({row, column, width, /*isAligned=*/true}, state);
                });
+    if ((end - begin - (tail - first)).getConstant() == 0)
+      return state;
     // Fewer elements than a warp has lanes lie before and after the vectors.
     Expr edge = begin + thread;
     edge = select(edge < first, edge, edge + (tail - first));
     return e.whenElse(
-        edge < end, [&] { return step({edge, 1, /*isAligned=*/false}, state); },
-        state);
+        edge < end, [&] { return step({row, edge}, state); }, state);
   }
 
-  Expr allReduce(Expr value, Combiner combine) override {
+  Exprs share(Expr count, ArrayRef<Expr> initial,
+              function_ref<Exprs(Expr, ArrayRef<Expr>)> step) override {
+    return e.loop(block.thread.toIndex(), count, block.blockSize, initial,
+                  step);
+  }
+
+  Exprs allMerge(ArrayRef<Expr> initial, Merge merge) override {
+    Exprs state(initial);
     for (int64_t mask = kWarpSize / 2; mask > 0; mask /= 2)
-      value = combine(value, block.shuffleXor(value, mask));
+      state = merge(state, llvm::map_to_vector<4>(state, [&](Expr value) {
+                      return block.shuffleXor(value, mask);
+                    }));
     int64_t warps = block.blockSize / kWarpSize;
     if (warps == 1)
-      return value;
-    Expr shared = block.allocateShared(warps, value.getType());
+      return state;
+    Exprs shared = llvm::map_to_vector<4>(state, [&](Expr value) {
+      return block.allocateShared(warps, value.getType());
+    });
     e.when(block.lane == 0, [&] {
-      e.store(value, shared, (block.thread / kWarpSize).toIndex());
+      for (auto [value, buffer] : llvm::zip_equal(state, shared))
+        e.store(value, buffer, (block.thread / kWarpSize).toIndex());
     });
     block.barrier();
-    return combineLanes(e.loadVector(shared, {0}, warps), combine);
+    return mergeLanes(llvm::map_to_vector<4>(shared,
+                                             [&](Expr buffer) {
+                                               return loadColumns(
+                                                   e, buffer, {0}, warps,
+                                                   /*isAligned=*/false);
+                                             }),
+                      merge);
   }
 
   void once(function_ref<void()> body) override {

@@ -50,27 +50,33 @@ static bool shouldFuse(OpOperand *operand) {
          countOps(producer) + countOps(consumer) <= kMaxFusedOps;
 }
 
+LogicalResult tok::fuseElementwise(Operation *root) {
+  MLIRContext *context = root->getContext();
+  if (failed(generalize(root)))
+    return failure();
+
+  RewritePatternSet patterns(context);
+  linalg::populateElementwiseOpsFusionPatterns(patterns, shouldFuse);
+  populateResolveDimsPatterns(patterns);
+  context->getLoadedDialect<linalg::LinalgDialect>()
+      ->getCanonicalizationPatterns(patterns);
+  linalg::GenericOp::getCanonicalizationPatterns(patterns, context);
+  tensor::DimOp::getCanonicalizationPatterns(patterns, context);
+  tensor::EmptyOp::getCanonicalizationPatterns(patterns, context);
+  // Upstream's patterns can undo each other for ever around a tensor.cast.
+  // What is not fused when the driver gives up is still right.
+  GreedyRewriteConfig config;
+  config.setUseTopDownTraversal().setMaxNumRewrites(
+      kMaxRewritesPerOp * collect<Operation *>(root).size());
+  (void)applyPatternsGreedily(root, std::move(patterns), config);
+  return success();
+}
+
 namespace {
 struct Fuse : tok::impl::FusePassBase<Fuse> {
   void runOnOperation() override {
-    MLIRContext *context = &getContext();
-    if (failed(generalize(getOperation())))
-      return signalPassFailure();
-
-    RewritePatternSet patterns(context);
-    linalg::populateElementwiseOpsFusionPatterns(patterns, shouldFuse);
-    populateResolveDimsPatterns(patterns);
-    context->getLoadedDialect<linalg::LinalgDialect>()
-        ->getCanonicalizationPatterns(patterns);
-    linalg::GenericOp::getCanonicalizationPatterns(patterns, context);
-    tensor::DimOp::getCanonicalizationPatterns(patterns, context);
-    tensor::EmptyOp::getCanonicalizationPatterns(patterns, context);
-    // Upstream's patterns can undo each other for ever around a tensor.cast.
-    // What is not fused when the driver gives up is still right.
-    GreedyRewriteConfig config;
-    config.setUseTopDownTraversal().setMaxNumRewrites(
-        kMaxRewritesPerOp * collect<Operation *>(getOperation()).size());
-    (void)applyPatternsGreedily(getOperation(), std::move(patterns), config);
+    if (failed(fuseElementwise(getOperation())))
+      signalPassFailure();
   }
 };
 } // namespace

@@ -12,6 +12,9 @@ LogicalResult generalize(Operation *root);
 /// The same for the arith and math ops on tensors alone.
 void generalizeElementwise(Operation *root);
 
+/// Generalizes, and then fuses linalg ops where that repeats no work.
+LogicalResult fuseElementwise(Operation *root);
+
 } // namespace mlir::tok
 
 #endif // TOKIR_LIB_CODEGEN_TENSORS_REWRITES_H

@@ -15,21 +15,43 @@ using namespace mlir::tok;
 //===----------------------------------------------------------------------===//
 
 template <typename OpT>
-static Exprs lowerToSelect(Emitter &e, OpT op) {
-  ColumnMask mask(e, op);
-  auto body = [&](ArrayRef<Expr> at, ArrayRef<Expr> logit) {
-    return mask.apply(logit[0], at.back(), [&](Expr word) {
-      return e.load(mask.getBits(), append(at.drop_back(), word));
-    });
-  };
-  return {e.generate(e.dims(op.getLogits()), op.getType().getElementType(),
-                     op.getLogits(), body)};
+static Exprs lowerToSelect(Emitter &e, OpT op,
+                           function_ref<Expr(ArrayRef<Expr> at)> keeps) {
+  return {e.map(op.getLogits(), op.getType().getElementType(),
+                [&](ArrayRef<Expr> at, Expr logit) {
+                  return select(keeps(at), logit,
+                                e.constant(op.getFillValue()));
+                })};
 }
 
-static bool isElementwise(Operation *op) {
-  if (auto linalgOp = dyn_cast_if_present<linalg::LinalgOp>(op))
-    return linalgOp.isAllParallelLoops();
-  return op && (op->hasTrait<OpTrait::Elementwise>() || isa<TokenMaskOp>(op));
+static Exprs lowerTokenMask(Emitter &e, TokenMaskOp op) {
+  VocabWindow window(e, op, e.dim(op.getLogits(), -1));
+  Expr count =
+      clamp(e.dim(op.getBits(), -1) * 32 - window.offset, 0, window.realCount);
+  // Vectors of i32 take half the work.
+  int64_t words = op.getBits().getType().getShape().back();
+  Type type = ShapedType::isStatic(words) && words < (1 << 25)
+                  ? Type(e.getI32Type())
+                  : e.getIndexType();
+  return lowerToSelect(e, op, [&](ArrayRef<Expr> at) {
+    Expr isReal = at.back() < count;
+    auto testBit = [&] {
+      // Clamping keeps the load in bounds without a branch for each column.
+      Expr global = window.offset.to(type) +
+                    min(at.back().to(type), (count - 1).to(type));
+      Expr word =
+          e.load(op.getBits(), append(at.drop_back(), (global >> 5).toIndex()));
+      return isReal & (((word >> (global.toI32() & 31)) & 1) != 0);
+    };
+    return e.whenElse(count > 0, testBit, isReal);
+  });
+}
+
+/// Whether a mask next to `op` can run in its kernel.
+static bool takesMasks(Operation *op) {
+  return op && (op->hasTrait<OpTrait::Elementwise>() ||
+                isa<linalg::LinalgOp, linalg::SoftmaxOp, CrossEntropyOp,
+                    GroupedTopKOp, TokenMaskOp, TopKOp>(op));
 }
 
 static bool isBorrowedArgument(Value tensor) {
@@ -48,17 +70,19 @@ static bool isBorrowedArgument(Value tensor) {
 static bool shouldFillTail(VocabMaskOp op) {
   Value logits = op.getLogits();
   return getOnlyReader(logits) == op && !isBorrowedArgument(logits) &&
-         !isElementwise(logits.getDefiningOp()) &&
-         !isElementwise(getOnlyReader(op.getResult()));
+         !takesMasks(logits.getDefiningOp()) &&
+         !takesMasks(getOnlyReader(op.getResult()));
 }
 
 static Exprs lowerVocabMask(Emitter &e, VocabMaskOp op) {
-  if (!shouldFillTail(op))
-    return lowerToSelect(e, op);
-
   Value logits = op.getLogits();
+  Expr count = VocabWindow(e, op, e.dim(logits, -1)).realCount;
+  if (!shouldFillTail(op))
+    return lowerToSelect(e, op,
+                         [&](ArrayRef<Expr> at) { return at.back() < count; });
+
   Exprs sizes = e.dims(logits), offsets(sizes.size(), 0);
-  offsets.back() = VocabWindow(e, op, sizes.back()).realCount;
+  offsets.back() = count;
   sizes.back() = sizes.back() - offsets.back();
   if (sizes.back().getConstant() == 0)
     return {e(logits)};
@@ -84,7 +108,8 @@ static Exprs lowerTopK(Emitter &e, TopKOp op) {
   return {e.map(best, getElementTypeOrSelf(op.getValues()),
                 [&](ArrayRef<Expr>, Expr c) { return getTopKValue(op, c); }),
           e.map(best, e.getI32Type(), [&](ArrayRef<Expr>, Expr c) {
-            return getTopKIndex(window, c);
+            return select(c == kNoCandidate, -1,
+                          getCandidatePosition(c) + window.offset.toI32());
           })};
 }
 
@@ -128,7 +153,7 @@ static Exprs lowerCrossEntropyGrad(Emitter &e, CrossEntropyGradOp op) {
 
 void tok::populateLogitsLowerings(RewritePatternSet &patterns) {
   addLowering<VocabMaskOp, lowerVocabMask>(patterns);
-  addLowering<TokenMaskOp, lowerToSelect<TokenMaskOp>>(patterns);
+  addLowering<TokenMaskOp, lowerTokenMask>(patterns);
   addLowering<TopKOp, lowerTopK>(patterns);
   addLowering<CrossEntropyOp, lowerCrossEntropy>(patterns);
   addLowering<CrossEntropyGradOp, lowerCrossEntropyGrad>(patterns);

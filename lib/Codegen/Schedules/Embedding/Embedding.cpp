@@ -4,6 +4,7 @@
 #include "Schedules/InPlace.h"
 #include "Schedules/MergeSort.h"
 #include "Schedules/Schedule.h"
+#include "Support/Tensors.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -18,13 +19,14 @@ static Exprs scheduleTableGrad(Scheduler &e, OpT op) {
 }
 
 static Expr measure(Emitter &e, RowTeam &team, const RowNorm &norm, Value table,
-                    Expr begin, Expr end) {
+                    Row row) {
   auto combine = [&](Expr lhs, Expr rhs) { return norm.combine(lhs, rhs); };
   auto add = [&](Piece piece, ArrayRef<Expr> terms) -> Exprs {
     return {combine(terms[0],
                     combineLanes(norm.getTerm(piece.load(table)), combine))};
   };
-  Expr own = team.sweep(table, begin, end, norm.getIdentity(e), add)[0];
+  Expr own =
+      team.sweep(row, e.index(0), row.pitch, norm.getIdentity(e), add)[0];
   return norm.finish(team.allReduce(own, combine));
 }
 
@@ -39,13 +41,14 @@ static Exprs scheduleRenorm(Scheduler &e, EmbeddingRenormOp op) {
   Expr result = takeBuffer(e, op.getTable()), table = e.flatten(result);
 
   auto limitRow = [&](RowTeam &team, Expr position) {
-    Expr begin = rows.getKey(position) * sizes[1], end = begin + sizes[1];
+    Row row{rows.getKey(position), sizes[1],
+            getStorageBytes(table.getElementType())};
     Expr size = norms ? e.load(norms, e.delinearize(rows.getOrigin(position),
                                                     e.dims(norms)))
-                      : measure(e, team, norm, table, begin, end);
+                      : measure(e, team, norm, table, row);
     Expr scale = norm.getScale(size);
     e.when(norm.isTooLarge(size), [&] {
-      team.rewrite(table, begin, end, [&](Piece piece) {
+      team.rewrite(table, row, e.index(0), row.pitch, [&](Piece piece) {
         return (piece.load(table).toF32() * scale).to(table.getElementType());
       });
     });

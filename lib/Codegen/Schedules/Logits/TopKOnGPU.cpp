@@ -11,7 +11,6 @@
 #include "PassDetail.h"
 #include "Schedules/Logits/BlockSelect.h"
 #include "Schedules/Logits/Logits.h"
-#include "Support/Tensors.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -54,41 +53,36 @@ private:
 
 class TopKSchedule {
 public:
-  TopKSchedule(Emitter &e, TopKOp op)
-      : e(e), op(op), k(op.getK()), rows(e, op),
-        results(e, op, op.getInput(), k), count(rows.getWindow().realCount),
-        width(kAccessBytes / getStorageBytes(rows.getElementType())),
+  TopKSchedule(Emitter &e, const TopKSearch &search)
+      : e(e), search(search), k(search.k), rows(search.rows),
+        count(search.count), width(kAccessBytes / rows.getElementBytes()),
         columns(rows.getPitch().getConstant().value_or(kTypicalWidth)) {}
 
-  Exprs emit() {
-    if (columns <= kMaxShortRow) {
-      launchSelection(columns, {});
-      return results.toTensors();
-    }
+  void emit() {
+    if (columns <= kMaxShortRow)
+      return launchSelection(columns, {});
     // The square root makes the two selections equally long.
     int64_t balanced = llvm::PowerOf2Ceil(std::sqrt(columns / k));
     leafSize = std::clamp(balanced, kColumnsPerThread, width * kWarpSize);
     numLeaves = ceilDiv(count, leafSize);
-    Expr leafKeys =
-        e.allocate({results.getNumRows(), numLeaves}, e.getI32Type());
+    Expr leafKeys = e.allocate({rows.getNumRows(), numLeaves}, e.getI32Type());
     launchStream(leafKeys);
     launchSelection(std::max(columns / leafSize + 1, k * leafSize), leafKeys);
-    return results.toTensors();
   }
 
 private:
-  Expr loadKeyOrExcluded(Expr row, Expr column) {
+  Expr loadKeyOrExcluded(const RowSource::Reader &row, Expr column) {
     return e.whenElse(
-        inRange(column, count.toI32()),
-        [&] { return rows.loadKey(row, column); }, e.i32(kExcludedKey));
+        inRange(column, count.toI32()), [&] { return toKey(row.load(column)); },
+        e.i32(kExcludedKey));
   }
 
   /// The keys of one vector of columns, which may reach past the real ones.
-  Expr loadVectorOfKeys(Expr row, Expr first) {
+  Expr loadVectorOfKeys(const RowSource::Reader &row, Expr first) {
     auto loadAligned = [&] {
       // Clamping in place of a branch lets a thread's loads overlap.
-      Expr start = min(first, rows.getPitch() - width).toI32();
-      Expr keys = rows.loadKeys(row, start, width, /*isAligned=*/true);
+      Expr start = min(first, rows.getPitch() - width);
+      Expr keys = toKey(row.load(start, width, /*isAligned=*/true));
       Expr real = clamp(count - first, 0, width).toI32();
       return select(e.lanes(width, e.getI32Type()) < real, keys, kExcludedKey);
     };
@@ -98,6 +92,8 @@ private:
       });
     };
     Expr isAligned = rows.getPitch() % width == 0;
+    if (rows.hasGaps())
+      isAligned = isAligned & (first + width <= count);
     Expr none = e.zero(VectorType::get(width, e.getI32Type()));
     return e.whenElse(isAligned, loadAligned,
                       e.whenElse(~isAligned, loadEach, none));
@@ -109,10 +105,11 @@ private:
     Expr blocksPerRow = ceilDiv(count, span);
     auto body = [&](Kernel &block) {
       Exprs at = e.delinearize(block.block, {0, blocksPerRow});
+      RowSource::Reader logits(rows, at[0]);
       Exprs firsts, vectors;
       for (int64_t step = 0; step < span; step += kStreamBlockSize * width) {
         firsts.push_back(at[1] * span + step + block.thread.toIndex() * width);
-        vectors.push_back(loadVectorOfKeys(at[0], firsts.back()));
+        vectors.push_back(loadVectorOfKeys(logits, firsts.back()));
       }
       for (auto [first, keys] : llvm::zip_equal(firsts, vectors)) {
         Expr best = e.emit<vector::ReductionOp>(vector::CombiningKind::MAXSI,
@@ -124,19 +121,19 @@ private:
                [&] { e.store(best, leafKeys, {at[0], leaf}); });
       }
     };
-    Kernel::launch(e, results.getNumRows() * blocksPerRow, kStreamBlockSize,
-                   body);
+    Kernel::launch(e, rows.getNumRows() * blocksPerRow, kStreamBlockSize, body);
   }
 
   void launchSelection(int64_t maxItems, std::optional<Expr> leafKeys) {
-    RowList winners(e, results.getNumRows(), k, e.getI64Type());
-    RowList leaves(e, results.getNumRows(), k, e.getI32Type());
+    RowList winners(e, rows.getNumRows(), k, e.getI64Type());
+    RowList leaves(e, rows.getNumRows(), k, e.getI32Type());
     int64_t blockSize = std::clamp<int64_t>(
         llvm::PowerOf2Ceil(std::max(maxItems / 4, k)), kWarpSize, 1024);
     auto identity = [](Expr item) { return item; };
 
-    Kernel::launch(e, results.getNumRows(), blockSize, [&](Kernel &block) {
+    Kernel::launch(e, rows.getNumRows(), blockSize, [&](Kernel &block) {
       Expr row = block.block, numItems = count.toI32();
+      RowSource::Reader logits(rows, row);
       BlockSelect selection(e, block, maxItems);
       winners.bind(block);
       if (leafKeys) {
@@ -157,7 +154,7 @@ private:
         return leaves.load(item / leafSize) * leafSize + item % leafSize;
       };
       auto loadKey = [&](Expr item) {
-        return loadKeyOrExcluded(row, getColumn(item));
+        return loadKeyOrExcluded(logits, getColumn(item));
       };
       Expr numWinners = selection.run(
           {numItems, loadKey, getColumn}, k,
@@ -180,15 +177,13 @@ private:
     };
     Exprs ranked =
         e.whenElse(slot < numWinners, rankWinner, {slot, e.i64(kNoCandidate)});
-    results.store(row, ranked[0], getTopKValue(op, ranked[1]),
-                  getTopKIndex(rows.getWindow(), ranked[1]));
+    search.output(row, ranked[0], ranked[1]);
   }
 
   Emitter &e;
-  TopKOp op;
+  const TopKSearch &search;
   int64_t k;
-  TopKRows rows;
-  SelectionResults results;
+  const RowSource &rows;
   /// The columns that are not excluded.
   Expr count;
   /// The columns in one access, and the most that a row is expected to have.
@@ -198,6 +193,6 @@ private:
 };
 } // namespace
 
-Exprs tok::scheduleOnGPU(Emitter &e, TopKOp op) {
-  return TopKSchedule(e, op).emit();
+void tok::searchOnGPU(Scheduler &e, const TopKSearch &search) {
+  TopKSchedule(e, search).emit();
 }

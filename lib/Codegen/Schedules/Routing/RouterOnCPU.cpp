@@ -17,6 +17,7 @@
 #include "PassDetail.h"
 #include "Schedules/Routing/Routing.h"
 #include "Schedules/SortingNetwork.h"
+#include "Schedules/Transpose.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -29,23 +30,6 @@ static constexpr int64_t kMaxListLength = 64;
 static constexpr int64_t kShortlistMargin = 3;
 /// The keys that are merged into it at once. More would not fit in registers.
 static constexpr int64_t kBatchSize = 8;
-
-/// Transposes a square of vectors, as one interleaves a deck of cards.
-static Exprs transpose(Emitter &e, Exprs rows) {
-  int64_t width = rows.size(), half = width / 2;
-  for (int64_t span = 1; span < width; span *= 2) {
-    Exprs next;
-    for (int64_t i : llvm::seq(width)) {
-      auto mask = llvm::map_to_vector(llvm::seq(width), [&](int64_t lane) {
-        return i % 2 * half + lane / 2 + lane % 2 * width;
-      });
-      next.push_back(
-          e.emit<vector::ShuffleOp>(rows[i / 2], rows[i / 2 + half], mask));
-    }
-    rows = next;
-  }
-  return rows;
-}
 
 /// Inserts into a list of keys, best first, that their ids follow. Of equal
 /// keys, the earlier to arrive stays ahead.
@@ -65,10 +49,9 @@ static Exprs insertSorted(ArrayRef<Expr> list, Expr key, Expr id) {
 namespace {
 class RouterTask {
 public:
-  RouterTask(Emitter &e, GroupedTopKOp op, int64_t width, Expr logits,
-             Expr bias)
-      : e(e), op(op), width(width), experts(op.getNumExperts()),
-        groups(op.getGrouping()), logits(logits), bias(bias),
+  RouterTask(Emitter &e, const RouterOperands &router, int64_t width)
+      : e(e), op(router.op), width(width), experts(op.getNumExperts()),
+        groups(op.getGrouping()), logits(router.logits), bias(router.bias),
         scores(allocate(experts, e.getF32Type())),
         keys(allocate(experts, e.getI32Type())),
         groupKeys(allocate(groups.count, e.getI32Type())),
@@ -76,10 +59,10 @@ public:
         weights(allocate(op.getTopK(), e.getF32Type())) {}
 
   /// Routes the `count` tokens from `first`, which fill at most one vector.
-  void routeTile(Expr first, Expr count, const SelectionResults &results) {
+  void routeTile(Expr first, Expr count, const Epilogue &results) {
     // A softmax would have to add its terms in another order.
     Expr isAlone =
-        (results.getNumRows() == 1) &
+        (logits.getNumRows() == 1) &
         e.i1(op.getScoring() != Scoring::Softmax && experts >= width);
     if (isAlone.getConstant() != 0)
       e.when(isAlone, [&] { scoreOnlyToken(); });
@@ -92,8 +75,8 @@ public:
       Value weight = getWeight(op, load(weights, rank), [&] { return total; });
       e.loop(0, count, 1, [&](Expr lane) {
         results.store(first + lane, rank,
-                      e.emit<vector::ExtractOp>(weight, lane.folded()),
-                      e.load(ids, {rank, lane}));
+                      {e.emit<vector::ExtractOp>(weight, lane.folded()),
+                       e.load(ids, {rank, lane})});
       });
     });
   }
@@ -115,21 +98,22 @@ private:
   /// Leaves the logits where their scores will go.
   void loadLogits(Expr first, Expr count) {
     // Spare lanes repeat the last token.
-    Exprs rows = llvm::map_to_vector<4>(llvm::seq(width), [&](int64_t lane) {
-      return (first + min(lane, count - 1)) * experts;
-    });
+    std::vector<RowSource::Reader> rows;
+    for (int64_t lane : llvm::seq(width))
+      rows.emplace_back(logits, first + min(lane, count - 1));
     if (experts < width) {
       e.loop(0, experts, 1, [&](Expr expert) {
-        auto get = [&](int64_t i) { return e.load(logits, rows[i] + expert); };
+        auto get = [&](int64_t i) { return rows[i].load(expert); };
         store(e.makeVector(width, get).toF32(), scores, expert);
       });
       return;
     }
     e.loop(0, experts, width, [&](Expr start) {
       Expr expert = min(start, experts - width);
-      Exprs square = llvm::map_to_vector<4>(rows, [&](Expr row) {
-        return e.loadVector(logits, row + expert, width).toF32();
-      });
+      Exprs square =
+          llvm::map_to_vector<4>(rows, [&](const RowSource::Reader &row) {
+            return row.load(expert, width).toF32();
+          });
       for (auto [i, column] : llvm::enumerate(transpose(e, square)))
         store(column, scores, expert + i);
     });
@@ -156,8 +140,9 @@ private:
     loadLogits(first, count);
     bool isSoftmax = op.getScoring() == Scoring::Softmax;
     Expr total = isSoftmax ? exponentiate() : Expr();
+    RowSource::Reader tile(logits, first);
     rankExperts([&](Expr expert) {
-      e.prefetch(logits, (first + width) * experts + expert * width);
+      tile.prefetch((experts + expert) * width);
       Expr x = load(scores, expert);
       Expr score =
           isSoftmax ? roundToScoreType(op, x / total) : getScore(op, x, {});
@@ -168,9 +153,10 @@ private:
 
   /// Scores an expert in each lane, and then copies each score to all lanes.
   void scoreOnlyToken() {
+    RowSource::Reader token(logits, e.index(0));
     e.loop(0, experts, width, [&](Expr start) {
       Expr first = min(start, experts - width);
-      Expr own = getScore(op, e.loadVector(logits, first, width), {});
+      Expr own = getScore(op, token.load(first, width), {});
       for (int64_t lane : llvm::seq(width))
         store(splat(e.extract(own, lane)), scores, first + lane);
     });
@@ -306,7 +292,8 @@ private:
   GroupedTopKOp op;
   int64_t width, experts;
   GroupedTopKOp::Grouping groups;
-  Expr logits, bias;
+  const RowSource &logits;
+  Expr bias;
   /// Scratch, with a vector for each expert, group or rank.
   Expr scores, keys, groupKeys, ids, weights;
 };
@@ -317,19 +304,16 @@ bool tok::fitsOnCPU(GroupedTopKOp op) {
          std::max(op.getTopK(), op.getGrouping().kept) <= kMaxListLength;
 }
 
-Exprs tok::scheduleOnCPU(Emitter &e, GroupedTopKOp op, int64_t width) {
-  Expr logits = e.flatten(e.toBuffer(op.getLogits()));
-  Expr bias = op.getBias() ? e.toBuffer(op.getBias()) : Expr();
-  SelectionResults results(e, op, op.getLogits(), op.getTopK());
-  Expr tokens = results.getNumRows();
+void tok::routeOnCPU(Scheduler &e, const RouterOperands &router) {
+  int64_t width = e.machine.lanes;
+  Expr tokens = router.logits.getNumRows();
 
   // A score takes about as long as eight elements take to move.
-  int64_t tileCost = 8 * width * op.getNumExperts();
+  Expr tileCost = 8 * width * router.logits.getPitch();
   emitTasks(e, ceilDiv(tokens, width), tileCost, [&](Expr begin, Expr end) {
-    RouterTask task(e, op, width, logits, bias);
+    RouterTask task(e, router, width);
     e.loop(begin * width, end * width, width, [&](Expr first) {
-      task.routeTile(first, min(tokens - first, width), results);
+      task.routeTile(first, min(tokens - first, width), router.results);
     });
   });
-  return results.toTensors();
 }

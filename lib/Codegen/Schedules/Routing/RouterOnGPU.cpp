@@ -41,15 +41,23 @@ public:
         group(warp.lane / lanesPerGroup),
         firstInGroup(warp.lane % lanesPerGroup * expertsPerLane) {}
 
-  void route(Expr token, Expr logits, Expr bias,
-             const SelectionResults &results) {
-    Expr row = token * op.getNumExperts();
-    Exprs own = loadOwn(logits, row);
+  void route(Expr token, const RouterOperands &router) {
+    RowSource::Reader logits(router.logits, token);
+    Exprs own =
+        loadOwn(logits.row.elementBytes, [&](Expr expert, int64_t width) {
+          return logits.load(expert, width, /*isAligned=*/true);
+        });
     SoftmaxTerms softmax;
     if (op.getScoring() == Scoring::Softmax)
       softmax = findSoftmaxTerms(own);
 
-    Exprs biases = op.getBias() ? loadOwn(bias, e.index(0)) : Exprs(), list;
+    Exprs biases, list;
+    if (op.getBias())
+      biases = loadOwn(getStorageBytes(router.bias.getElementType()),
+                       [&](Expr expert, int64_t width) {
+                         return e.loadVector(router.bias, expert, width,
+                                             /*isAligned=*/true);
+                       });
     for (auto [i, logit] : llvm::enumerate(own)) {
       Expr key =
           getRankKey(op, getScore(op, logit, softmax),
@@ -63,11 +71,12 @@ public:
       list.front() = select(isGroupKept(list), list.front(), kNoCandidate);
 
     Expr id = chooseExperts(list), isWinner = warp.lane < op.getTopK();
-    Expr score = getScore(op, e.load(logits, row + id.toIndex()), softmax);
+    Expr score = getScore(op, logits.load(id), softmax);
     Expr weight = getWeight(op, score, [&] {
       return sumLanes(select(isWinner, score, 0), op.getTopK());
     });
-    e.when(isWinner, [&] { results.store(token, warp.lane, weight, id); });
+    e.when(isWinner,
+           [&] { router.results.store(token, warp.lane, {weight, id}); });
   }
 
 private:
@@ -82,15 +91,15 @@ private:
   }
 
   /// This lane's elements of a row. Where it has none, it loads the first.
-  Exprs loadOwn(Expr buffer, Expr row) {
+  Exprs loadOwn(int64_t bytes,
+                function_ref<Expr(Expr expert, int64_t width)> load) {
     int64_t width =
-        std::gcd(std::gcd(expertsPerLane, groups.size),
-                 kAccessBytes / getStorageBytes(buffer.getElementType()));
+        std::gcd(std::gcd(expertsPerLane, groups.size), kAccessBytes / bytes);
     Exprs values;
     for (int64_t i = 0; i < expertsPerLane; i += width) {
       Expr expert = select(owns(i), group * groups.size + firstInGroup + i, 0);
-      Expr vector = e.loadVector(buffer, row + expert.toIndex(), width,
-                                 /*isAligned=*/true);
+      Expr vector = load(expert.toIndex(), width)
+                        .as(e, VectorType::get(width, e.getF32Type()));
       for (int64_t lane : llvm::seq(width))
         values.push_back(e.extract(vector, lane).toF32());
     }
@@ -165,19 +174,13 @@ bool tok::fitsOnGPU(GroupedTopKOp op) {
          layout.expertsPerLane <= kMaxExpertsPerLane;
 }
 
-Exprs tok::scheduleOnGPU(Emitter &e, GroupedTopKOp op) {
-  Expr logits = e.flatten(e.toBuffer(op.getLogits()));
-  Expr bias = op.getBias() ? e.toBuffer(op.getBias()) : Expr();
-  SelectionResults results(e, op, op.getLogits(), op.getTopK());
-  Expr tokens = results.getNumRows();
-
-  Kernel::launch(
-      e, ceilDiv(tokens, kWarpsPerBlock), kWarpsPerBlock * kWarpSize,
-      [&](Kernel &warp) {
-        Expr token = warp.globalThread / kWarpSize;
-        e.when(token < tokens, [&] {
-          WarpRouter(e, warp, op).route(token, logits, bias, results);
-        });
-      });
-  return results.toTensors();
+void tok::routeOnGPU(Scheduler &e, const RouterOperands &router) {
+  Expr tokens = router.logits.getNumRows();
+  Kernel::launch(e, ceilDiv(tokens, kWarpsPerBlock), kWarpsPerBlock * kWarpSize,
+                 [&](Kernel &warp) {
+                   Expr token = warp.globalThread / kWarpSize;
+                   e.when(token < tokens, [&] {
+                     WarpRouter(e, warp, router.op).route(token, router);
+                   });
+                 });
 }

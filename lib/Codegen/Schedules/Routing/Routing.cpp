@@ -7,12 +7,21 @@ using namespace mlir;
 using namespace mlir::tok;
 
 static bool fits(GroupedTopKOp op, const Machine &machine) {
-  return machine.isGPU ? fitsOnGPU(op) : fitsOnCPU(op);
+  return (machine.isGPU ? fitsOnGPU(op) : fitsOnCPU(op)) ||
+         fallBack(op, "it has more experts or groups, or a greater 'top_k', "
+                      "than the tuned one can hold");
 }
 
-static Exprs scheduleRouter(Scheduler &e, GroupedTopKOp op) {
-  return e.machine.isGPU ? scheduleOnGPU(e, op)
-                         : scheduleOnCPU(e, op, e.machine.lanes);
+static void scheduleRouter(Scheduler &e, GroupedTopKOp op) {
+  Fusion fusion(e, op);
+  fusion.addConsumers(Fusion::Extent::Columns);
+  fusion.addProducers(op.getLogits());
+  fusion.startKernel();
+  RowSource logits(fusion, op.getLogits());
+  Epilogue results(fusion);
+  Expr bias = op.getBias() ? e.toBuffer(op.getBias()) : Expr();
+  (e.machine.isGPU ? routeOnGPU : routeOnCPU)(e, {op, logits, bias, results});
+  results.finish();
 }
 
 /// Only a softmax has a reduction. The rest goes the way of any row-wise op.
@@ -21,15 +30,19 @@ static bool hasReduction(GroupedTopKGradOp op, const Machine &) {
 }
 
 static Exprs scheduleRouterGrad(Scheduler &e, GroupedTopKGradOp op) {
-  TokenRows rows(e, op.getLogits());
-  Expr logits = e.flatten(e.toBuffer(op.getLogits()));
-  Expr peaks = rows.allocatePerToken(), totals = rows.allocatePerToken();
-  e.forEachRow(rows.count, rows.pitch, [&](RowTeam &team, Expr row) {
-    LogitSums sums = sumLogits(e, team, logits, row * rows.pitch,
-                               (row + 1) * rows.pitch, /*needsGaps=*/false);
+  Fusion fusion(e, op);
+  fusion.startKernel();
+  RowSource logits(fusion, op.getLogits());
+  Exprs tokens = fusion.getSizes(op.getLogits());
+  Expr experts = tokens.pop_back_val();
+  Expr peaks = e.allocate(tokens, e.getF32Type()),
+       totals = e.allocate(tokens, e.getF32Type());
+  e.forEachRow(logits.getNumRows(), experts, [&](RowTeam &team, Expr row) {
+    LogitSums sums =
+        sumLogits(team, {logits, row}, experts, /*needsGaps=*/false);
     team.once([&] {
-      e.store(sums.peak, peaks, rows.locate(row));
-      e.store(sums.total, totals, rows.locate(row));
+      e.store(sums.peak, peaks, e.delinearize(row, tokens));
+      e.store(sums.total, totals, e.delinearize(row, tokens));
     });
   });
   return {buildRouterGrad(e, op, {e.toTensor(peaks), e.toTensor(totals)})};

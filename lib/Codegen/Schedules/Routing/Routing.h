@@ -4,16 +4,26 @@
 #define TOKIR_LIB_CODEGEN_SCHEDULES_ROUTING_ROUTING_H
 
 #include "Dialect/Tok/Utils/Routing.h"
-#include "Schedules/Schedule.h"
-#include "Schedules/SelectionResults.h"
+#include "Schedules/Epilogue.h"
+#include "Schedules/RowSource.h"
 
 namespace mlir::tok {
+
+/// What a router's kernel reads and writes.
+struct RouterOperands {
+  GroupedTopKOp op;
+  const RowSource &logits;
+  /// A buffer, if the op has a bias.
+  Expr bias;
+  /// Takes a weight and an id for each token and rank.
+  const Epilogue &results;
+};
 
 bool fitsOnCPU(GroupedTopKOp op);
 bool fitsOnGPU(GroupedTopKOp op);
 
-Exprs scheduleOnCPU(Emitter &e, GroupedTopKOp op, int64_t width);
-Exprs scheduleOnGPU(Emitter &e, GroupedTopKOp op);
+void routeOnCPU(Scheduler &e, const RouterOperands &router);
+void routeOnGPU(Scheduler &e, const RouterOperands &router);
 
 } // namespace mlir::tok
 

@@ -35,20 +35,29 @@ int64_t tok::getWidth(Expr values) {
   return type ? type.getNumElements() : 1;
 }
 
-Expr tok::combineLanes(Expr values, Combiner combine) {
-  if (!isa<VectorType>(values.getType()))
-    return values;
-  Emitter &e = values.getEmitter();
-  for (int64_t half = getWidth(values) / 2; half > 0; half /= 2) {
+Exprs tok::mergeLanes(Exprs vectors, Merge merge) {
+  if (!isa<VectorType>(vectors.front().getType()))
+    return vectors;
+  Emitter &e = vectors.front().getEmitter();
+  for (int64_t half = getWidth(vectors.front()) / 2; half > 0; half /= 2) {
     auto takeFrom = [&](int64_t first) {
-      return e.emit<vector::ShuffleOp>(
-          Value(values), Value(values),
-          llvm::to_vector(llvm::seq(first, first + half)));
+      return llvm::map_to_vector<4>(vectors, [&](Value vector) {
+        return e.emit<vector::ShuffleOp>(
+            vector, vector, llvm::to_vector(llvm::seq(first, first + half)));
+      });
     };
-    Expr low = takeFrom(0);
-    values = combine(low, takeFrom(half));
+    Exprs low = takeFrom(0);
+    vectors = merge(low, takeFrom(half));
   }
-  return e.extract(values, 0);
+  return llvm::map_to_vector<4>(vectors,
+                                [&](Expr x) { return e.extract(x, 0); });
+}
+
+Expr tok::combineLanes(Expr values, Combiner combine) {
+  return mergeLanes({values},
+                    [&](ArrayRef<Expr> lhs, ArrayRef<Expr> rhs) -> Exprs {
+                      return {combine(lhs[0], rhs[0])};
+                    })[0];
 }
 
 //===----------------------------------------------------------------------===//

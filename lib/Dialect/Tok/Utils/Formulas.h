@@ -35,6 +35,12 @@ int64_t getWidth(Expr values);
 /// scalar is its own result.
 Expr combineLanes(Expr values, Combiner combine);
 
+/// Combines the results of two parts of a row.
+using Merge = function_ref<Exprs(ArrayRef<Expr>, ArrayRef<Expr>)>;
+
+/// Merges the lanes of vectors, whose width is a power of two, in a tree.
+Exprs mergeLanes(Exprs vectors, Merge merge);
+
 /// Combines what the workers that share a row each hold, for all of them.
 using AllReduce = function_ref<Expr(Expr, Combiner)>;
 

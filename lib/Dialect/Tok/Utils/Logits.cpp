@@ -1,4 +1,4 @@
-//===- Logits.cpp - What masks, top-k and the loss do ---------------------===//
+//===- Logits.cpp - What top-k and the loss do ----------------------------===//
 
 #include "Dialect/Tok/Utils/Logits.h"
 
@@ -10,47 +10,14 @@ using namespace mlir::tok;
 static constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 //===----------------------------------------------------------------------===//
-// Masks and top-k
+// Top-k
 //===----------------------------------------------------------------------===//
-
-ColumnMask::ColumnMask(Emitter &e, VocabMaskOp op)
-    : window(e, op, e.dim(op.getLogits(), -1)),
-      fill(e.constant(op.getFillValue())) {}
-
-ColumnMask::ColumnMask(Emitter &e, TokenMaskOp op)
-    : window(e, op, e.dim(op.getLogits(), -1)),
-      fill(e.constant(op.getFillValue())), bits(op.getBits()) {
-  window.realCount =
-      clamp(e.dim(bits, -1) * 32 - window.offset, 0, window.realCount);
-}
-
-Expr ColumnMask::apply(Expr logit, Expr column,
-                       function_ref<Expr(Expr)> loadWord) const {
-  Type type = column.getElementType();
-  Expr count = window.realCount.to(type);
-  Expr keeps = column < count;
-  if (bits) {
-    // Clamping keeps the load in bounds without a branch for each column.
-    auto testBit = [&] {
-      Expr global = window.offset.to(type) + min(column, count - 1);
-      Expr bit = loadWord(global >> 5) >> (global.toI32() & 31);
-      return keeps & ((bit & 1) != 0);
-    };
-    keeps = logit.getEmitter().whenElse(count > 0, testBit, keeps);
-  }
-  return select(keeps, logit, fill);
-}
 
 Expr tok::getTopKValue(TopKOp op, Expr candidate) {
   return select(candidate == kNoCandidate,
                 -std::numeric_limits<double>::infinity(),
                 fromKey(getCandidateKey(candidate)))
       .to(getElementTypeOrSelf(op.getValues()));
-}
-
-Expr tok::getTopKIndex(const VocabWindow &window, Expr candidate) {
-  return select(candidate == kNoCandidate, -1,
-                getCandidatePosition(candidate) + window.offset.toI32());
 }
 
 //===----------------------------------------------------------------------===//
@@ -82,6 +49,13 @@ LogitSums LogitSums::add(Expr logits) const {
   Expr shifted = values - sums.peak;
   return {sums.peak, sums.total + combineLanes(exp(shifted), getSum),
           sums.gaps - combineLanes(shifted, getSum), count + getWidth(values)};
+}
+
+LogitSums LogitSums::merge(const LogitSums &other) const {
+  Expr greater = getGreater(peak, other.peak);
+  LogitSums lhs = raisePeak(greater), rhs = other.raisePeak(greater);
+  return {greater, lhs.total + rhs.total, lhs.gaps + rhs.gaps,
+          count + other.count};
 }
 
 LogitSums LogitSums::merge(AllReduce allReduce, bool needsGaps) const {

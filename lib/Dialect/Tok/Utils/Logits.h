@@ -1,4 +1,4 @@
-//===- Logits.h - What masks, top-k and the loss do -------------*- C++ -*-===//
+//===- Logits.h - What top-k and the loss do --------------------*- C++ -*-===//
 
 #ifndef TOKIR_LIB_DIALECT_TOK_UTILS_LOGITS_H
 #define TOKIR_LIB_DIALECT_TOK_UTILS_LOGITS_H
@@ -8,31 +8,11 @@
 namespace mlir::tok {
 
 //===----------------------------------------------------------------------===//
-// Masks and top-k
+// Top-k
 //===----------------------------------------------------------------------===//
 
-/// What a `tok.vocab_mask` or a `tok.token_mask` does to each logit.
-class ColumnMask {
-public:
-  ColumnMask(Emitter &e, VocabMaskOp op);
-  ColumnMask(Emitter &e, TokenMaskOp op);
-
-  /// Null for a `tok.vocab_mask`.
-  Value getBits() const { return bits; }
-
-  /// Masks the logit of a local `column`. `loadWord` gives the row's word of
-  /// the bits at an index, which has the type of `column` and is in bounds.
-  Expr apply(Expr logit, Expr column, function_ref<Expr(Expr)> loadWord) const;
-
-private:
-  VocabWindow window;
-  Expr fill;
-  Value bits;
-};
-
-/// The value and the index that `tok.topk` gives for a candidate.
+/// The value that `tok.topk` gives for a candidate.
 Expr getTopKValue(TopKOp op, Expr candidate);
-Expr getTopKIndex(const VocabWindow &window, Expr candidate);
 
 //===----------------------------------------------------------------------===//
 // Cross entropy
@@ -48,6 +28,7 @@ struct LogitSums {
 
   /// With one more logit, or a vector of them.
   LogitSums add(Expr logits) const;
+  LogitSums merge(const LogitSums &other) const;
   LogitSums merge(AllReduce allReduce, bool needsGaps) const;
 
   /// The greatest logit, and at least the lowest finite number.

@@ -1,4 +1,4 @@
-//===- TopKOnCPU.cpp - Top-k on a CPU -------------------------------------===//
+//===- Tournament.cpp - A top-k with a small k, on a CPU ------------------===//
 //
 // A task takes whole rows, and plays a tournament in each. One pass at the
 // speed of memory finds the best key of each *leaf*, a run of neighbouring
@@ -9,14 +9,13 @@
 //===----------------------------------------------------------------------===//
 
 #include "CPU/Tasks.h"
+#include "Dialect/Tok/Utils/Sort.h"
 #include "PassDetail.h"
 #include "Schedules/Logits/Logits.h"
-#include "Support/Tensors.h"
 
 using namespace mlir;
 using namespace mlir::tok;
 
-/// Balances the scan of the leaves against that of one leaf, for a vocabulary.
 static constexpr int64_t kMaxLeaves = 512;
 /// About what one core can load in the time of a round.
 static constexpr int64_t kPrefetchBytesPerRound = 2048;
@@ -26,12 +25,14 @@ namespace {
 /// One row with at least `width` columns. Columns and leaves are i32.
 class Tournament {
 public:
-  Tournament(Emitter &e, const TopKRows &rows, Expr row, int64_t width)
-      : e(e), rows(rows), row(row), width(width),
-        bytes(getStorageBytes(rows.getElementType())),
-        count(rows.getWindow().realCount.toI32()),
+  Tournament(Emitter &e, const TopKSearch &search, Expr row, int64_t width)
+      : e(e), logits(search.rows, row), width(width),
+        bytes(search.rows.getElementBytes()), count(search.count.toI32()),
         leafKeys(allocateScratch(e, kMaxLeaves, e.getI32Type())) {
-    leafSize = max(ceilDiv(count, kMaxLeaves * width), 1) * width;
+    // The square root balances the scan of the leaves against that of one.
+    Expr root = 1 << (max(getBitWidth(count) - 1, 0) >> 1).toI32();
+    leafSize =
+        max(ceilDiv(count, kMaxLeaves * width), ceilDiv(root, width)) * width;
     // The last leaf takes what is left over, so none is shorter than a vector.
     numLeaves = max(count / leafSize, min(count, 1));
   }
@@ -42,7 +43,7 @@ public:
       auto findBest = [&] {
         return reduceLeaf(leaf, kExcludedKey, [&](Expr keys, Expr columns) {
           Expr first = e.extract(columns, 0).toIndex();
-          rows.prefetch(row, first + kLookAheadBytes / bytes);
+          logits.prefetch(first + kLookAheadBytes / bytes);
           return keys;
         });
       };
@@ -70,7 +71,7 @@ private:
     int64_t columns = kPrefetchBytesPerRound / bytes;
     e.loop(round * columns, min((round + 1) * columns, count.toIndex()),
            kCacheLineBytes / bytes,
-           [&](Expr column) { rows.prefetch(row + 1, column); });
+           [&](Expr column) { logits.prefetch(logits.row.pitch + column); });
   }
 
   /// Takes the best candidate below `previous`, whose key is `best`.
@@ -112,7 +113,9 @@ private:
     return findGreatest(begin.toIndex(), end.toIndex(), lowest, [&](Expr at) {
       // The last vector overlaps the one before, which a maximum does not mind.
       Expr first = min(at, (end - width).toIndex()).toI32();
-      return measure(rows.loadKeys(row, first, width), getPositions(first));
+      Expr keys = toKey(logits.load(first, width));
+      return measure(keys.as(e, VectorType::get(width, e.getI32Type())),
+                     getPositions(first));
     });
   }
 
@@ -128,31 +131,30 @@ private:
   }
 
   Emitter &e;
-  const TopKRows &rows;
-  Expr row;
+  RowSource::Reader logits;
   int64_t width, bytes;
   Expr count, leafKeys, leafSize, numLeaves;
 };
 } // namespace
 
-Exprs tok::scheduleOnCPU(Emitter &e, TopKOp op, int64_t width) {
-  TopKRows rows(e, op);
-  SelectionResults results(e, op, op.getInput(), op.getK());
-  Expr count = rows.getWindow().realCount;
-
-  auto emitRows = [&](Expr begin, Expr end, int64_t lanes) {
-    e.loop(begin, end, 1, [&](Expr row) {
-      Tournament(e, rows, row, lanes)
-          .play(op.getK(), [&](Expr rank, Expr best) {
-            results.store(row, rank, getTopKValue(op, best),
-                          getTopKIndex(rows.getWindow(), best));
-          });
-    });
-  };
-  emitTasks(e, results.getNumRows(), count + op.getK() * kMaxLeaves,
+void tok::searchByTournament(Scheduler &e, const TopKSearch &search) {
+  int64_t k = search.k, lanes = e.machine.lanes;
+  emitTasks(e, search.rows.getNumRows(), search.count + k * kMaxLeaves,
             [&](Expr begin, Expr end) {
-              e.when(count >= width, [&] { emitRows(begin, end, width); });
-              e.when(count < width, [&] { emitRows(begin, end, 1); });
+              Expr winners = allocateScratch(e, k, e.getI64Type());
+              e.loop(begin, end, 1, [&](Expr row) {
+                auto play = [&](int64_t width) {
+                  Tournament(e, search, row, width)
+                      .play(k, [&](Expr rank, Expr best) {
+                        e.store(best, winners, rank);
+                      });
+                };
+                e.choose(
+                    search.count >= lanes, [&] { play(lanes); },
+                    [&] { play(1); });
+                e.loop(0, k, 1, [&](Expr rank) {
+                  search.output(row, rank.toI32(), e.load(winners, rank));
+                });
+              });
             });
-  return results.toTensors();
 }

@@ -1,0 +1,258 @@
+//===- ContractionOnGPU.cpp - Matrix products on a GPU --------------------===//
+//
+// A warp sums a tile of 32 columns in registers, straight from global memory
+// and with no barrier. A *group* of four lanes shares four columns, and its
+// members take neighbouring 16 bytes along `k`, so the weights are read in
+// whole sectors. Operands of one 16-bit type go through `mma.sync`.
+//
+//===----------------------------------------------------------------------===//
+
+#include "GPU/Kernel.h"
+#include "PassDetail.h"
+#include "Schedules/Contraction/Contraction.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+static constexpr int64_t kGroupSize = 4;
+static constexpr int64_t kNumGroups = kWarpSize / kGroupSize;
+static constexpr int64_t kColumnsPerGroup = 4;
+static constexpr int64_t kTileColumns = kNumGroups * kColumnsPerGroup;
+/// The rows of one `mma.sync`, and so of the smallest tile.
+static constexpr int64_t kFewRows = 8;
+/// Either gives a lane 64 sums.
+static constexpr int64_t kManyRowsWithTensorCores = 64;
+static constexpr int64_t kManyRowsWithout = 16;
+
+static bool usesTensorCores(const Contraction &product) {
+  return product.leftType == product.weightType && !product.leftType.isF32();
+}
+
+namespace {
+class WarpTile {
+public:
+  WarpTile(const Contraction &product, Kernel &warp, int64_t height, Expr batch,
+           Expr firstRow, Expr firstColumn, Expr end)
+      : product(product), e(product.e), warp(warp),
+        hasTensorCores(usesTensorCores(product)), height(height),
+        width(hasTensorCores ? 8 : 4), batch(batch), firstRow(firstRow),
+        end(end), group((warp.lane / kGroupSize).toIndex()),
+        member((warp.lane % kGroupSize).toIndex()),
+        column(firstColumn + group * kColumnsPerGroup) {}
+
+  void emit(const Epilogue &epilogue) {
+    // Tensor cores hand each group's row to the other lanes.
+    for (int64_t i = 0; i < height; i += hasTensorCores ? kNumGroups : 1) {
+      Expr row = hasTensorCores ? firstRow + i + group : firstRow + i;
+      left.push_back(product.readLeft(batch, min(row, product.numRows - 1)));
+    }
+    for (int64_t j : llvm::seq(kColumnsPerGroup))
+      weights.push_back(
+          product.readWeightsAlongK(batch, min(column + j, end - 1)));
+
+    Expr isAligned = product.depth % width == 0;
+    if (!product.hasWeightsAlongK)
+      isAligned = isAligned & (product.numColumns % kColumnsPerGroup == 0);
+    int64_t step = kGroupSize * width;
+    Expr tail = select(isAligned, product.depth - product.depth % step, 0);
+    Exprs sums(kColumnsPerGroup *
+                   (hasTensorCores ? height / kGroupSize : height),
+               e.f32(0));
+    auto sum = [&](Expr from, Expr to, bool inVectors) {
+      if ((to - from).getConstant() != 0)
+        sums = e.loop(from, to, step, sums, [&](Expr k, ArrayRef<Expr> before) {
+          return add(k + member * width, inVectors, before);
+        });
+    };
+    sum(e.index(0), tail, /*inVectors=*/true);
+    sum(tail, product.depth, /*inVectors=*/false);
+
+    if (!hasTensorCores)
+      sums = shareAmongGroup(sums);
+    for (int64_t i : llvm::seq(height / kGroupSize)) {
+      Expr row = hasTensorCores ? i / 2 * kFewRows + i % 2 + member * 2
+                                : i * kGroupSize + member;
+      store(epilogue, firstRow + row,
+            ArrayRef(sums).slice(i * kColumnsPerGroup, kColumnsPerGroup));
+    }
+  }
+
+private:
+  /// This lane's elements from `k` on, with zeros past the end.
+  Expr loadAlongK(const ColumnCode &code, Type type, Expr k, bool inVectors) {
+    if (inVectors)
+      return product.load(code, k, width, /*isAligned=*/true);
+    return e.makeVector(width, [&](int64_t i) {
+      return e.whenElse(
+          k + i < product.depth, [&] { return product.load(code, k + i); },
+          e.zero(type));
+    });
+  }
+
+  /// A vector along `k` for each of the group's columns.
+  Exprs loadWeights(Expr k, bool inVectors) {
+    auto loadIf = [&](Expr exists, int64_t count, function_ref<Expr()> load) {
+      return e.whenElse(exists, load,
+                        e.zero(VectorType::get(count, product.weightType)));
+    };
+    if (product.hasWeightsAlongK || !inVectors)
+      return llvm::map_to_vector<4>(
+          llvm::seq(kColumnsPerGroup), [&](int64_t j) {
+            return loadIf(column + j < end, width, [&] {
+              return loadAlongK(weights[j], product.weightType, k, inVectors);
+            });
+          });
+    Exprs across = llvm::map_to_vector<4>(llvm::seq(width), [&](int64_t i) {
+      return loadIf(column < end, kColumnsPerGroup, [&] {
+        return product.load(product.readWeightsAlongN(batch, k + i), column,
+                            kColumnsPerGroup, /*isAligned=*/true);
+      });
+    });
+    return llvm::map_to_vector<4>(llvm::seq(kColumnsPerGroup), [&](int64_t j) {
+      return e.makeVector(width,
+                          [&](int64_t i) { return e.extract(across[i], j); });
+    });
+  }
+
+  /// `sums` has the group's columns for one row after the other.
+  Exprs add(Expr k, bool inVectors, ArrayRef<Expr> before) {
+    Exprs own = loadWeights(k, inVectors), sums(before);
+    MutableArrayRef<Expr> rest = sums;
+    for (const ColumnCode &code : left) {
+      Expr values = loadAlongK(code, product.leftType, k, inVectors);
+      if (hasTensorCores)
+        addWithTensorCores(values, own, rest);
+      else
+        addWithout(values, own, rest);
+      rest = rest.drop_front(sums.size() / left.size());
+    }
+    return sums;
+  }
+
+  void addWithout(Expr values, ArrayRef<Expr> own, MutableArrayRef<Expr> sums) {
+    for (auto [weight, sum] : llvm::zip_first(own, sums))
+      for (int64_t i : llvm::seq(width))
+        sum = e.emit<LLVM::FMAOp>(Value(e.extract(values, i).toF32()),
+                                  Value(e.extract(weight, i).toF32()),
+                                  Value(sum));
+  }
+
+  /// The `i`-th pair of 16-bit elements, as `mma.sync` takes it.
+  Value getRegister(Expr values, int64_t i) {
+    Type words = VectorType::get(width / 2, e.getI32Type());
+    Value word = e.extract(e.emit<LLVM::BitcastOp>(words, Value(values)), i);
+    if (product.leftType.isBF16())
+      return word;
+    return LLVM::BitcastOp::create(e, VectorType::get(2, e.getF16Type()), word);
+  }
+
+  /// The weights are the instruction's 16 x 16 operand, so that it wastes
+  /// nothing on 8 rows. A sum does not mind which `k` a register stands for, if
+  /// both operands agree, so a lane keeps the 16 bytes that it loaded.
+  void addWithTensorCores(Expr values, ArrayRef<Expr> own,
+                          MutableArrayRef<Expr> sums) {
+    auto type =
+        product.leftType.isF16() ? NVVM::MMATypes::f16 : NVVM::MMATypes::bf16;
+    auto fourSums = LLVM::LLVMStructType::getLiteral(
+        e.getContext(), SmallVector<Type>(4, e.getF32Type()));
+    for (int64_t word : {0, 2})
+      for (int64_t j : {0, 2}) {
+        // For each of two columns, the lane has two rows.
+        int64_t slots[] = {j, j + kColumnsPerGroup, j + 1,
+                           j + 1 + kColumnsPerGroup};
+        SmallVector<Value> a = {
+            getRegister(own[j], word), getRegister(own[j + 1], word),
+            getRegister(own[j], word + 1), getRegister(own[j + 1], word + 1)};
+        SmallVector<Value> b = {getRegister(values, word),
+                                getRegister(values, word + 1)};
+        auto c = llvm::map_to_vector(
+            slots, [&](int64_t slot) { return Value(sums[slot]); });
+        Value d = NVVM::MmaOp::create(
+            e, fourSums, a, b, c, ArrayRef<int64_t>{16, 8, 16}, std::nullopt,
+            std::nullopt, std::array{type, type},
+            std::array{NVVM::MMALayout::row, NVVM::MMALayout::col});
+        for (auto [i, slot] : llvm::enumerate(slots))
+          sums[slot] = e.emit<LLVM::ExtractValueOp>(d, ArrayRef<int64_t>(i));
+      }
+  }
+
+  /// Adds up the group's partial sums, and leaves each lane every fourth row.
+  Exprs shareAmongGroup(Exprs sums) {
+    for (int64_t bit = 1; bit < kGroupSize; bit *= 2) {
+      Expr keepsOdd = (warp.lane & bit) != 0;
+      Exprs kept;
+      for (size_t row = 0; row < sums.size(); row += 2 * kColumnsPerGroup)
+        for (int64_t j : llvm::seq(kColumnsPerGroup)) {
+          Expr even = sums[row + j], odd = sums[row + kColumnsPerGroup + j];
+          Expr given = warp.shuffleXor(select(keepsOdd, even, odd), bit);
+          kept.push_back(select(keepsOdd, odd, even) + given);
+        }
+      sums = kept;
+    }
+    return sums;
+  }
+
+  void store(const Epilogue &epilogue, Expr row, ArrayRef<Expr> sums) {
+    e.when(row < product.numRows, [&] {
+      Epilogue::Writer writer = product.startRow(epilogue, batch, row);
+      auto storeVector = [&] {
+        writer.store(
+            column,
+            e.makeVector(kColumnsPerGroup, [&](int64_t j) { return sums[j]; }),
+            /*isAligned=*/true);
+      };
+      auto storeElements = [&] {
+        // The sums move up, since registers cannot be indexed.
+        e.loop(column, end, 1, sums, [&](Expr n, ArrayRef<Expr> rest) {
+          writer.store(n, rest.front());
+          return append(rest.drop_front(), rest.front());
+        });
+      };
+      e.choose(column + kColumnsPerGroup <= end, storeVector, storeElements);
+    });
+  }
+
+  const Contraction &product;
+  Scheduler &e;
+  Kernel &warp;
+  bool hasTensorCores;
+  /// The tile's rows, and the elements along `k` that a lane loads at once.
+  int64_t height, width;
+  Expr batch, firstRow, end;
+  Expr group, member;
+  /// The first of the group's columns.
+  Expr column;
+  std::vector<ColumnCode> left, weights;
+};
+} // namespace
+
+void tok::multiplyOnGPU(const Contraction &product, const Epilogue &epilogue,
+                        Expr begin, Expr end) {
+  Scheduler &e = product.e;
+  auto launch = [&](int64_t height, int64_t warpsPerBlock) {
+    // A block's warps differ in their rows first, and so share their weights.
+    Exprs tiles = {product.numBatches, ceilDiv(end - begin, kTileColumns),
+                   ceilDiv(product.numRows, height)};
+    Expr numTiles = e.product(tiles);
+    Kernel::launch(e, ceilDiv(numTiles, warpsPerBlock),
+                   warpsPerBlock * kWarpSize, [&](Kernel &warp) {
+                     Expr tile = warp.globalThread / kWarpSize;
+                     e.when(tile < numTiles, [&] {
+                       Exprs at = e.delinearize(tile, tiles);
+                       WarpTile(product, warp, height, at[0], at[2] * height,
+                                begin + at[1] * kTileColumns, end)
+                           .emit(epilogue);
+                     });
+                   });
+  };
+  e.choose(
+      product.numRows <= kFewRows,
+      [&] { launch(kFewRows, /*warpsPerBlock=*/2); },
+      [&] {
+        launch(usesTensorCores(product) ? kManyRowsWithTensorCores
+                                        : kManyRowsWithout,
+               /*warpsPerBlock=*/4);
+      });
+}

@@ -1,0 +1,86 @@
+//===- Epilogue.cpp - Storing an op's results, or what follows ------------===//
+
+#include "Schedules/Epilogue.h"
+#include "PassDetail.h"
+#include "Support/Tensors.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+Expr tok::viewFlat(Emitter &e, Value buffer) {
+  if (getRank(buffer) > 0)
+    return e.flatten(buffer);
+  return e.emit<memref::ExpandShapeOp>(ArrayRef<int64_t>{1}, buffer,
+                                       ArrayRef<ReassociationIndices>());
+}
+
+Epilogue::Epilogue(Fusion &fusion, Expr buffer, Expr pitch, Expr first,
+                   Expr offset)
+    : fusion(fusion), e(fusion.getScheduler()),
+      anchor(fusion.getConsumers().front()), hasColumns(true),
+      outputs(fusion.getOutputs()), flatBuffers{buffer},
+      columns(fusion.getSizes(anchor->getResult(0)).back()), pitch(pitch),
+      shift(offset - first) {}
+
+Epilogue::Epilogue(Fusion &fusion)
+    : fusion(fusion), e(fusion.getScheduler()),
+      anchor(fusion.getConsumers().front()),
+      hasColumns(fusion.getExtent(anchor->getResult(0)) ==
+                 Fusion::Extent::Columns),
+      outputs(fusion.getOutputs()),
+      columns(hasColumns ? fusion.getSizes(anchor->getResult(0)).back()
+                         : e.index(1)),
+      pitch(columns), shift(e.index(0)) {
+  for (Value output : outputs) {
+    buffers.push_back(
+        e.allocate(fusion.getSizes(output), getElementTypeOrSelf(output)));
+    flatBuffers.push_back(viewFlat(e, buffers.back()));
+  }
+}
+
+Epilogue::Writer::Writer(const Epilogue &epilogue, Expr row,
+                         TypeRange inputTypes, Finish finish)
+    : epilogue(epilogue), row(row),
+      code(
+          epilogue.fusion,
+          [&](const ColumnCode::Arguments &at) {
+            return epilogue.computeOutputs(
+                row, at, finish ? finish(at) : Exprs(at.inputs));
+          },
+          KnownElements(), inputTypes) {}
+
+Exprs Epilogue::computeOutputs(Expr row, const ColumnCode::Arguments &at,
+                               ArrayRef<Expr> results) const {
+  for (auto [tensor, element] : llvm::zip_equal(anchor->getResults(), results))
+    at.reader.known[tensor] = element;
+  return llvm::map_to_vector<4>(outputs, [&](Value output) {
+    if (!hasColumns)
+      return at.reader.readScalar(output, row);
+    return at.reader.read(output, at.locate(row, fusion.getSizes(output)));
+  });
+}
+
+void Epilogue::Writer::store(Expr column, ArrayRef<Expr> inputs,
+                             bool isAligned) const {
+  int64_t width = getWidth(inputs.front());
+  auto isMultiple = [&](Expr size) {
+    return (size % width).getConstant() == 0;
+  };
+  Piece source{{row, epilogue.columns},
+               column,
+               width,
+               isAligned && isMultiple(epilogue.columns)};
+  Piece target{{row, epilogue.pitch},
+               column + epilogue.shift,
+               width,
+               isAligned && isMultiple(epilogue.pitch) &&
+                   isMultiple(epilogue.shift)};
+  for (auto [values, buffer] :
+       llvm::zip_equal(code.emit(source, inputs), epilogue.flatBuffers))
+    target.store(values, buffer);
+}
+
+void Epilogue::store(Expr row, Expr column, ArrayRef<Expr> elements) const {
+  Writer(*this, row, ValueRange(e.unwrap(elements)).getTypes())
+      .store(column.as(e, e.getIndexType()).toIndex(), elements);
+}

@@ -1,0 +1,355 @@
+//===- Fusion.cpp - The ops that share a kernel ---------------------------===//
+
+#include "Schedules/Fusion.h"
+#include "PassDetail.h"
+#include "Schedules/InPlace.h"
+#include "Support/Tensors.h"
+
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+using linalg::GenericOp;
+
+/// A schedule emits the fused code several times, so this bounds compile time.
+static constexpr size_t kMaxFusedOps = 256;
+
+//===----------------------------------------------------------------------===//
+// Questions about one op
+//===----------------------------------------------------------------------===//
+
+bool tok::isView(Operation *op) {
+  return isa_and_present<tensor::CastOp, tensor::CollapseShapeOp,
+                         tensor::ExpandShapeOp>(op) &&
+         isa<RankedTensorType>(op->getOperand(0).getType()) &&
+         isa<RankedTensorType>(op->getResult(0).getType());
+}
+
+bool tok::hasSizesOfOperands(Operation *op) {
+  return isView(op) || isa_and_present<linalg::LinalgOp, tensor::EmptyOp>(op);
+}
+
+static Exprs deriveSizes(Emitter &e, Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  if (auto empty = tensor.getDefiningOp<tensor::EmptyOp>())
+    return e.wrap(empty.getMixedSizes());
+  if (auto structured = tensor.getDefiningOp<linalg::LinalgOp>())
+    return getSizes(
+        e, structured.getDpsInits()[cast<OpResult>(tensor).getResultNumber()]);
+  if (auto expand = tensor.getDefiningOp<tensor::ExpandShapeOp>())
+    return e.wrap(expand.getMixedOutputShape());
+  if (auto collapse = tensor.getDefiningOp<tensor::CollapseShapeOp>()) {
+    Exprs sizes = getSizes(e, collapse.getSrc());
+    return llvm::map_to_vector<4>(
+        collapse.getReassociationIndices(), [&](ArrayRef<int64_t> group) {
+          return e.product(ArrayRef(sizes).slice(group.front(), group.size()));
+        });
+  }
+  if (isView(op))
+    return getSizes(e, op->getOperand(0));
+  ReifiedRankedShapedTypeDims shapes;
+  if (isa_and_present<ShapeConstrainedOpInterface>(op) &&
+      succeeded(reifyResultShapes(e, op, shapes)))
+    return e.wrap(shapes[cast<OpResult>(tensor).getResultNumber()]);
+  return e.dims(tensor);
+}
+
+Exprs tok::getSizes(Emitter &e, Value tensor) {
+  RankedTensorType type = getTensorType(tensor);
+  Exprs sizes = type.hasStaticShape() ? e.dims(tensor) : deriveSizes(e, tensor);
+  for (auto [size, declared] : llvm::zip_equal(sizes, type.getShape()))
+    if (ShapedType::isStatic(declared))
+      size = e.index(declared);
+  return sizes;
+}
+
+bool tok::canRunInKernel(GenericOp op) {
+  auto isScalarCode = [&](Operation *nested) {
+    if (nested == op)
+      return true;
+    if (auto dim = dyn_cast<tensor::DimOp>(nested))
+      return dim.getConstantIndex().has_value();
+    if (nested->getNumSuccessors() != 0)
+      return false;
+    return isa<tensor::ExtractOp>(nested) ||
+           (llvm::none_of(nested->getOperandTypes(),
+                          llvm::IsaPred<ShapedType>) &&
+            llvm::none_of(nested->getResultTypes(), llvm::IsaPred<ShapedType>));
+  };
+  return op.hasPureTensorSemantics() && isMemoryEffectFree(op) &&
+         llvm::all_of(collect<Operation *>(op), isScalarCode);
+}
+
+bool tok::isElementwise(Operation *op) {
+  auto generic = dyn_cast_if_present<GenericOp>(op);
+  if (!generic || !generic.isAllParallelLoops() || op->getNumResults() == 0)
+    return false;
+  auto maps = llvm::map_to_vector(op->getResults(), [&](OpResult result) {
+    return generic.getIndexingMapMatchingResult(result);
+  });
+  return maps.front().isPermutation() && llvm::all_equal(maps) &&
+         canRunInKernel(generic);
+}
+
+SmallVector<unsigned> tok::getLoopOrder(GenericOp op) {
+  SmallVector<unsigned> order, reductions;
+  for (AffineExpr index :
+       op.getIndexingMapMatchingResult(op->getResult(0)).getResults())
+    if (auto loop = dyn_cast<AffineDimExpr>(index))
+      order.push_back(loop.getPosition());
+  op.getReductionDims(reductions);
+  order.append(reductions);
+  return order;
+}
+
+bool tok::spansLoops(OpOperand &operand, ArrayRef<unsigned> loops) {
+  auto op = cast<linalg::LinalgOp>(operand.getOwner());
+  if (op.isScalar(&operand))
+    return false;
+  SmallVector<int64_t> ranges = op.getStaticLoopRanges();
+  SmallVector<AffineExpr> wanted, found;
+  for (unsigned loop : loops)
+    if (ranges[loop] != 1)
+      wanted.push_back(getAffineDimExpr(loop, op.getContext()));
+  for (auto [index, size] :
+       llvm::zip_equal(op.getMatchingIndexingMap(&operand).getResults(),
+                       op.getShape(&operand)))
+    if (size != 1)
+      found.push_back(index);
+  return found == wanted;
+}
+
+static size_t countOps(Operation *op) {
+  return collect<Operation *>(op).size();
+}
+
+static bool isReadOnce(OpOperand &use) {
+  auto reader = dyn_cast<GenericOp>(use.getOwner());
+  if (!reader)
+    return true;
+  if (reader.isDpsInit(&use))
+    return reader.payloadUsesValueFromOperand(&use);
+  return reader.getMatchingIndexingMap(&use).isPermutation();
+}
+
+static bool keepsColumns(Operation *view) {
+  if (isa<tensor::CastOp>(view))
+    return true;
+  auto groups = view->getAttrOfType<ArrayAttr>(getReassociationAttrName());
+  return !groups.empty() &&
+         cast<ArrayAttr>(groups.getValue().back()).size() == 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Producers
+//===----------------------------------------------------------------------===//
+
+Fusion::Fusion(Scheduler &e, Operation *anchor) : e(e), anchor(anchor) {
+  members.insert(anchor);
+}
+
+bool Fusion::isReadOnlyByMembers(Operation *op) const {
+  return llvm::all_of(op->getUses(), [&](OpOperand &use) {
+    return isa<tensor::DimOp>(use.getOwner()) ||
+           (contains(use.getOwner()) && isReadOnce(use));
+  });
+}
+
+void Fusion::addProducers(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  if (!op || contains(op) || op->getBlock() != anchor->getBlock() ||
+      !(isView(op) || isElementwise(op)) || !isReadOnlyByMembers(op) ||
+      numBodyOps + countOps(op) > kMaxFusedOps)
+    return;
+  members.insert(op);
+  numBodyOps += countOps(op);
+  if (auto generic = dyn_cast<GenericOp>(op))
+    return addProducersOf(generic);
+  addProducers(op->getOperand(0));
+}
+
+void Fusion::addProducersOf(GenericOp op) {
+  for (OpOperand &operand : op->getOpOperands())
+    if (!op.isScalar(&operand) && isReadOnce(operand))
+      addProducers(operand.get());
+}
+
+void Fusion::addConversions(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  auto converts = [](Operation &nested) {
+    return isa<CastOpInterface, linalg::YieldOp>(nested);
+  };
+  bool isConversion = isElementwise(op) &&
+                      cast<GenericOp>(op).getNumDpsInputs() == 1 &&
+                      llvm::all_of(op->getRegion(0).front(), converts);
+  if (!isConversion && !(isView(op) && keepsColumns(op)))
+    return;
+  members.insert(op);
+  addConversions(op->getOperand(0));
+}
+
+int64_t Fusion::getElementBytes(Value tensor) const {
+  Operation *op = tensor.getDefiningOp();
+  if (op != anchor && contains(op) && isView(op))
+    return getElementBytes(op->getOperand(0));
+  if (op != anchor && contains(op) && isElementwise(op))
+    return getElementBytes(cast<GenericOp>(op));
+  // Wider pieces of bytes would not fit a GPU thread's registers as f32.
+  return std::max<int64_t>(getStorageBytes(getElementTypeOrSelf(tensor)), 2);
+}
+
+int64_t Fusion::getElementBytes(GenericOp op) const {
+  SmallVector<int64_t> bytes;
+  for (OpOperand *input : op.getDpsInputOperands())
+    if (spansLoops(*input, getLoopOrder(op)))
+      bytes.push_back(getElementBytes(input->get()));
+  return bytes.empty() ? sizeof(float) : *llvm::min_element(bytes);
+}
+
+//===----------------------------------------------------------------------===//
+// Consumers
+//===----------------------------------------------------------------------===//
+
+/// The extent of the results of `reader`, if it can join the kernel.
+std::optional<Fusion::Extent>
+Fusion::findExtent(Operation *reader, ReductionFilter reduces) const {
+  if (isView(reader)) {
+    Extent extent = getExtent(reader->getOperand(0));
+    if (extent == Extent::Scalar || keepsColumns(reader))
+      return extent;
+    return std::nullopt;
+  }
+  auto op = dyn_cast<GenericOp>(reader);
+  if (!op || numBodyOps + countOps(op) > kMaxFusedOps)
+    return std::nullopt;
+  bool isReduction = !isElementwise(op);
+  if (isReduction && !(reduces && reduces(op)))
+    return std::nullopt;
+  SetVector<Value> captured;
+  getUsedValuesDefinedAbove(op.getRegion(), captured);
+  captured.insert_range(op.getDpsInits());
+  if (llvm::any_of(captured, [&](Value v) { return extents.contains(v); }))
+    return std::nullopt;
+
+  SmallVector<unsigned> loops = getLoopOrder(op);
+  auto allFused = [&](function_ref<bool(OpOperand &, Extent)> fits) {
+    return llvm::all_of(op.getDpsInputOperands(), [&](OpOperand *input) {
+      return !extents.contains(input->get()) ||
+             fits(*input, getExtent(input->get()));
+    });
+  };
+  if (!isReduction && allFused([&](OpOperand &input, Extent extent) {
+        return extent == Extent::Scalar && spansLoops(input, loops);
+      }))
+    return Extent::Scalar;
+  auto isInSameRow = [&](OpOperand &input, Extent extent) {
+    if (extent == Extent::Scalar)
+      return reduces && spansLoops(input, ArrayRef(loops).drop_back());
+    return spansLoops(input, loops) &&
+           op.getMatchingIndexingMap(&input).getResults().back() ==
+               e.getAffineDimExpr(loops.back());
+  };
+  if (loops.empty() || !allFused(isInSameRow))
+    return std::nullopt;
+  return isReduction ? Extent::Scalar : Extent::Columns;
+}
+
+void Fusion::addConsumers(Extent ofAnchor, ReductionFilter reduces) {
+  // The kernel runs in the last consumer's place, so the first reader that
+  // cannot join ends the search.
+  SetVector<Operation *> readers;
+  Operation *next = anchor;
+  for (std::optional<Extent> extent = ofAnchor; extent;
+       extent = findExtent(next, reduces)) {
+    members.insert(next);
+    consumers.push_back(next);
+    numBodyOps += countOps(next);
+    for (Value result : next->getResults())
+      extents[result] = *extent;
+    for (Operation *user : next->getUsers())
+      readers.insert(anchor->getBlock()->findAncestorOpInBlock(*user));
+    if (readers.empty())
+      break;
+    next = *llvm::min_element(readers, [](Operation *lhs, Operation *rhs) {
+      return lhs->isBeforeInBlock(rhs);
+    });
+    readers.remove(next);
+  }
+  for (Operation *consumer : llvm::drop_begin(consumers))
+    if (auto generic = dyn_cast<GenericOp>(consumer))
+      addProducersOf(generic);
+}
+
+bool Fusion::isReadOutside(Value tensor) const {
+  return llvm::any_of(tensor.getUsers(), [&](Operation *user) {
+    return !contains(user) ||
+           (isView(user) && isReadOutside(user->getResult(0)));
+  });
+}
+
+SmallVector<Value> Fusion::getOutputs() const {
+  SmallVector<Value> outputs;
+  for (Operation *op : consumers)
+    if (!isView(op))
+      llvm::copy_if(op->getResults(), std::back_inserter(outputs),
+                    [&](Value result) { return isReadOutside(result); });
+  return outputs;
+}
+
+//===----------------------------------------------------------------------===//
+// Around the kernel
+//===----------------------------------------------------------------------===//
+
+void Fusion::startKernel() {
+  if (!consumers.empty() &&
+      e.getInsertionPoint()->isBeforeInBlock(consumers.back()))
+    e.setInsertionPoint(consumers.back());
+  start = Value(e.index(0)).getDefiningOp();
+}
+
+void Fusion::replaceOutputs(ArrayRef<Expr> results) {
+  for (auto [output, buffer] : llvm::zip_equal(getOutputs(), results))
+    e.replace(output, giveBuffer(e, buffer));
+  // A view of an output must follow the kernel.
+  for (Operation *view :
+       llvm::make_filter_range(llvm::drop_end(consumers), isView))
+    view->moveBefore(consumers.back());
+}
+
+Expr Fusion::getBuffer(Value tensor) {
+  OpBuilder::InsertionGuard guard(e);
+  e.setInsertionPoint(start);
+  if (!buffers.contains(tensor))
+    buffers[tensor] = e.toBuffer(tensor);
+  return buffers[tensor];
+}
+
+Expr Fusion::getFlatBuffer(Value tensor) {
+  OpBuilder::InsertionGuard guard(e);
+  e.setInsertionPoint(start);
+  if (!flatBuffers.contains(tensor))
+    flatBuffers[tensor] = e.flatten(getBuffer(tensor));
+  return flatBuffers[tensor];
+}
+
+Exprs Fusion::getSizes(Value tensor) {
+  OpBuilder::InsertionGuard guard(e);
+  e.setInsertionPoint(start);
+  if (!sizes.contains(tensor))
+    sizes[tensor] = tok::getSizes(e, tensor);
+  return sizes[tensor];
+}
+
+Exprs Fusion::getLoopSizes(GenericOp op) {
+  Exprs loops(op.getNumLoops());
+  for (OpOperand &operand : op->getOpOperands())
+    for (auto [dim, index] :
+         llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults())) {
+      auto loop = dyn_cast<AffineDimExpr>(index);
+      if (loop && (loops[loop.getPosition()].isLiteral() ||
+                   ShapedType::isStatic(op.getShape(&operand)[dim])))
+        loops[loop.getPosition()] = getSizes(operand.get())[dim];
+    }
+  return llvm::map_to_vector<4>(getLoopOrder(op),
+                                [&](unsigned loop) { return loops[loop]; });
+}

@@ -1,0 +1,101 @@
+//===- Fusion.h - The ops that share a kernel -------------------*- C++ -*-===//
+
+#ifndef TOKIR_LIB_CODEGEN_SCHEDULES_FUSION_H
+#define TOKIR_LIB_CODEGEN_SCHEDULES_FUSION_H
+
+#include "Schedules/Schedule.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace mlir::tok {
+
+/// The sizes of `tensor`, from the operands of its op where that is possible.
+Exprs getSizes(Emitter &e, Value tensor);
+/// Whether `getSizes` asks nothing of the results of `op`.
+bool hasSizesOfOperands(Operation *op);
+
+/// Whether `op` gives its operand's elements, in their order, another shape.
+bool isView(Operation *op);
+/// Whether the body of `op` can be copied into a kernel.
+bool canRunInKernel(linalg::GenericOp op);
+/// Whether, in addition, it computes each element of its results just once.
+bool isElementwise(Operation *op);
+
+/// The loops of `op` in the order in which a kernel runs them: those of its
+/// first result, and then the reductions.
+SmallVector<unsigned> getLoopOrder(linalg::GenericOp op);
+/// Whether `operand` has one element for each point of `loops`, in their order.
+/// Dimensions and loops of size 1 do not count.
+bool spansLoops(OpOperand &operand, ArrayRef<unsigned> loops);
+
+/// The ops whose elements a kernel computes as it needs them, so that they are
+/// not stored first. The kernel sees tensors as rows: all dimensions but the
+/// last, which has the columns.
+class Fusion {
+public:
+  /// `anchor` is the op whose kernel this is.
+  Fusion(Scheduler &e, Operation *anchor);
+
+  Scheduler &getScheduler() const { return e; }
+  bool contains(Operation *op) const { return members.contains(op); }
+
+  /// Takes in the elementwise ops behind `tensor` that nothing else reads.
+  void addProducers(Value tensor);
+  /// The same for the operands that `op` reads once.
+  void addProducersOf(linalg::GenericOp op);
+  /// Takes in the casts and transposes behind `tensor`, whoever else reads
+  /// them.
+  void addConversions(Value tensor);
+
+  /// What a tensor has for each row of the kernel.
+  enum class Extent { Columns, Scalar };
+  /// Accepts a reduction over the columns.
+  using ReductionFilter = function_ref<bool(linalg::GenericOp)>;
+  /// Takes in the elementwise ops that read the anchor's results in the same
+  /// row and column. With `reduces`, also those that spread a scalar over the
+  /// columns, and further reductions.
+  void addConsumers(Extent ofAnchor, ReductionFilter reduces = nullptr);
+  /// The anchor, and then the consumers in their order.
+  ArrayRef<Operation *> getConsumers() const { return consumers; }
+  Extent getExtent(Value tensor) const { return extents.at(tensor); }
+  /// The results of those that something outside the kernel reads.
+  SmallVector<Value> getOutputs() const;
+
+  /// Must precede the kernel's code. That goes where the scheduler stands, or
+  /// before the last consumer if that is later.
+  void startKernel();
+  /// Must follow it, with a buffer for each of the outputs.
+  void replaceOutputs(ArrayRef<Expr> buffers);
+
+  // These build before the kernel, from wherever they are called.
+  Expr getBuffer(Value tensor);
+  Expr getFlatBuffer(Value tensor);
+  Exprs getSizes(Value tensor);
+  /// In the order of `getLoopOrder`.
+  Exprs getLoopSizes(linalg::GenericOp op);
+
+  /// The size of the narrowest elements that are loaded for a row of `tensor`.
+  int64_t getElementBytes(Value tensor) const;
+  int64_t getElementBytes(linalg::GenericOp op) const;
+
+private:
+  bool isReadOnlyByMembers(Operation *op) const;
+  bool isReadOutside(Value tensor) const;
+  std::optional<Extent> findExtent(Operation *reader,
+                                   ReductionFilter reduces) const;
+
+  Scheduler &e;
+  Operation *anchor;
+  /// What the kernel needs is built before this op.
+  Operation *start = nullptr;
+  DenseSet<Operation *> members;
+  SmallVector<Operation *> consumers;
+  DenseMap<Value, Extent> extents;
+  DenseMap<Value, Expr> buffers, flatBuffers;
+  DenseMap<Value, Exprs> sizes;
+  size_t numBodyOps = 0;
+};
+
+} // namespace mlir::tok
+
+#endif // TOKIR_LIB_CODEGEN_SCHEDULES_FUSION_H

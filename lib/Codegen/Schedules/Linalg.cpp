@@ -1,0 +1,53 @@
+//===- Linalg.cpp - The schedules of upstream's ops -----------------------===//
+
+#include "PassDetail.h"
+#include "Schedules/Contraction/Contraction.h"
+#include "Schedules/Reduction/Reduction.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+using linalg::GenericOp;
+
+static bool isInBody(Operation *op) {
+  Operation *parent = op->getParentOp();
+  return parent &&
+         (isa<linalg::LinalgOp, tensor::GenerateOp, tensor::PadOp>(parent) ||
+          isInBody(parent));
+}
+
+static bool accepts(GenericOp op, const Machine &) {
+  // Elementwise ops are mapped after bufferization, and a body cannot launch.
+  if (op.getNumReductionLoops() == 0 || !op.hasPureTensorSemantics() ||
+      isInBody(op))
+    return false;
+  if (Contraction::match(op))
+    return true;
+  std::optional<Reduction> reduction = Reduction::match(op);
+  if (reduction && runsAlongRows(op))
+    return true;
+  if (!isLong(op))
+    return false;
+  if (!reduction)
+    return fallBack(
+        op,
+        "its body is no known combiner, so each result is reduced in order");
+  return canReduceInSteps(*reduction) ||
+         fallBack(op,
+                  "it is neither a product of f32, f16 or bf16 nor a reduction "
+                  "of one tensor, so each result is reduced in order");
+}
+
+static void schedule(Scheduler &e, GenericOp op) {
+  if (Contraction::match(op))
+    return scheduleContraction(e, op);
+  Reduction reduction = *Reduction::match(op);
+  if (runsAlongRows(op))
+    return reduceAlongRows(e, reduction);
+  reduceInSteps(e, reduction);
+}
+
+void tok::registerLinalgSchedules(DialectRegistry &registry) {
+  registry.addExtension(+[](MLIRContext *context, linalg::LinalgDialect *) {
+    attachSchedule<GenericOp, schedule, accepts>(context);
+  });
+}
