@@ -54,11 +54,6 @@ static Expr multiplyAdd(Expr lhs, Expr rhs, Expr addend) {
 static Expr approximateExp(Expr x) {
   Emitter &e = x.getEmitter();
   Type i32 = e.getI32Type(), f32 = e.getF32Type();
-  // 2^n may lie outside the normal floats, so it is applied as two factors.
-  // With 2^-24 as the second, the first is exactly 0 for the lowest n, which
-  // spares a masked logit the slow path that some processors have for
-  // underflow.
-  Expr second = select(x.bitcast(i32) < 0, e.f32(0x1p-24), 2.0);
   // Beyond these, the result is 0 or infinity. A NaN passes.
   x = select(x < -104.5, -104.5, x);
   x = select(x > 89.0, 89.0, x);
@@ -67,8 +62,6 @@ static Expr approximateExp(Expr x) {
   // biases of both factors' exponents.
   constexpr double kShifter = 0x1.8p23 + 2 * 127;
   Expr shifted = multiplyAdd(x, llvm::numbers::log2e, kShifter);
-  Expr first =
-      ((shifted.bitcast(i32) << 23) - second.bitcast(i32)).bitcast(f32);
   Expr n = shifted - kShifter;
   // The product of n and the leading bits of ln(2) is exact.
   constexpr double kLn2High = 0x1.62e4p-1;
@@ -80,6 +73,14 @@ static Expr approximateExp(Expr x) {
   for (double coefficient :
        {0.008368675, 0.041668266, 0.16666521, 0.49999994, 1.0, 1.0})
     polynomial = multiplyAdd(r, polynomial, coefficient);
+
+  // 2^n may lie outside the normal floats, so it is applied as two factors. The
+  // second is 2^-24 up to n = 1, and 2 from there on. The first is then exactly
+  // 0 for the lowest n, which spares a masked logit the slow path that some
+  // processors have for underflow.
+  Expr exponents = shifted.bitcast(i32) << 23;
+  Expr second = select(exponents < 0, e.f32(2), 0x1p-24);
+  Expr first = (exponents - second.bitcast(i32)).bitcast(f32);
   return polynomial * first * second;
 }
 
@@ -101,7 +102,9 @@ static LogicalResult expandRounding(arith::TruncFOp op,
   Emitter e(op.getLoc(), rewriter);
   Expr value = e(op.getIn()), bits = value.bitcast(e.getI32Type());
   Expr rounded = bits + 0x7FFF + ((bits >> 16) & 1);
-  rounded = select(isNaN(value), 0x7FC00000, rounded) >> 16;
+  // With a constant NaN, LLVM would move this choice to the narrow lanes.
+  constexpr int32_t kQuietBit = 1 << 22;
+  rounded = select(isNaN(value), bits | kQuietBit, rounded) >> 16;
   rewriter.replaceOp(
       op, Value(rounded.to(e.getI16Type()).bitcast(e.getBF16Type())));
   return success();

@@ -4,7 +4,7 @@
 // CHECK-NOT: math.
 // CHECK-COUNT-8: math.fma {{.*}} : vector<8xf32>
 // CHECK: %[[POLYNOMIAL:.*]] = math.fma
-// CHECK-NEXT: %[[SCALED:.*]] = arith.mulf %[[POLYNOMIAL]]
+// CHECK: %[[SCALED:.*]] = arith.mulf %[[POLYNOMIAL]]
 // CHECK-NEXT: %[[RESULT:.*]] = arith.mulf %[[SCALED]]
 // CHECK-NEXT: return %[[RESULT]]
 func.func @exp(%x: vector<8xf32>) -> vector<8xf32> {
