@@ -2,8 +2,8 @@
 //
 // A task takes several short rows, or a piece of a long one. Along a row it
 // works in vectors, which need no alignment, and then in single columns. The
-// hardware cannot foresee the row that an id will pick, so each row prefetches
-// the next one's.
+// hardware cannot foresee the row that an id will pick, so each long row
+// prefetches the next one's.
 //
 //===----------------------------------------------------------------------===//
 
@@ -23,6 +23,8 @@ using namespace mlir::tok;
 
 /// More rows would push each other out of the first-level cache.
 static constexpr size_t kMaxPrefetchedStreams = 8;
+/// In a row of no more vectors, the work that starts it outweighs its loads.
+static constexpr int64_t kMaxShortRowVectors = 2;
 
 static Expr shouldBypassCache(Emitter &e, const RowLoop &rows, int64_t width) {
   int64_t bytes = rows.getStreamedResultBytes();
@@ -40,10 +42,13 @@ static void mapToTasks(Emitter &e, const RowLoop &rows, int64_t vectorBytes) {
        bypasses = shouldBypassCache(e, rows, width);
   Expr pieceWidth = max(kTaskCost / cost / width, 1) * width;
   Expr pieces = ceilDiv(columns, pieceWidth);
-  bool prefetches = width > 1 && rows.startsWithLoads() &&
+  // The processor itself runs several short rows ahead.
+  std::optional<int64_t> length = columns.getConstant();
+  bool isShort = length && *length <= kMaxShortRowVectors * width;
+  bool prefetches = width > 1 && !isShort && rows.startsWithLoads() &&
                     rows.getStreamLoads().size() <= kMaxPrefetchedStreams;
 
-  auto emitPiece = [&](Expr piece) {
+  auto emitPiece = [&](Expr piece, bool bypassesCache) {
     Exprs at = e.delinearize(piece, {0, pieces});
     IRMapping row = rows.emitRowStart(e, at[0]), next;
     if (prefetches)
@@ -51,26 +56,28 @@ static void mapToTasks(Emitter &e, const RowLoop &rows, int64_t vectorBytes) {
     Expr begin = at[1] * pieceWidth, end = min(begin + pieceWidth, columns);
     Expr tail = end - columns % width * (end == columns).toIndex();
 
-    auto emitVectors = [&](bool bypassesCache) {
-      e.loop(begin, tail, width, [&](Expr column) {
-        if (prefetches)
-          rows.prefetchColumn(e, next, column);
-        rows.emitColumns(e, row,
-                         {column, width, /*isAligned=*/false, bypassesCache});
-      });
-    };
-    if (bypasses.getConstant() != 0)
-      e.when(bypasses, [&] { emitVectors(true); });
-    e.when(~bypasses, [&] { emitVectors(false); });
+    e.loop(begin, tail, width, [&](Expr column) {
+      if (prefetches)
+        rows.prefetchColumn(e, next, column);
+      rows.emitColumns(e, row,
+                       {column, width, /*isAligned=*/false, bypassesCache});
+    });
     if ((columns % width).getConstant() != 0)
       e.loop(tail, end, 1,
              [&](Expr column) { rows.emitColumns(e, row, {column}); });
   };
-  emitTasks(e, numRows * pieces, min(columns, pieceWidth) * cost,
-            [&](Expr begin, Expr end) {
-              e.loop(begin, end, 1, emitPiece);
-              e.when(bypasses, [&] { finishBypassingStores(e); });
-            });
+  // Choosing for each row would keep all that its start computes in registers.
+  auto emitTask = [&](Expr begin, Expr end) {
+    if (bypasses.getConstant() != 0)
+      e.when(bypasses, [&] {
+        e.loop(begin, end, 1, [&](Expr piece) { emitPiece(piece, true); });
+        finishBypassingStores(e);
+      });
+    e.when(~bypasses, [&] {
+      e.loop(begin, end, 1, [&](Expr piece) { emitPiece(piece, false); });
+    });
+  };
+  emitTasks(e, numRows * pieces, min(columns, pieceWidth) * cost, emitTask);
 }
 
 namespace {

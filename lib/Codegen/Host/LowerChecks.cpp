@@ -28,8 +28,6 @@ public:
                 MessageTable &messages)
       : function(function), runtime(runtime), messages(messages) {}
 
-  /// All checks of a block share one branch, after the last of them, so that
-  /// they do not stand between its loads.
   void lower(Block *block) {
     SmallVector<Operation *> checks;
     for (Operation &op : *block)
@@ -38,6 +36,33 @@ public:
     if (checks.empty())
       return;
 
+    if (checks.front()->getParentOfType<scf::ParallelOp>())
+      branchForEach(checks);
+    else
+      branchOnce(checks);
+    for (Operation *check : checks) {
+      if (auto op = dyn_cast<CheckOp>(check))
+        op.replaceAllUsesWith(op.getCondition());
+      check->erase();
+    }
+  }
+
+private:
+  /// For a CPU's tasks, where a branch that is never taken costs less than
+  /// combining the conditions.
+  void branchForEach(ArrayRef<Operation *> checks) {
+    for (Operation *check : checks) {
+      Emitter e(check);
+      Failure failure = describe(e, check);
+      e.when(
+          e.emit<LLVM::ExpectOp>(Value(failure.hasFailed), Value(e.i1(false))),
+          [&] { report(e, failure); });
+    }
+  }
+
+  /// All checks share one branch, after the last of them, so that they do not
+  /// stand between a GPU's loads.
+  void branchOnce(ArrayRef<Operation *> checks) {
     Emitter e(checks.back());
     Failure first = describe(e, checks.back());
     for (Operation *check : llvm::drop_begin(llvm::reverse(checks))) {
@@ -47,14 +72,8 @@ public:
                select(earlier.hasFailed, earlier.value, first.value)};
     }
     e.when(first.hasFailed, [&] { report(e, first); });
-    for (Operation *check : checks) {
-      if (auto op = dyn_cast<CheckOp>(check))
-        op.replaceAllUsesWith(op.getCondition());
-      check->erase();
-    }
   }
 
-private:
   Failure describe(Emitter &e, Operation *op) {
     auto check = dyn_cast<CheckOp>(op);
     StringRef text =

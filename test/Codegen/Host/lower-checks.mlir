@@ -15,3 +15,24 @@ func.func @two_checks(%first: i1, %second: i1, %value: i64) -> (i1, i1) {
   %1 = tok.check %second, %value {message = "second {} is bad"} : (i1, i64) -> i1
   return %0, %1 : i1, i1
 }
+
+// In a CPU's task, each check is an unlikely branch of its own.
+// CHECK-LABEL: func.func @task(
+// CHECK: scf.parallel
+// CHECK: %[[FAILED:.*]] = arith.xori %arg0
+// CHECK: %[[UNLIKELY:.*]] = llvm.intr.expect %[[FAILED]], %false
+// CHECK-NEXT: scf.if %[[UNLIKELY]]
+// CHECK: llvm.atomicrmw
+// CHECK: %[[FAILED:.*]] = arith.xori %arg1
+// CHECK: %[[UNLIKELY:.*]] = llvm.intr.expect %[[FAILED]], %false
+// CHECK-NEXT: scf.if %[[UNLIKELY]]
+// CHECK: llvm.atomicrmw
+func.func @task(%first: i1, %second: i1, %value: i64, %n: index) {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  scf.parallel (%i) = (%zero) to (%n) step (%one) {
+    %0 = tok.check %first, %value {message = "first {} is bad"} : (i1, i64) -> i1
+    %1 = tok.check %second, %value {message = "second {} is bad"} : (i1, i64) -> i1
+  }
+  return
+}

@@ -39,6 +39,27 @@ func.func @lookup(%table: memref<99x1024xbf16>, %ids: memref<?xindex>, %rows: me
   return
 }
 
+// A short row prefetches nothing, and a task chooses its kind of store once.
+// CHECK-LABEL: @short_rows(
+// CHECK: scf.parallel
+// CHECK-NOT: memref.prefetch
+// CHECK: scf.for
+// CHECK-NOT: {{memref.prefetch|scf.if}}
+// CHECK: vector.load %arg0
+// CHECK-NEXT: vector.store
+// GPU-LABEL: @short_rows(
+func.func @short_rows(%table: memref<99x16xbf16>, %ids: memref<?xindex>, %rows: memref<?x16xbf16>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c16 = arith.constant 16 : index
+  scf.parallel (%i, %j) = (%c0, %c0) to (%n, %c16) step (%c1, %c1) {
+    %id = memref.load %ids[%i] : memref<?xindex>
+    %x = memref.load %table[%id, %j] : memref<99x16xbf16>
+    memref.store %x, %rows[%i, %j] : memref<?x16xbf16>
+  }
+  return
+}
+
 // A CPU needs no alignment. On a GPU, rows of odd length have none.
 // CHECK-LABEL: @odd_rows(
 // CHECK: vector.store

@@ -15,10 +15,15 @@ LocalRow tok::findLocalRow(Operation *op, const VocabWindow &window,
   if (std::optional<int64_t> size = window.vocabSize.getConstant())
     message += " of " + std::to_string(*size) + " rows";
   Expr isPad = padId ? id == *padId : id.getEmitter().i1(false);
-  Expr limit = max(window.vocabSize - base, 0);
-  Expr isValid = check(op, isPad | inRange(id, limit), id, message);
+  Expr limit = max(window.vocabSize - base, 0), isInside = inRange(id, limit);
+  // For narrow rows these tests are most of the work, so none is repeated.
+  Expr isOwned = check(op, isPad | isInside, id, message) & isInside;
+  if (padId >= 0)
+    isOwned = isOwned & ~isPad;
   Expr row = id + base - window.offset;
-  return {row, isValid & ~isPad & inRange(row, window.realCount)};
+  bool isWhole = window.offset.getConstant() == 0 &&
+                 Value(window.realCount) == Value(window.vocabSize);
+  return {row, isWhole ? isOwned : isOwned & inRange(row, window.realCount)};
 }
 
 //===----------------------------------------------------------------------===//
