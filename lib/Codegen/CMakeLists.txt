@@ -44,6 +44,7 @@ add_tokir_library(TokirCodegen
   Schedules/MergeSort.cpp
   Schedules/Packing/Packing.cpp
   Schedules/Packing/PackingOnGPU.cpp
+  Schedules/Packing/PlanOnCPU.cpp
   Schedules/Reduction/AlongRows.cpp
   Schedules/Reduction/InSteps.cpp
   Schedules/Reduction/Reduction.cpp

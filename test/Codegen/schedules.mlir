@@ -50,6 +50,14 @@ func.func @short_topk(%x: tensor<?x400xf32>) -> tensor<?x50xi32> {
 
 // Count, scan and scatter.
 // CHECK-LABEL: @plan(
+// CPU: %[[BYTES:.*]] = vector.load {{.*}} memref<32x512xi8>, vector<32xi8>
+// CPU: %[[REAL:.*]] = arith.cmpi ne, %[[BYTES]]
+// CPU: vector.bitcast %[[REAL]] : vector<32xi1> to vector<1xi32>
+// CPU: math.ctpop
+// CPU: %[[INDICES:.*]] = memref.alloc() : memref<9000xi32>
+// CPU: vector.store %{{.*}}, %[[INDICES]]{{.*}} vector<32xi32>
+// CPU: math.cttz
+// CPU: bufferization.to_tensor %[[INDICES]]
 // GPU: gpu.launch
 // GPU: gpu.subgroup_reduce add
 // GPU: gpu.launch

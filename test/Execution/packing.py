@@ -52,6 +52,19 @@ def plan(p, dtype, shape, capacity, attributes):
 
 
 @case(
+    (i1, None, {}),
+    (i8, 900, {"align": 48, "segments": 2}),
+    # More spare slots than one task of a CPU writes.
+    (i64, 70_000, {"min_length": 70}),
+)
+def plan_of_long_runs(p, dtype, capacity, attributes):
+    """Padding on either side, which ends at and around multiples of 32."""
+    real = np.arange(100) < np.array([0, 31, 64, 100])[:, None]
+    mask = p.argument(np.concatenate([real, ~real]), dtype=dtype)
+    p.returns(*p.unpad_plan(mask, capacity, **attributes))
+
+
+@case(
     ([[0, 1, 1], [1, 0, 1]], {}, [1, 2, 3, 5], [0, 2, 4]),
     ([[0, 0], [1, 0], [0, 0]], {}, [2], [0, 0, 1, 1]),
     ([[0, 0], [0, 0]], {}, [], [0, 0, 0]),

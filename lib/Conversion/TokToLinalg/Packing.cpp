@@ -32,48 +32,25 @@ static Exprs lowerUnpadPlan(Emitter &e, UnpadPlanOp op) {
   Expr rows = e.dim(op.getMask(), 0), width = e.dim(op.getMask(), 1);
   int64_t segments = op.getSegments();
   Expr segmentRows = rows / segments;
-  auto findGreatest = [&](Value values, function_ref<Expr(Expr)> measure) {
-    auto keep = [&](ArrayRef<Expr>, Expr x, ArrayRef<Expr> most) -> Exprs {
-      return {max(most[0], measure(x))};
-    };
-    return e.reduceRows(values, e.i32(0), keep)[0];
-  };
-  auto keptSlots = [&](Expr length) { return getKeptSlots(op, length, width); };
-
   auto count = [&](ArrayRef<Expr>, Expr token, ArrayRef<Expr> sum) -> Exprs {
     return {sum[0] + isRealToken(token).toI32()};
   };
   Expr lengths = e.reduceRows(op.getMask(), e.i32(0), count)[0];
-
-  // Each segment before a row's has put one more entry before its total.
-  auto accumulate = [&](Expr row, ArrayRef<Expr> totals) -> Exprs {
-    Expr entry = row + row / segmentRows;
-    Expr total = e.load(totals[0], entry) + keptSlots(e.load(lengths, row));
-    return {e.insert(total, totals[0], entry + 1)};
-  };
-  Expr totals =
-      e.loop(0, rows, 1, e.filled(rows + segments, e.i32(0)), accumulate)[0];
-
-  Expr capacity = getSegmentCapacity(e, op.getIndices(), segments, [&] {
-    return e.load(findGreatest(totals, [](Expr total) { return total; }), {});
-  });
-  Expr cuSeqlens =
-      e.map(totals, e.getI32Type(), [&](ArrayRef<Expr>, Expr total) {
-        return clampToCapacity(op, total, capacity);
-      });
+  PlanTotals totals(e, op, lengths);
 
   auto scatter = [&](Expr row, ArrayRef<Expr> indices) -> Exprs {
     Expr segment = row / segmentRows, length = e.load(lengths, row);
     auto slotAt = [&](Expr entry) {
-      return segment * capacity + e.load(cuSeqlens, entry).toIndex();
+      return segment * totals.capacity +
+             e.load(totals.cuSeqlens, entry).toIndex();
     };
-    return {planRow(e, op, row, keptSlots(length) - length,
+    return {planRow(e, op, row, getKeptSlots(op, length, width) - length,
                     slotAt(row + segment), slotAt(row + segment + 1),
                     indices[0])};
   };
-  Expr spares = e.filled(capacity * segments, e.i32(-1));
+  Expr spares = e.filled(totals.capacity * segments, e.i32(-1));
   Expr indices = e.loop(0, rows, 1, spares, scatter)[0];
-  return {indices, cuSeqlens, lengths, findGreatest(lengths, keptSlots)};
+  return {indices, totals.cuSeqlens, lengths, totals.maxSeqlen};
 }
 
 //===----------------------------------------------------------------------===//

@@ -9,21 +9,23 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-static bool acceptsPlan(UnpadPlanOp op, const Machine &machine) {
-  return machine.isGPU &&
-         getRuntimeElementType(getElementTypeOrSelf(op.getMask()));
+static bool acceptsPlan(UnpadPlanOp op, const Machine &) {
+  return getRuntimeElementType(getElementTypeOrSelf(op.getMask())).has_value();
+}
+
+static Exprs schedulePlan(Scheduler &e, UnpadPlanOp op) {
+  return e.machine.isGPU ? scheduleOnGPU(e, op) : scheduleOnCPU(e, op);
 }
 
 static bool acceptsPad(PadOp, const Machine &machine) { return machine.isGPU; }
 
-template <typename OpT>
-static Exprs schedule(Scheduler &e, OpT op) {
+static Exprs schedulePad(Scheduler &e, PadOp op) {
   return scheduleOnGPU(e, op);
 }
 
 void tok::registerPackingSchedules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, TokDialect *) {
-    attachSchedule<UnpadPlanOp, schedule<UnpadPlanOp>, acceptsPlan>(context);
-    attachSchedule<PadOp, schedule<PadOp>, acceptsPad>(context);
+    attachSchedule<UnpadPlanOp, schedulePlan, acceptsPlan>(context);
+    attachSchedule<PadOp, schedulePad, acceptsPad>(context);
   });
 }

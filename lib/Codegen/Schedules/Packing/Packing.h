@@ -7,6 +7,8 @@
 
 namespace mlir::tok {
 
+Exprs scheduleOnCPU(Emitter &e, UnpadPlanOp op);
+
 Exprs scheduleOnGPU(Emitter &e, PadOp op);
 Exprs scheduleOnGPU(Emitter &e, UnpadPlanOp op);
 

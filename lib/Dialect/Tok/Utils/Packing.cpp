@@ -18,6 +18,36 @@ Expr tok::getKeptSlots(UnpadPlanOp op, Expr length, Expr width) {
   return min(max(rounded, op.getMinLength()), width).toI32();
 }
 
+PlanTotals::PlanTotals(Emitter &e, UnpadPlanOp op, Expr lengths) {
+  Expr rows = e.dim(op.getMask(), 0), width = e.dim(op.getMask(), 1);
+  int64_t segments = op.getSegments();
+  Expr segmentRows = rows / segments;
+  auto findGreatest = [&](Value values, function_ref<Expr(Expr)> measure) {
+    auto keep = [&](ArrayRef<Expr>, Expr x, ArrayRef<Expr> most) -> Exprs {
+      return {max(most[0], measure(x))};
+    };
+    return e.reduceRows(values, e.i32(0), keep)[0];
+  };
+  auto keptSlots = [&](Expr length) { return getKeptSlots(op, length, width); };
+
+  // Each segment before a row's has put one more entry before its total.
+  auto accumulate = [&](Expr row, ArrayRef<Expr> totals) -> Exprs {
+    Expr entry = row + row / segmentRows;
+    Expr total = e.load(totals[0], entry) + keptSlots(e.load(lengths, row));
+    return {e.insert(total, totals[0], entry + 1)};
+  };
+  Expr totals =
+      e.loop(0, rows, 1, e.filled(rows + segments, e.i32(0)), accumulate)[0];
+
+  capacity = getSegmentCapacity(e, op.getIndices(), segments, [&] {
+    return e.load(findGreatest(totals, [](Expr total) { return total; }), {});
+  });
+  cuSeqlens = e.map(totals, e.getI32Type(), [&](ArrayRef<Expr>, Expr total) {
+    return clampToCapacity(op, total, capacity);
+  });
+  maxSeqlen = findGreatest(lengths, keptSlots);
+}
+
 Expr tok::getFirstPosition(Value shardOffset, Expr width) {
   Emitter &e = width.getEmitter();
   return shardOffset ? e(shardOffset) * width : e.index(0);

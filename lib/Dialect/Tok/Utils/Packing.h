@@ -12,6 +12,16 @@ Expr isRealToken(Expr maskElement);
 /// The slots that a row of `width` positions keeps for `length` real tokens.
 Expr getKeptSlots(UnpadPlanOp op, Expr length, Expr width);
 
+/// What a plan derives from the tensor of its rows' `lengths`, row by row.
+struct PlanTotals {
+  PlanTotals(Emitter &e, UnpadPlanOp op, Expr lengths);
+
+  /// The indices that each segment has room for.
+  Expr capacity;
+  /// The op's results of these names.
+  Expr cuSeqlens, maxSeqlen;
+};
+
 /// The global position of the first local token; `shardOffset` may be null.
 Expr getFirstPosition(Value shardOffset, Expr width);
 
