@@ -48,6 +48,8 @@ add_tokir_library(TokirCodegen
   Schedules/Reduction/AlongRows.cpp
   Schedules/Reduction/InSteps.cpp
   Schedules/Reduction/Reduction.cpp
+  Schedules/Routing/RouterAcrossExperts.cpp
+  Schedules/Routing/RouterGradOnCPU.cpp
   Schedules/Routing/RouterOnCPU.cpp
   Schedules/Routing/RouterOnGPU.cpp
   Schedules/Routing/Routing.cpp

@@ -99,10 +99,16 @@ def shapes(p, shape):
     route_random(p, shape, bf16, None, top_k=2)
 
 
-@case((255, f32, "sigmoid"), (27, bf16, "sqrt_softplus"), (27, f16, "softmax"))
-def one_token(p, experts, dtype, scoring):
-    groups = {"n_group": 3, "topk_group": 2}
-    route_random(p, (1, experts), dtype, f32, top_k=3, scoring=scoring, **groups)
+@case(
+    (1, 255, f32, {"n_group": 3, "topk_group": 2}),
+    (1, 27, bf16, {"n_group": 3, "topk_group": 2, "scoring": "sqrt_softplus"}),
+    (2, 51, f16, {"n_group": 3, "topk_group": 2, "scoring": "softmax"}),
+    (2, 16, f32, {"top_k": 16, "score_type": bf16}),
+    # More groups than a CPU has lanes, and a tile before the last token.
+    (17, 323, f32, {"n_group": 19, "topk_group": 5, "group_score": "max"}),
+)
+def few_tokens(p, tokens, experts, dtype, attributes):
+    route_random(p, (tokens, experts), dtype, f32, **{"top_k": 3} | attributes)
 
 
 @case("sigmoid", "softmax", "sqrt_softplus")
@@ -202,6 +208,8 @@ def experts_need_not_be_a_power_of_two(p):
     (f16, (3, 2), 8, {"top_k": 2, "scoring": "softmax"}),
     (f32, (7,), 13, {"top_k": 13, "scoring": "sqrt_softplus"}),
     (f32, (), 5, {"top_k": 1, "scale": 16.0}),
+    (f16, (2, 2), 70, {"top_k": 20}),
+    (f32, (0,), 4, {"top_k": 2}),
     (f32, (3,), 12, {"top_k": 3, "score_type": bf16}),
     (f32, (0,), 4, {"top_k": 2, "scoring": "softmax"}),
 )
@@ -212,6 +220,13 @@ def router_gradient(p, dtype, shape, experts, attributes):
     p.returns(
         p.grouped_topk_grad(grad, logits, p.argument(ids, dtype=i32), **attributes)
     )
+
+
+@case()
+def router_gradient_adds_up_a_repeated_id(p):
+    logits = p.argument(p.random((2, 6), f32), "... experts")
+    grad, ids = p.argument(p.random((2, 3), f32)), p.argument([[4, 1, 4], [0, 0, 0]])
+    p.returns(p.grouped_topk_grad(grad, logits, ids, top_k=3, renormalize=False))
 
 
 @case("sigmoid", "sqrt_softplus")

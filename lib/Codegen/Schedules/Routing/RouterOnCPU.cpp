@@ -3,8 +3,8 @@
 // Each lane of a vector takes one token, so that selection needs no operation
 // across lanes and no branch. A tile of tokens is transposed into scratch, with
 // a vector for each expert. The experts then pass, one by one, through a sorted
-// list of the best so far, which stays in registers. A call with one token
-// fills the lanes with its experts while it scores them.
+// list of the best so far, which stays in registers. Tokens that would fill
+// at most a quarter of a tile go to RouterAcrossExperts instead.
 //
 // Bare keys take a fraction of that work, since a sorting network can merge
 // them into the list in batches. So where there are many experts, each id first
@@ -15,7 +15,7 @@
 
 #include "CPU/Tasks.h"
 #include "PassDetail.h"
-#include "Schedules/Routing/Routing.h"
+#include "Schedules/Routing/RouterAcrossExperts.h"
 #include "Schedules/SortingNetwork.h"
 #include "Schedules/Transpose.h"
 
@@ -60,13 +60,7 @@ public:
 
   /// Routes the `count` tokens from `first`, which fill at most one vector.
   void routeTile(Expr first, Expr count, const Epilogue &results) {
-    // A softmax would have to add its terms in another order.
-    Expr isAlone =
-        (logits.getNumRows() == 1) &
-        e.i1(op.getScoring() != Scoring::Softmax && experts >= width);
-    if (isAlone.getConstant() != 0)
-      e.when(isAlone, [&] { scoreOnlyToken(); });
-    e.when(~isAlone, [&] { scoreTile(first, count); });
+    scoreTile(first, count);
     if (groups.count > 1)
       excludeDroppedGroups();
     chooseExperts();
@@ -136,35 +130,20 @@ private:
     return e.loop(0, experts, 1, splat(e.f32(0)), add)[0];
   }
 
+  /// Fills in the scores, and the keys of the experts and of the groups.
   void scoreTile(Expr first, Expr count) {
     loadLogits(first, count);
     bool isSoftmax = op.getScoring() == Scoring::Softmax;
     Expr total = isSoftmax ? exponentiate() : Expr();
     RowSource::Reader tile(logits, first);
-    rankExperts([&](Expr expert) {
+    auto findScore = [&](Expr expert) {
       tile.prefetch((experts + expert) * width);
       Expr x = load(scores, expert);
       Expr score =
           isSoftmax ? roundToScoreType(op, x / total) : getScore(op, x, {});
       store(score, scores, expert);
       return score;
-    });
-  }
-
-  /// Scores an expert in each lane, and then copies each score to all lanes.
-  void scoreOnlyToken() {
-    RowSource::Reader token(logits, e.index(0));
-    e.loop(0, experts, width, [&](Expr start) {
-      Expr first = min(start, experts - width);
-      Expr own = getScore(op, token.load(first, width), {});
-      for (int64_t lane : llvm::seq(width))
-        store(splat(e.extract(own, lane)), scores, first + lane);
-    });
-    rankExperts([&](Expr expert) { return load(scores, expert); });
-  }
-
-  /// Fills in the keys of the experts and of the groups.
-  void rankExperts(function_ref<Expr(Expr expert)> findScore) {
+    };
     e.loop(0, groups.count, 1, [&](Expr group) {
       auto rankExpert = [&](Expr expert, ArrayRef<Expr> top) -> Exprs {
         Expr score = findScore(expert);
@@ -310,10 +289,21 @@ void tok::routeOnCPU(Scheduler &e, const RouterOperands &router) {
 
   // A score takes about as long as eight elements take to move.
   Expr tileCost = 8 * width * router.logits.getPitch();
+  Expr rest = tokens % width, tiled = tokens;
+  if (RouterAcrossExperts::suits(router.op, width))
+    tiled = tokens - select(rest <= width / 4, rest, 0);
+
   emitTasks(e, ceilDiv(tokens, width), tileCost, [&](Expr begin, Expr end) {
-    RouterTask task(e, router, width);
-    e.loop(begin * width, end * width, width, [&](Expr first) {
-      task.routeTile(first, min(tokens - first, width), router.results);
-    });
+    if (tiled.getConstant() != 0) {
+      RouterTask task(e, router, width);
+      e.loop(begin * width, min(end * width, tiled), width, [&](Expr first) {
+        task.routeTile(first, min(tokens - first, width), router.results);
+      });
+    }
+    if ((tokens - tiled).getConstant() != 0) {
+      RouterAcrossExperts single(e, router, width);
+      e.loop(tiled, min(end * width, tokens), 1,
+             [&](Expr token) { single.route(token); });
+    }
   });
 }

@@ -24,12 +24,14 @@ static void scheduleRouter(Scheduler &e, GroupedTopKOp op) {
   results.finish();
 }
 
-/// Only a softmax has a reduction. The rest goes the way of any row-wise op.
-static bool hasReduction(GroupedTopKGradOp op, const Machine &) {
-  return op.getScoring() == Scoring::Softmax;
+/// On a GPU, a gradient with no reduction goes the way of any row-wise op.
+static bool acceptsGrad(GroupedTopKGradOp op, const Machine &machine) {
+  return !machine.isGPU || op.getScoring() == Scoring::Softmax;
 }
 
 static Exprs scheduleRouterGrad(Scheduler &e, GroupedTopKGradOp op) {
+  if (op.getScoring() != Scoring::Softmax)
+    return scatterRouterGrad(e, op);
   Fusion fusion(e, op);
   fusion.startKernel();
   RowSource logits(fusion, op.getLogits());
@@ -51,7 +53,6 @@ static Exprs scheduleRouterGrad(Scheduler &e, GroupedTopKGradOp op) {
 void tok::registerRoutingSchedules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, TokDialect *) {
     attachSchedule<GroupedTopKOp, scheduleRouter, fits>(context);
-    attachSchedule<GroupedTopKGradOp, scheduleRouterGrad, hasReduction>(
-        context);
+    attachSchedule<GroupedTopKGradOp, scheduleRouterGrad, acceptsGrad>(context);
   });
 }

@@ -25,6 +25,9 @@ bool fitsOnGPU(GroupedTopKOp op);
 void routeOnCPU(Scheduler &e, const RouterOperands &router);
 void routeOnGPU(Scheduler &e, const RouterOperands &router);
 
+/// The gradient on a CPU, for any scoring but a softmax.
+Exprs scatterRouterGrad(Scheduler &e, GroupedTopKGradOp op);
+
 } // namespace mlir::tok
 
 #endif // TOKIR_LIB_CODEGEN_SCHEDULES_ROUTING_ROUTING_H

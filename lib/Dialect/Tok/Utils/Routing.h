@@ -25,6 +25,36 @@ Expr getGroupKey(GroupedTopKOp op, Expr best, Expr second);
 /// `sumScores` gives the sum of the chosen scores, if it is needed.
 Expr getWeight(GroupedTopKOp op, Expr score, function_ref<Expr()> sumScores);
 
+/// The experts that one token chose. All but `getGradient` is the same for the
+/// token's columns, so the schedules compute it once for them.
+class RouterChoice {
+public:
+  /// The op's operands, as tensors or as buffers.
+  struct Operands {
+    Value gradWeights, logits, ids;
+  };
+  RouterChoice(Emitter &e, GroupedTopKGradOp op, Operands operands,
+               ArrayRef<Expr> token, SoftmaxTerms softmax = {});
+
+  /// The gradient of the logit of one expert, or of a vector of them.
+  Expr getGradient(Expr expert, Expr logit) const;
+
+private:
+  Expr getScore(Expr id) const;
+  Expr getGradScore(Expr gradWeight) const;
+  /// Adds `terms` of each good id, and of its weight's gradient, to `initial`.
+  Exprs sumOverPicks(ArrayRef<Expr> initial,
+                     function_ref<Exprs(Expr id, Expr grad)> terms) const;
+
+  Emitter &e;
+  mutable GroupedTopKGradOp op;
+  Operands operands;
+  ArrayRef<Expr> token;
+  SoftmaxTerms softmax;
+  /// What renormalizing and scaling do to the gradient of a weight.
+  Expr mean, factor;
+};
+
 /// `softmax` has a tensor of each token's terms, if the router needs them.
 Expr buildRouterGrad(Emitter &e, GroupedTopKGradOp op, SoftmaxTerms softmax);
 
