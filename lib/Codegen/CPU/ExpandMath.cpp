@@ -50,7 +50,7 @@ static Expr multiplyAdd(Expr lhs, Expr rhs, Expr addend) {
 }
 
 /// exp(x) = 2^n * exp(r), where n is the integer nearest to x / ln(2). The
-/// error is below one unit in the last place, for subnormal results too.
+/// error is about one unit in the last place, for subnormal results too.
 static Expr approximateExp(Expr x) {
   Emitter &e = x.getEmitter();
   Type i32 = e.getI32Type(), f32 = e.getF32Type();
@@ -68,11 +68,13 @@ static Expr approximateExp(Expr x) {
   Expr r = multiplyAdd(n, -kLn2High, x);
   r = multiplyAdd(n, kLn2High - llvm::numbers::ln2, r);
 
-  // The least greatest relative error for |r| <= ln(2) / 2, which is 3e-9.
-  Expr polynomial = 0.0013820662;
-  for (double coefficient :
-       {0.008368675, 0.041668266, 0.16666521, 0.49999994, 1.0, 1.0})
-    polynomial = multiplyAdd(r, polynomial, coefficient);
+  // A minimax polynomial for exp(r) - 1, with a relative error of 3e-9 in
+  // exp(r). In powers of r^2, fewer of its steps wait for each other.
+  Expr square = r * r;
+  Expr tail = multiplyAdd(square, 0.0013820662,
+                          multiplyAdd(r, 0.008368675, 0.041668266));
+  tail = multiplyAdd(square, tail, multiplyAdd(r, 0.16666521, 0.49999994));
+  Expr excess = multiplyAdd(square, tail, r);
 
   // 2^n may lie outside the normal floats, so it is applied as two factors. The
   // second is 2^-24 up to n = 1, and 2 from there on. The first is then exactly
@@ -81,7 +83,7 @@ static Expr approximateExp(Expr x) {
   Expr exponents = shifted.bitcast(i32) << 23;
   Expr second = select(exponents < 0, e.f32(2), 0x1p-24);
   Expr first = (exponents - second.bitcast(i32)).bitcast(f32);
-  return polynomial * first * second;
+  return multiplyAdd(excess, first, first) * second;
 }
 
 static LogicalResult expandExp(math::ExpOp op, PatternRewriter &rewriter) {

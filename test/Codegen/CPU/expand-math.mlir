@@ -3,8 +3,7 @@
 // CHECK-LABEL: @exp(
 // CHECK-NOT: math.
 // CHECK-COUNT-8: math.fma {{.*}} : vector<8xf32>
-// CHECK: %[[POLYNOMIAL:.*]] = math.fma
-// CHECK: %[[SCALED:.*]] = arith.mulf %[[POLYNOMIAL]]
+// CHECK: %[[SCALED:.*]] = math.fma %{{.*}}, %[[FACTOR:.*]], %[[FACTOR]]
 // CHECK-NEXT: %[[RESULT:.*]] = arith.mulf %[[SCALED]]
 // CHECK-NEXT: return %[[RESULT]]
 func.func @exp(%x: vector<8xf32>) -> vector<8xf32> {
