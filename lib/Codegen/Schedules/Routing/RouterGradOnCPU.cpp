@@ -12,6 +12,9 @@
 using namespace mlir;
 using namespace mlir::tok;
 
+/// So many tokens take about as long as a load from memory.
+static constexpr int64_t kTokensAhead = 4;
+
 Exprs tok::scatterRouterGrad(Scheduler &e, GroupedTopKGradOp op) {
   RouterChoice::Operands operands = {e.toBuffer(op.getGradWeights()),
                                      e.toBuffer(op.getLogits()),
@@ -20,13 +23,21 @@ Exprs tok::scatterRouterGrad(Scheduler &e, GroupedTopKGradOp op) {
   Exprs tokens = e.dims(op.getLogits());
   Expr result = e.allocate(tokens, type), output = e.flatten(result);
   Expr experts = tokens.pop_back_val();
+  Expr rows = e.product(tokens);
   int64_t k = op.getTopK();
   int64_t width = std::min<int64_t>(e.machine.lanes, llvm::PowerOf2Ceil(k));
 
-  e.forEachRow(e.product(tokens), experts, [&](RowTeam &team, Expr index) {
+  e.forEachRow(rows, experts, [&](RowTeam &team, Expr index) {
     Row row{index, experts};
     team.rewrite(output, row, e.index(0), experts,
                  [&](Piece) { return e.zero(type); });
+
+    // The hardware cannot foresee which logits a later token will read.
+    Exprs later = e.delinearize(min(index + kTokensAhead, rows - 1), tokens);
+    e.loop(0, k, 1, [&](Expr pick) {
+      Expr id = e.load(operands.ids, append(later, pick)).toIndex();
+      e.prefetch(operands.logits, append(later, id));
+    });
 
     Exprs token = e.delinearize(index, tokens);
     RouterChoice choice(e, op, operands, token);
