@@ -119,7 +119,9 @@ def to_scalar(result: _runtime.Result, stream: int) -> Any:
 
 
 def make_to_torch() -> Callable[[_runtime.Result, int], Any]:
-    from_dlpack = sys.modules["torch"].utils.dlpack.from_dlpack
+    torch = sys.modules["torch"]
+    # The public function hands a capsule to this one, and takes half as long again.
+    from_dlpack = getattr(torch._C, "_from_dlpack", torch.utils.dlpack.from_dlpack)
     return lambda result, stream: from_dlpack(result.to_dlpack())
 
 
