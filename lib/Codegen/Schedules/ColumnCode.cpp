@@ -70,7 +70,7 @@ Exprs ColumnCode::emitAtOnce(const Piece &piece, ArrayRef<Expr> inputs) const {
 
 /// Fills the vectors one lane at a time, in a loop.
 Exprs ColumnCode::emitInTurn(const Piece &piece, ArrayRef<Expr> inputs) const {
-  Exprs unset = llvm::map_to_vector<4>(getResultTypes(), [&](Type type) {
+  Exprs unset = llvm::map_to_vector<4>(getResults().getTypes(), [&](Type type) {
     return e.zero(type).as(e, VectorType::get(piece.width, type));
   });
   return e.loop(

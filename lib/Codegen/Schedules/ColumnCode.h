@@ -37,8 +37,9 @@ public:
   /// Asks for the cache lines that `piece` would load first. It may lie outside
   /// the row.
   void prefetch(const Piece &piece) const;
-  TypeRange getResultTypes() const {
-    return getBlock().getTerminator()->getOperandTypes();
+  /// What the scalar code yields.
+  ValueRange getResults() const {
+    return getBlock().getTerminator()->getOperands();
   }
   /// Whether some load takes neighbouring elements for neighbouring columns.
   bool hasStreams() const { return !vectorizer->getStreams().empty(); }

@@ -89,8 +89,11 @@ Contraction::Contraction(Fusion &fusion, GenericOp op)
   Expr zero = e.index(0);
   ColumnCode someWeights = readWeightsAlongK(zero, zero);
   hasWeightsAlongK = someWeights.hasStreams();
-  weightType = someWeights.getResultTypes()[0];
-  leftType = readLeft(zero, zero).getResultTypes()[0];
+  weightType = someWeights.getResults()[0].getType();
+  ColumnCode someLeft = readLeft(zero, zero);
+  hasPlainLeft = someLeft.hasStreams() &&
+                 someLeft.getResults()[0].getDefiningOp<memref::LoadOp>();
+  leftType = someLeft.getResults()[0].getType();
 }
 
 Expr Contraction::getSize(const Loops &loops) const {

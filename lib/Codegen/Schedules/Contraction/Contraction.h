@@ -39,6 +39,8 @@ public:
   Expr numBatches, numRows, numColumns, depth;
   /// Whether the weights' neighbours in memory are neighbours in `k`.
   bool hasWeightsAlongK = false;
+  /// Whether that holds for the left operand, and reading it is just a load.
+  bool hasPlainLeft = false;
   /// The types of the operands, before any cast that only widens them.
   Type leftType, weightType;
 

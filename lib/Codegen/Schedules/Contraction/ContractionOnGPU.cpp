@@ -119,63 +119,72 @@ private:
   /// `sums` has the group's columns for one row after the other.
   Exprs add(Expr k, bool inVectors, ArrayRef<Expr> before) {
     Exprs own = loadWeights(k, inVectors), sums(before);
-    MutableArrayRef<Expr> rest = sums;
-    for (const ColumnCode &code : left) {
-      Expr values = loadAlongK(code, product.leftType, k, inVectors);
-      if (hasTensorCores)
-        addWithTensorCores(values, own, rest);
-      else
-        addWithout(values, own, rest);
-      rest = rest.drop_front(sums.size() / left.size());
-    }
+    Exprs rows = llvm::map_to_vector<4>(left, [&](const ColumnCode &code) {
+      return loadAlongK(code, product.leftType, k, inVectors);
+    });
+    if (hasTensorCores)
+      addWithTensorCores(rows, own, sums);
+    else
+      addWithout(rows, own, sums);
     return sums;
   }
 
-  void addWithout(Expr values, ArrayRef<Expr> own, MutableArrayRef<Expr> sums) {
-    for (auto [weight, sum] : llvm::zip_first(own, sums))
-      for (int64_t i : llvm::seq(width))
-        sum = e.emit<LLVM::FMAOp>(Value(e.extract(values, i).toF32()),
-                                  Value(e.extract(weight, i).toF32()),
-                                  Value(sum));
+  void addWithout(ArrayRef<Expr> rows, ArrayRef<Expr> own,
+                  MutableArrayRef<Expr> sums) {
+    for (auto [slot, sum] : llvm::enumerate(sums))
+      for (int64_t i : llvm::seq(width)) {
+        Value value = e.extract(rows[slot / kColumnsPerGroup], i).toF32();
+        Value weight = e.extract(own[slot % kColumnsPerGroup], i).toF32();
+        sum = e.emit<LLVM::FMAOp>(value, weight, Value(sum));
+      }
   }
 
-  /// The `i`-th pair of 16-bit elements, as `mma.sync` takes it.
-  Value getRegister(Expr values, int64_t i) {
-    Type words = VectorType::get(width / 2, e.getI32Type());
-    Value word = e.extract(e.emit<LLVM::BitcastOp>(words, Value(values)), i);
-    if (product.leftType.isBF16())
-      return word;
-    return LLVM::BitcastOp::create(e, VectorType::get(2, e.getF16Type()), word);
+  /// The pairs of 16-bit elements, as `mma.sync` takes them.
+  SmallVector<Value, 4> getRegisters(Value values) {
+    Expr words = e.emit<LLVM::BitcastOp>(
+        VectorType::get(width / 2, e.getI32Type()), values);
+    return llvm::map_to_vector<4>(
+        llvm::seq(width / 2), [&](int64_t i) -> Value {
+          Value word = e.extract(words, i);
+          if (product.leftType.isBF16())
+            return word;
+          return LLVM::BitcastOp::create(e, VectorType::get(2, e.getF16Type()),
+                                         word);
+        });
   }
 
   /// The weights are the instruction's 16 x 16 operand, so that it wastes
   /// nothing on 8 rows. A sum does not mind which `k` a register stands for, if
   /// both operands agree, so a lane keeps the 16 bytes that it loaded.
-  void addWithTensorCores(Expr values, ArrayRef<Expr> own,
+  void addWithTensorCores(ArrayRef<Expr> rows, ArrayRef<Expr> own,
                           MutableArrayRef<Expr> sums) {
+    // With an instruction between its registers, LLVM would split a load.
+    auto toRegisters = [&](Expr values) { return getRegisters(values); };
+    auto w = llvm::map_to_vector(own, toRegisters);
+    for (ArrayRef<Value> x : llvm::map_to_vector(rows, toRegisters)) {
+      for (int64_t i : {0, 2})
+        for (int64_t j : {0, 2})
+          // For each of two columns, the lane has two rows.
+          emitMMA({w[j][i], w[j + 1][i], w[j][i + 1], w[j + 1][i + 1]},
+                  x.slice(i, 2),
+                  {&sums[j], &sums[j + kColumnsPerGroup], &sums[j + 1],
+                   &sums[j + 1 + kColumnsPerGroup]});
+      sums = sums.drop_front(2 * kColumnsPerGroup);
+    }
+  }
+
+  void emitMMA(ArrayRef<Value> a, ArrayRef<Value> b, ArrayRef<Expr *> sums) {
     auto type =
         product.leftType.isF16() ? NVVM::MMATypes::f16 : NVVM::MMATypes::bf16;
-    auto fourSums = LLVM::LLVMStructType::getLiteral(
-        e.getContext(), SmallVector<Type>(4, e.getF32Type()));
-    for (int64_t word : {0, 2})
-      for (int64_t j : {0, 2}) {
-        // For each of two columns, the lane has two rows.
-        int64_t slots[] = {j, j + kColumnsPerGroup, j + 1,
-                           j + 1 + kColumnsPerGroup};
-        SmallVector<Value> a = {
-            getRegister(own[j], word), getRegister(own[j + 1], word),
-            getRegister(own[j], word + 1), getRegister(own[j + 1], word + 1)};
-        SmallVector<Value> b = {getRegister(values, word),
-                                getRegister(values, word + 1)};
-        auto c = llvm::map_to_vector(
-            slots, [&](int64_t slot) { return Value(sums[slot]); });
-        Value d = NVVM::MmaOp::create(
-            e, fourSums, a, b, c, ArrayRef<int64_t>{16, 8, 16}, std::nullopt,
-            std::nullopt, std::array{type, type},
-            std::array{NVVM::MMALayout::row, NVVM::MMALayout::col});
-        for (auto [i, slot] : llvm::enumerate(slots))
-          sums[slot] = e.emit<LLVM::ExtractValueOp>(d, ArrayRef<int64_t>(i));
-      }
+    auto c = llvm::map_to_vector(sums, [](Expr *sum) { return Value(*sum); });
+    auto resultType = LLVM::LLVMStructType::getLiteral(
+        e.getContext(), SmallVector<Type>(c.size(), e.getF32Type()));
+    Value d = NVVM::MmaOp::create(
+        e, resultType, a, b, c, ArrayRef<int64_t>{16, 8, 16}, std::nullopt,
+        std::nullopt, std::array{type, type},
+        std::array{NVVM::MMALayout::row, NVVM::MMALayout::col});
+    for (auto [i, sum] : llvm::enumerate(sums))
+      *sum = e.emit<LLVM::ExtractValueOp>(d, ArrayRef<int64_t>(i));
   }
 
   /// Adds up the group's partial sums, and leaves each lane every fourth row.
