@@ -49,6 +49,8 @@ void ExchangeOp::getEffects(
 }
 
 namespace {
+// An external model overrides a default by hiding it.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
 struct ExchangeBufferization
     : DstBufferizableOpInterfaceExternalModel<ExchangeBufferization,
                                               ExchangeOp> {
@@ -86,6 +88,7 @@ struct ExchangeBufferization
     return success();
   }
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 } // namespace
 
 void TokRuntimeDialect::initialize() {
