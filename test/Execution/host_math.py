@@ -41,6 +41,24 @@ def exp_is_off_by_about_one_unit(target):
 
 
 @test
+def tanh_is_off_by_under_three_units(target):
+    bits = np.arange(0, 2**32, 65521).astype(np.uint32).view(f32)
+    specials = np.array([np.inf, -np.inf, np.nan, 0.0, -0.0], f32)
+    x = np.concatenate([bits, np.linspace(-11, 11, 400_001, dtype=f32), specials])
+    with np.errstate(all="ignore"):
+        exact = np.tanh(x.astype(np.float64))
+    run = prepare(target, apply("math.tanh %x : tensor<?xf32>", "f32"))
+    result = run([x], results=1).outputs[0]
+    is_number = ~np.isnan(x)
+    assert np.isnan(result[~is_number]).all()
+    x, result, exact = x[is_number], result[is_number], exact[is_number]
+    error = abs(result - exact) / np.spacing(abs(exact).astype(f32))
+    assert error.max() < 3, error.max()
+    assert (np.signbit(result) == np.signbit(x)).all()
+    assert (abs(result[abs(x) > 10]) == 1).all()
+
+
+@test
 def every_bf16_rounds_to_nearest_even(target):
     high = np.arange(2**16, dtype=np.uint32)[:, None] << 16
     low = np.array([0, 1, 0x7FFF, 0x8000, 0x8001, 0xFFFF], np.uint32)

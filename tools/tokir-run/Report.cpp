@@ -48,6 +48,7 @@ void tokir::run::writeStats(raw_ostream &os, TokirStats stats) {
     }
   });
   json.attribute("host_syncs", tokirStatsGetNumHostSyncs(stats));
+  json.attribute("workspace_bytes", tokirStatsGetWorkspaceBytes(stats));
   json.objectEnd();
   os << "\n";
 }

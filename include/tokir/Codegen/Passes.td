@@ -65,13 +65,22 @@ def GuardPass : CodegenPass<"tok-guard"> {
 }
 
 def ScheduleForCPUPass : CodegenPass<"tok-schedule-for-cpu"> {
-  let summary = "Replace selections with tuned CPU tasks";
+  let summary = "Fuse ops, and replace them with tuned CPU tasks";
+  let description = [{
+    The `tok` ops that have no tuned form take their linalg form, and elementwise
+    ops are fused. Then selections, the loss, reductions and contractions become
+    kernels, each with the elementwise ops before and after it. A remark names
+    each op that takes a slow form instead, and says why.
+  }];
   let options = [CPUOption];
 }
 
 def ScheduleForGPUPass
     : CodegenPass<"tok-schedule-for-gpu", ["::mlir::NVVM::NVVMDialect"]> {
-  let summary = "Replace selections and scans with tuned GPU kernels";
+  let summary = "Fuse ops, and replace them with tuned GPU kernels";
+  let description = [{
+    The same as `--tok-schedule-for-cpu`, for a GPU.
+  }];
 }
 
 def FusePass : CodegenPass<"tok-fuse"> {
@@ -163,8 +172,8 @@ def OutlineKernelsPass : CodegenPass<"tok-outline-kernels"> {
 def ExpandMathPass : CodegenPass<"tok-expand-math"> {
   let summary = "Expand the arithmetic that the host has no instruction for";
   let description = [{
-    Narrow floats compute in f32, and `math.exp` becomes a polynomial that
-    vectorises. Kernels in a `gpu.module` keep what the GPU has.
+    Narrow floats compute in f32, and `math.exp` and `math.tanh` become polynomials
+    that vectorise. Kernels in a `gpu.module` keep what the GPU has.
   }];
 }
 

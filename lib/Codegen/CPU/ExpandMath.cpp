@@ -49,15 +49,16 @@ static Expr multiplyAdd(Expr lhs, Expr rhs, Expr addend) {
                              Value(addend.as(e, lhs.getType())));
 }
 
-/// exp(x) = 2^n * exp(r), where n is the integer nearest to x / ln(2). The
-/// error is about one unit in the last place, for subnormal results too.
-static Expr approximateExp(Expr x) {
-  Emitter &e = x.getEmitter();
-  Type i32 = e.getI32Type(), f32 = e.getF32Type();
-  // Beyond these, the result is 0 or infinity. A NaN passes.
-  x = select(x < -104.5, -104.5, x);
-  x = select(x > 89.0, 89.0, x);
+namespace {
+/// exp(x) = 2^n * (1 + excess), where n is the integer nearest to x / ln(2).
+struct Exponential {
+  /// The sum of the bits of two f32s whose product is 2^n.
+  Expr exponents;
+  Expr excess;
+};
+} // namespace
 
+static Exponential splitExponential(Expr x) {
   // Adding this rounds to an integer, and leaves n in the low bits, with the
   // biases of both factors' exponents.
   constexpr double kShifter = 0x1.8p23 + 2 * 127;
@@ -74,23 +75,49 @@ static Expr approximateExp(Expr x) {
   Expr tail = multiplyAdd(square, 0.0013820662,
                           multiplyAdd(r, 0.008368675, 0.041668266));
   tail = multiplyAdd(square, tail, multiplyAdd(r, 0.16666521, 0.49999994));
-  Expr excess = multiplyAdd(square, tail, r);
+  return {shifted.bitcast(x.getEmitter().getI32Type()) << 23,
+          multiplyAdd(square, tail, r)};
+}
+
+/// The error is about one unit in the last place, for subnormal results too.
+static Expr approximateExp(Expr x) {
+  Emitter &e = x.getEmitter();
+  Type i32 = e.getI32Type(), f32 = e.getF32Type();
+  // Beyond these, the result is 0 or infinity. A NaN passes.
+  x = select(x < -104.5, -104.5, x);
+  x = select(x > 89.0, 89.0, x);
+
+  auto [exponents, excess] = splitExponential(x);
 
   // 2^n may lie outside the normal floats, so it is applied as two factors. The
   // second is 2^-24 up to n = 1, and 2 from there on. The first is then exactly
   // 0 for the lowest n, which spares a masked logit the slow path that some
   // processors have for underflow.
-  Expr exponents = shifted.bitcast(i32) << 23;
   Expr second = select(exponents < 0, e.f32(2), 0x1p-24);
   Expr first = (exponents - second.bitcast(i32)).bitcast(f32);
   return multiplyAdd(excess, first, first) * second;
 }
 
-static LogicalResult expandExp(math::ExpOp op, PatternRewriter &rewriter) {
+/// tanh(x) = m / (m + 2), where m = exp(2x) - 1 keeps the digits of a small x.
+/// The error is under three units in the last place.
+static Expr approximateTanh(Expr x) {
+  Emitter &e = x.getEmitter();
+  Expr size = abs(x);
+  // From here on the result is 1. A NaN passes.
+  auto [exponents, excess] =
+      splitExponential(select(size > 10.0, 10.0, size) * 2.0);
+  Expr scale =
+      (exponents - e.f32(1).bitcast(e.getI32Type())).bitcast(e.getF32Type());
+  Expr m = multiplyAdd(excess, scale, scale - 1.0);
+  return e.emit<math::CopySignOp>(Value(m / (m + 2.0)), Value(x));
+}
+
+template <typename OpT, Expr (*approximate)(Expr)>
+static LogicalResult expandInF32(OpT op, PatternRewriter &rewriter) {
   if (!getElementTypeOrSelf(op.getType()).isF32())
     return failure();
   Emitter e(op.getLoc(), rewriter);
-  rewriter.replaceOp(op, Value(approximateExp(e(op.getOperand()))));
+  rewriter.replaceOp(op, Value(approximate(e(op.getOperand()))));
   return success();
 }
 
@@ -118,7 +145,8 @@ struct ExpandMath : tok::impl::ExpandMathPassBase<ExpandMath> {
     if (failed(verifyBufferized(getOperation())))
       return signalPassFailure();
     RewritePatternSet list(&getContext());
-    list.add(expandExp);
+    list.add(expandInF32<math::ExpOp, approximateExp>);
+    list.add(expandInF32<math::TanhOp, approximateTanh>);
     list.add(expandRounding, /*benefit=*/2);
     arith::populateExpandBFloat16Patterns(list);
     // The other approximations are less exact than the C library.

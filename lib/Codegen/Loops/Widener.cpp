@@ -149,28 +149,35 @@ private:
                         [&](Value v) { return isGradual(v); });
   }
 
-  /// Whether each column has the first column's `index` or the last one's, as
-  /// when it reads its bit of a packed word.
-  bool takesTwoValues(Value index) const {
+  /// How many neighbouring columns share each `index`, at the least, as when
+  /// each reads its bit of a packed word.
+  int64_t getRunLength(Value index) const {
     if (auto cast = index.getDefiningOp<arith::IndexCastOp>())
       index = cast.getIn();
     auto shift = index.getDefiningOp<arith::ShRSIOp>();
-    return shift && isGradual(shift.getLhs()) &&
-           getConstantIntValue(shift.getRhs()).value_or(0) >=
-               llvm::Log2_64_Ceil(columns.width);
+    if (!shift || !isGradual(shift.getLhs()))
+      return 1;
+    return 1 << std::clamp<int64_t>(
+               getConstantIntValue(shift.getRhs()).value_or(0), 0, 30);
   }
 
   Expr gather(Value buffer, ValueRange indices) {
     auto loadLane = [&](int64_t lane) {
       return e.load(buffer, getLanes(indices, lane));
     };
-    if (indices.empty() || !takesTwoValues(indices.back()) ||
-        !llvm::all_of(indices.drop_back(),
-                      [&](Value v) { return rows.isUniform(v); }))
+    auto isUniform = [&](Value index) { return rows.isUniform(index); };
+    int64_t run =
+        !indices.empty() && llvm::all_of(indices.drop_back(), isUniform)
+            ? getRunLength(indices.back())
+            : 1;
+    if (run < 4)
       return e.makeVector(columns.width, loadLane);
+    // One load for each run of columns serves them all.
     Expr words = getVector(indices.back()).toI32();
-    Expr first = loadLane(0), last = loadLane(columns.width - 1);
-    return select(words == e.extract(words, 0), first, last);
+    Expr values = loadLane(columns.width - 1);
+    for (int64_t lane = 0; lane < columns.width; lane += run)
+      values = select(words == e.extract(words, lane), loadLane(lane), values);
+    return values;
   }
 
   void widen(memref::LoadOp load) {

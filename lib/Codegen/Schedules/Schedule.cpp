@@ -68,11 +68,11 @@ public:
   void run(ModuleOp module) {
     // The tok ops choose first, since they save the most by reading through
     // their producers. The others then take their consumers, in order.
-    SmallVector<Operation *> ops =
-        llvm::to_vector_of<Operation *>(collect<ScheduleOpInterface>(module));
-    auto others = std::stable_partition(
-        ops.begin(), ops.end(), llvm::IsaPred<ShapeConstrainedOpInterface>);
-    std::reverse(ops.begin(), others);
+    SmallVector<Operation *> ops, others;
+    for (Operation *op : collect<ScheduleOpInterface>(module))
+      (isa<ShapeConstrainedOpInterface>(op) ? ops : others).push_back(op);
+    std::reverse(ops.begin(), ops.end());
+    ops.append(others);
     pending.insert_range(ops);
     for (Operation *op : ops)
       if (pending.erase(op))

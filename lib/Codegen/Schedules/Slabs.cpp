@@ -29,10 +29,10 @@ static linalg::GenericOp findContraction(const Fusion &fusion, Value tensor) {
 
 /// Whether `tensor` is all that the rest of the program sees of `head`.
 static bool yieldsOnly(const Fusion &head, Value tensor) {
-  if (!head.contains(tensor.getDefiningOp()) || !tensor.hasOneUse())
+  if (!head.contains(tensor.getDefiningOp()) || !getOnlyReader(tensor))
     return false;
   while (isView(tensor.getDefiningOp()) &&
-         tensor.getDefiningOp()->getOperand(0).hasOneUse())
+         getOnlyReader(tensor.getDefiningOp()->getOperand(0)))
     tensor = tensor.getDefiningOp()->getOperand(0);
   return head.getOutputs() == SmallVector<Value>{tensor};
 }

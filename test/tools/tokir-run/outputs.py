@@ -26,7 +26,8 @@ assert run(*command).stdout.splitlines() == [
 ]
 
 done = run(*command, *outputs("o.safetensors:rows", "o.safetensors:ids"), "--stats=-")
-assert json.loads(done.stdout) == {"collectives": [], "kernels": [], "host_syncs": 0}
+nothing = {"collectives": [], "kernels": [], "host_syncs": 0, "workspace_bytes": 0}
+assert json.loads(done.stdout) == nothing
 harness.assert_equal(load_file("o.safetensors")["rows"], TABLE[IDS])
 harness.assert_equal(load_file("o.safetensors")["ids"], IDS)
 

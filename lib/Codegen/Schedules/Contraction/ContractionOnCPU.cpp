@@ -219,7 +219,6 @@ private:
     Exprs dots = e.loop(0, lines, line, Exprs(height * width, zeros),
                         [&](Expr k, ArrayRef<Expr> before) {
                           for (const ColumnCode &code : weights)
-
                             product.prefetch(code, ahead + (k >> passBits));
                           Exprs after(before);
                           for (int64_t i = 0; i < line; i += lanes)

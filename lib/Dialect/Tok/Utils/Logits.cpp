@@ -44,8 +44,15 @@ LogitSums LogitSums::raisePeak(Expr newPeak) const {
 
 LogitSums LogitSums::add(Expr logits) const {
   Expr values = logits.toF32();
+  Expr greatest = combineLanes(values, getGreater);
+  auto raise = [&] { return raisePeak(getGreater(greatest, peak)).toList(); };
+  // The peak rarely rises. Behind a branch, the exponentials of a long piece
+  // need not wait for the search.
+  constexpr int64_t kLongPiece = 32;
   LogitSums sums =
-      raisePeak(getGreater(combineLanes(values, getGreater), peak));
+      from(getWidth(values) < kLongPiece
+               ? raise()
+               : peak.getEmitter().whenElse(greatest > peak, raise, toList()));
   Expr shifted = values - sums.peak;
   return {sums.peak, sums.total + combineLanes(exp(shifted), getSum),
           sums.gaps - combineLanes(shifted, getSum), count + getWidth(values)};

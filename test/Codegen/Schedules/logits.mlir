@@ -1,6 +1,26 @@
 // RUN: tokir-opt %s --tok-schedule-for-cpu=cpu=x86-64-v3 --canonicalize | FileCheck %s --check-prefixes=CHECK,CPU
 // RUN: tokir-opt %s --tok-schedule-for-gpu --canonicalize | FileCheck %s --check-prefixes=CHECK,GPU
 
+// CHECK-LABEL: @wide_topk(
+// CPU: scf.parallel
+// CPU: vector.reduction <maxsi>
+// GPU: gpu.launch
+// GPU: vector.load {{.*}} {alignment = 16 : i64}
+// GPU: gpu.launch {{.*}} workgroup
+func.func @wide_topk(%x: tensor<?x152064xf32>) -> tensor<?x50xi32> {
+  %0:2 = tok.topk %x {k = 50} : (tensor<?x152064xf32>) -> (tensor<?x50xf32>, tensor<?x50xi32>)
+  return %0#1 : tensor<?x50xi32>
+}
+
+// CHECK-LABEL: @short_topk(
+// CPU: scf.parallel
+// CPU-NOT: tok.topk
+// GPU: gpu.launch
+func.func @short_topk(%x: tensor<?x400xf32>) -> tensor<?x50xi32> {
+  %0:2 = tok.topk %x {k = 50} : (tensor<?x400xf32>) -> (tensor<?x50xf32>, tensor<?x50xi32>)
+  return %0#1 : tensor<?x50xi32>
+}
+
 // CHECK-LABEL: @loss(
 // CPU: scf.parallel
 // CPU-COUNT-2: memref.prefetch
@@ -41,13 +61,13 @@ func.func @large_gradient(%grad: tensor<256xf32>, %logits: tensor<256x50257xf32>
   return %0 : tensor<256x50257xf32>
 }
 
-// Only the sort differs between the targets.
-// CHECK-LABEL: @table_gradient(
-// CPU: scf.for
-// GPU: gpu.launch
-// CHECK-NOT: atomic
-// CHECK: linalg.generic {{.*}} outs(%{{.*}} : tensor<1000x8xf32>)
-func.func @table_gradient(%grad: tensor<?x8xf32>, %ids: tensor<?xi32>) -> tensor<1000x8xf32> {
-  %0 = tok.embedding_grad %grad, %ids : (tensor<?x8xf32>, tensor<?xi32>) -> tensor<1000x8xf32>
-  return %0 : tensor<1000x8xf32>
+// A large k takes a radix sort, with two lists for each task.
+// CHECK-LABEL: @sort(
+// CPU: %[[LISTS:.*]] = memref.alloc() : memref<2x2x9000xi64>
+// CPU: %[[BINS:.*]] = memref.alloca() {{.*}} : memref<3x2048xi32>
+// CPU: vector.store %{{.*}}, %[[LISTS]]
+// CPU: memref.load %[[BINS]]
+func.func @sort(%x: tensor<2x9000xf32>) -> tensor<2x600xi32> {
+  %0:2 = tok.topk %x {k = 600} : (tensor<2x9000xf32>) -> (tensor<2x600xf32>, tensor<2x600xi32>)
+  return %0#1 : tensor<2x600xi32>
 }

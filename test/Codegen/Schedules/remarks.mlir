@@ -1,0 +1,27 @@
+// RUN: tokir-opt %s --tok-schedule-for-cpu --verify-diagnostics -o /dev/null
+// RUN: tokir-opt %s --tok-schedule-for-gpu --verify-diagnostics -o /dev/null
+
+func.func @huge_router(%logits: tensor<?x4096xf32>) -> tensor<?x8xi32> {
+  // expected-remark @below {{'tok.grouped_topk' op takes a slow form: it has more experts}}
+  %0:2 = tok.grouped_topk %logits {top_k = 8} : (tensor<?x4096xf32>) -> (tensor<?x8xf32>, tensor<?x8xi32>)
+  return %0#1 : tensor<?x8xi32>
+}
+
+func.func @differences(%x: tensor<1000xf32>, %initial: tensor<f32>) -> tensor<f32> {
+  // expected-remark @below {{takes a slow form: its body is no known combiner}}
+  %0 = linalg.reduce { arith.subf } ins(%x : tensor<1000xf32>) outs(%initial : tensor<f32>) dimensions = [0]
+  return %0 : tensor<f32>
+}
+
+// So few terms lose nothing by their order.
+func.func @few_differences(%x: tensor<10xf32>, %initial: tensor<f32>) -> tensor<f32> {
+  %0 = linalg.reduce { arith.subf } ins(%x : tensor<10xf32>) outs(%initial : tensor<f32>) dimensions = [0]
+  return %0 : tensor<f32>
+}
+
+func.func @integers(%a: tensor<8x100xi32>, %b: tensor<100x8xi32>, %c: tensor<8x8xi32>) -> tensor<8x8xi32> {
+  // expected-remark @below {{takes a slow form: it is neither a product of f32, f16 or bf16}}
+  %0 = linalg.matmul ins(%a, %b : tensor<8x100xi32>, tensor<100x8xi32>) outs(%c : tensor<8x8xi32>)
+      -> tensor<8x8xi32>
+  return %0 : tensor<8x8xi32>
+}
