@@ -8,6 +8,7 @@
 
 #include "Result.h"
 
+#include <algorithm>
 #include <memory_resource>
 #include <string>
 #include <utility>
@@ -143,7 +144,10 @@ DLTensor Views::view(PyObject *array, bool isWritten) {
   void *managed = PyCapsule_GetPointer(capsules.back().get(), "dltensor");
   if (!managed)
     throw Raised();
-  return static_cast<DLManagedTensor *>(managed)->dl_tensor;
+  const DLTensor &tensor = static_cast<DLManagedTensor *>(managed)->dl_tensor;
+  if (!tensor.data && !std::count(tensor.shape, tensor.shape + tensor.ndim, 0))
+    raise(PyExc_TypeError, "the array owns no %s", "memory");
+  return tensor;
 }
 
 DLTensor Views::viewArgument(PyObject *argument, const TokirValueInfo &info,

@@ -83,20 +83,42 @@ def _export_dlpack(array: Any, stream: int) -> object:
     return array.__dlpack__(stream=stream or 1)
 
 
+def _find_torch_exporter(kind: Any) -> Exporter:
+    torch = sys.modules["torch"]
+    # Several times quicker than `__dlpack__`, and takes parameters too. As in
+    # PyTorch's own ops, a tensor must be ready on the stream that uses it.
+    to_dlpack = torch.utils.dlpack.to_dlpack
+
+    def export(tensor: Any, stream: int) -> object:
+        if tensor.is_neg():
+            raise ValueError("DLPack would lose the sign: call resolve_neg() first")
+        capsule = to_dlpack(tensor)
+        # A null address is refused later, but a view has added its offset to it.
+        offset = tensor.storage_offset()
+        if offset and tensor.data_ptr() == offset * tensor.itemsize and tensor.numel():
+            raise TypeError("the array owns no memory")
+        return capsule
+
+    collectives = sys.modules.get("torch.distributed._functional_collectives")
+    if collectives and issubclass(kind, collectives.AsyncCollectiveTensor):
+
+        def export_when_done(pending: Any, stream: int) -> object:
+            tensor = pending.trigger_wait()
+            return _find_torch_exporter(type(tensor))(tensor, stream)
+
+        return export_when_done
+    # Only such a class's own code knows what its elements are.
+    if kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        advice = ": pass its to_local() or full_tensor()" * hasattr(kind, "to_local")
+        raise TypeError(f"a {kind.__name__} owns no plain memory{advice}")
+    return export
+
+
 def _find_exporter(kind: type) -> Exporter | None:
     if issubclass(kind, np.ndarray):
         return None
     if is_torch(kind):
-        # Several times quicker than `__dlpack__`, and takes parameters too. As in
-        # PyTorch's own ops, a tensor must be ready on the stream that uses it.
-        to_dlpack = sys.modules["torch"].utils.dlpack.to_dlpack
-
-        def export(tensor: Any, stream: int) -> object:
-            if tensor.is_neg():
-                raise ValueError("DLPack would lose the sign: call resolve_neg() first")
-            return to_dlpack(tensor)
-
-        return export
+        return _find_torch_exporter(kind)
     if hasattr(kind, "__dlpack__"):
         return _export_dlpack
     raise TypeError(f"expected an array, but got {kind.__name__}")

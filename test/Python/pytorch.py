@@ -6,6 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import distributed
+from torch._subclasses import FakeTensorMode
+from torch.distributed._functional_collectives import all_reduce
+from torch.distributed.tensor import DTensor, init_device_mesh
 
 import harness
 import tokir
@@ -61,9 +65,40 @@ def test_donation():
 
 
 def test_tensors_without_plain_memory():
-    for tensor in (x.to_sparse(), x.to("meta")):
+    with FakeTensorMode() as mode:
+        fake = mode.from_tensor(x)
+    freed = x.clone()
+    wholes = (x.to("meta"), fake, torch._efficientzerotensor(2, 3, dtype=x.dtype))
+    tensors = [x.to_sparse(), *wholes, freed, *(t[1:] for t in (*wholes, freed))]
+    tensors.append(torch._to_functional_tensor(x[1:]))
+    freed.untyped_storage().resize_(0)
+    for tensor in tensors:
         with raises(TypeError, r"argument 0 \(%x\)"):
             quadruple(tensor)
+        with raises(TypeError, "result 0"):
+            quadruple(x[: len(tensor)], out=tensor)
+    with raises(TypeError, r"argument 0 \(%x\)"):
+        torch.vmap(quadruple)(torch.stack([x, x]))
+
+
+def test_distributed_tensors():
+    distributed.init_process_group(
+        "gloo", store=distributed.HashStore(), rank=0, world_size=1
+    )
+    mesh = init_device_mesh("cpu", (1,))
+    with raises(TypeError, "a DTensor owns no plain memory: pass its to_local"):
+        tokir.ops.topk(DTensor.from_local(x.float(), mesh)[-1], 2)
+    pending = all_reduce(x.float(), "sum", mesh)
+    assert type(pending[-1]) is not torch.Tensor
+    assert tokir.ops.topk(pending[-1], 2)[0].tolist() == [5, 4]
+    distributed.destroy_process_group()
+
+
+def test_a_subclass_with_memory():
+    class Tagged(torch.Tensor):
+        pass
+
+    assert torch.equal(quadruple(x.as_subclass(Tagged)[1:]), 4 * x[1:])
 
 
 def test_a_program_from_tensors_without_memory():
