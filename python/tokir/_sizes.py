@@ -73,6 +73,9 @@ class Size:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.array(int(self), dtype)
 
+    def bit_length(self) -> int:
+        return int(self).bit_length()
+
     def __repr__(self) -> str:
         return repr(int(self)) if self.value is not None else "?"
 
@@ -83,9 +86,10 @@ class Size:
 def _forward_to_int(name: str) -> None:
     def method(self: Size, *others: object) -> Any:
         arguments = [int(self), *(int(o) if isinstance(o, Size) else o for o in others)]
-        if hasattr(operator, f"__{name}__"):
+        # `hasattr` would also find the methods of the module itself, such as its hash.
+        if f"__{name}__" in vars(operator):
             return getattr(operator, f"__{name}__")(*arguments)
-        if hasattr(operator, f"__{name[1:]}__"):
+        if f"__{name[1:]}__" in vars(operator):
             return getattr(operator, f"__{name[1:]}__")(*reversed(arguments))
         return getattr(int, f"__{name}__")(*arguments)
 
@@ -94,7 +98,7 @@ def _forward_to_int(name: str) -> None:
 
 for _name in (
     *("eq", "ne", "lt", "le", "gt", "ge", "hash", "bool"),
-    *("neg", "pos", "abs", "invert", "round"),
+    *("neg", "pos", "abs", "invert", "round", "trunc", "floor", "ceil"),
 ):
     _forward_to_int(_name)
 for _name in (

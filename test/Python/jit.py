@@ -3,6 +3,7 @@
 
 import copy
 import enum
+import math
 import pickle
 import subprocess
 import sys
@@ -278,6 +279,16 @@ def test_importing_needs_only_numpy():
         "assert 'LLVM' not in open('/proc/self/maps').read()"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_size_is_a_key_and_has_the_methods_of_an_int():
+    @tokir.jit
+    def scale(x):
+        size = x.shape[-1]
+        return x * {8: 0.5, 4: 2.0}[size] + size.bit_length() + math.trunc(size)
+
+    assert_equal(scale(table), table * 0.5 + 12)
+    assert_equal(scale(table[:, :4]), table[:, :4] * 2 + 7)
 
 
 run_tests(globals())
