@@ -51,14 +51,21 @@ Expected<std::string> mlir::tok::runFilter(StringRef program, StringRef input,
   if (Error error = writeScratchFile(OutputFile::holding(in, input)))
     return error;
 
-  SmallVector<StringRef> command = {*executable, in, "-o", out};
+  // A process that ignores SIGCHLD, or reaps all of its children, gets no exit
+  // status. So a shell leaves a file in its place.
+  std::string success = folder + "/success";
+  SmallVector<StringRef> command = {
+      "/bin/sh", "-c", R"("$@" && : >"$0")", success, *executable, in,
+      "-o",      out};
   append_range(command, flags);
   std::string failure;
-  if (sys::ExecuteAndWait(*executable, command, std::nullopt,
-                          {StringRef(), log, log}, /*SecondsToWait=*/0,
-                          /*MemoryLimit=*/0, &failure) == 0)
+  sys::ExecuteAndWait(command[0], command, std::nullopt,
+                      {StringRef(), log, log}, /*SecondsToWait=*/0,
+                      /*MemoryLimit=*/0, &failure);
+  if (sys::fs::exists(success))
     return readFile(out);
   std::string printed = expectedToOptional(readFile(log)).value_or("");
-  return createStringError(program + " failed:\n" +
-                           StringRef(printed + failure).rtrim());
+  return createStringError(
+      program + " failed:\n" +
+      StringRef(printed.empty() ? failure : printed).rtrim());
 }

@@ -8,6 +8,7 @@ import functools
 import hashlib
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -163,25 +164,34 @@ def _hash_file(path: Path, _modified: int) -> str:
 
 
 def _run_compiler(name: str, text: bytes, flags: list[str]) -> Output:
-    with tempfile.TemporaryDirectory(prefix="tokir-") as folder:
-        Path(folder, name).write_bytes(text)
+    # A TemporaryDirectory would also be removed when a forked child exits.
+    folder = Path(tempfile.mkdtemp(prefix="tokir-"))
+    try:
+        (folder / name).write_bytes(text)
+        library = Path(tempfile.mkdtemp(dir=folder), "program.so")
         process = subprocess.run(
-            [get_tool("tokir-compile"), *flags, "-o", "-", "--", name],
+            [get_tool("tokir-compile"), *flags, "--header=", "-o", library, "--", name],
             cwd=folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             check=False,
         )
-    diagnostics = _NO_PLACE.sub("", process.stderr.decode(errors="replace").rstrip())
-    if process.returncode == 0:
-        return Output(process.stdout, diagnostics)
-    if process.returncode == 1:
-        raise CompileError(diagnostics)
+        printed = process.stderr.decode(errors="replace").rstrip()
+        diagnostics = _NO_PLACE.sub("", printed)
+        # Where SIGCHLD is ignored, every status reads as 0. The file is surer: it
+        # appears only once it is whole.
+        if library.exists():
+            return Output(library.read_bytes(), diagnostics)
+    finally:
+        shutil.rmtree(folder)
+    refusal = CompileError(diagnostics)
+    has_error = any(found.severity == "error" for found in refusal.diagnostics)
+    if process.returncode == 1 or (process.returncode == 0 and has_error):
+        raise refusal
     if process.returncode == _MISSING_LIBRARY:
         raise RuntimeError(
             "compiling needs the libraries of MLIR 22, which on Debian and Ubuntu are "
             f"the package libmlir-22:\n{diagnostics}"
         )
-    raise RuntimeError(
-        f"tokir-compile ended with the status {process.returncode}:\n{diagnostics}"
-    )
+    status = f"with the status {process.returncode}" if process.returncode else "early"
+    raise RuntimeError(f"tokir-compile ended {status}:\n{diagnostics}")

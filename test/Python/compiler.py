@@ -3,6 +3,7 @@
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import warnings
@@ -90,6 +91,24 @@ def test_a_compiler_that_crashes_or_cannot_start():
         replaced = mock.patch("tokir._compiler.get_tool", return_value=tool)
         with replaced, raises(RuntimeError, pattern):
             tokir.compile(SOURCE, cache=False)
+
+
+def test_a_process_that_ignores_sigchld():
+    cache, tool = use_new_cache(), harness.scratch_dir() / "tool"
+    tool.write_text("#!/bin/sh\nkill -9 $$\n")
+    tool.chmod(0o700)
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    with raises(tokir.CompileError, "nonsense"):
+        tokir.compile("nonsense")
+    with (
+        mock.patch("tokir._compiler._describe_compiler", return_value=""),
+        mock.patch("tokir._compiler.get_tool", return_value=tool),
+        raises(RuntimeError, "ended early"),
+    ):
+        tokir.compile(SOURCE)
+    assert not cache.exists()
+    assert compiles() and not compiles()
+    signal.signal(signal.SIGCHLD, before)
 
 
 def test_warnings_come_from_the_cache_too():
