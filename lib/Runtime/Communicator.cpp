@@ -85,8 +85,8 @@ void Communicator::runOn(Device &device, const TokirCollective &collective,
 
   int64_t inputBytes = getInputBytes(collective);
   int64_t outputBytes = getOutputBytes(collective);
-  Buffer input = getHost().allocateUnpooled(inputBytes);
-  Buffer output = getHost().allocateUnpooled(outputBytes);
+  Buffer input = getHost().allocate(inputBytes, nullptr);
+  Buffer output = getHost().allocate(outputBytes, nullptr);
   device.download(input.get(), collective.input, inputBytes, collective.stream);
   ++stats.hostSyncs;
   TokirCollective staged = collective;

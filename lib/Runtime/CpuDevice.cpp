@@ -9,6 +9,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <sys/mman.h>
 
 using namespace tokir::runtime;
 
@@ -39,7 +40,16 @@ public:
   }
 
 private:
+  /// Large blocks come straight from the system. `free` would keep them in the
+  /// arena of the thread that allocated them, even once that thread has ended.
+  static constexpr int64_t minMappedBytes = 128 << 10;
+
   char *allocateBlock(int64_t bytes) override {
+    if (bytes >= minMappedBytes) {
+      void *pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      return pages == MAP_FAILED ? nullptr : static_cast<char *>(pages);
+    }
     constexpr size_t cacheLineBytes = 64;
     void *block = nullptr;
     if (posix_memalign(&block, cacheLineBytes, bytes) != 0)
@@ -47,7 +57,12 @@ private:
     return static_cast<char *>(block);
   }
 
-  void freeBlock(char *block) noexcept override { std::free(block); }
+  void freeBlock(char *block, int64_t bytes) noexcept override {
+    if (bytes >= minMappedBytes)
+      munmap(block, bytes);
+    else
+      std::free(block);
+  }
 
   void copyRows(const RowCopy &rows, Stream stream) override {
     for (int64_t row = 0; row < rows.height; ++row)

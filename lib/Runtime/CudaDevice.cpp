@@ -164,7 +164,7 @@ void CudaDevice::releasePool() {
   Device::releasePool();
 }
 
-void CudaDevice::freeBlock(char *block) noexcept {
+void CudaDevice::freeBlock(char *block, int64_t bytes) noexcept {
   callBesideCapture(driver.cuMemFree, toAddress(block));
 }
 

@@ -73,7 +73,7 @@ public:
 
 private:
   char *allocateBlock(int64_t bytes) override;
-  void freeBlock(char *block) noexcept override;
+  void freeBlock(char *block, int64_t bytes) noexcept override;
   void copyRows(const RowCopy &rows, Stream stream) override;
   bool checksAccesses() const override { return driver.isSimulator(); }
 

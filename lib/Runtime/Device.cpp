@@ -8,8 +8,18 @@
 
 #include <algorithm>
 #include <functional>
+#include <pthread.h>
+#include <utility>
 
 namespace tokir::runtime {
+
+/// Guards every device's pool. A fork takes it, so that the child gets no pool
+/// that another thread was changing.
+static std::mutex poolMutex;
+static void lockPools() noexcept { poolMutex.lock(); }
+static void unlockPools() noexcept { poolMutex.unlock(); }
+[[maybe_unused]] static const int forkHandlerStatus =
+    pthread_atfork(lockPools, unlockPools, unlockPools);
 
 /// Rounds up by at most an eighth, so that calls of similar sizes share blocks.
 static int64_t roundToSizeClass(int64_t bytes) {
@@ -30,8 +40,11 @@ char *Device::allocateOrThrow(int64_t bytes) {
 }
 
 Buffer Device::allocateUnpooled(int64_t bytes) {
-  return {allocateOrThrow(std::max<int64_t>(bytes, 1)),
-          [self = shared_from_this()](char *block) { self->freeBlock(block); }};
+  bytes = std::max<int64_t>(bytes, 1);
+  return {allocateOrThrow(bytes),
+          [self = shared_from_this(), bytes](char *block) {
+            self->freeBlock(block, bytes);
+          }};
 }
 
 Buffer Device::allocate(int64_t bytes, Stream stream) {
@@ -42,8 +55,12 @@ Buffer Device::allocate(int64_t bytes, Stream stream) {
                        roundToSizeClass(std::max<int64_t>(bytes, 1)));
   std::unique_lock lock(poolMutex);
   char *block = nullptr;
-  if (auto idle = pool.find(key); idle != pool.end()) {
-    block = idle->second;
+  // A block serves sizes down to half of its own, so that a few blocks cover a
+  // whole range of token counts.
+  auto idle = pool.lower_bound(key);
+  if (idle != pool.end() && idle->first.first == key.first &&
+      idle->first.second / 2 <= key.second) {
+    std::tie(key, block) = *idle;
     pool.erase(idle);
     idleBytes -= key.second;
   } else {
@@ -61,10 +78,10 @@ Buffer Device::allocate(int64_t bytes, Stream stream) {
   lock.unlock();
 
   return {block, [self = shared_from_this(), key](char *block) {
-            std::lock_guard lock(self->poolMutex);
+            std::lock_guard lock(poolMutex);
             self->usedBytes -= key.second;
             if (attempt([&] { self->pool.emplace(key, block); }))
-              self->freeBlock(block);
+              self->freeBlock(block, key.second);
             else
               self->idleBytes += key.second;
           }};
@@ -77,11 +94,12 @@ Tensor Device::allocateTensor(TokirElementType type, Shape shape,
 }
 
 void Device::releasePool() {
-  std::lock_guard lock(poolMutex);
-  for (auto &[key, block] : pool)
-    freeBlock(block);
-  pool.clear();
+  std::unique_lock lock(poolMutex);
+  auto released = std::exchange(pool, {});
   idleBytes = 0;
+  lock.unlock();
+  for (auto &[key, block] : released)
+    freeBlock(block, key.second);
 }
 
 void Device::copy(const Tensor &to, const Tensor &from, Stream stream) {
@@ -148,15 +166,14 @@ Tensor Device::downloadTensor(const Tensor &tensor, Stream stream) {
 }
 
 Device &getHost() {
-  static std::shared_ptr<Device> host =
-      openCpuDevice(/*numThreads=*/1, /*ownThreads=*/true);
-  return *host;
+  // Never destroyed: a thread may still be inside a call at exit.
+  static auto *host = new std::shared_ptr<Device>(
+      openCpuDevice(/*numThreads=*/1, /*ownThreads=*/true));
+  return **host;
 }
 
 Tensor allocateHostTensor(TokirElementType type, Shape shape) {
-  Buffer buffer =
-      getHost().allocateUnpooled(countBytes(shape, getElementBytes(type)));
-  return Tensor::packed(std::move(buffer), type, std::move(shape));
+  return getHost().allocateTensor(type, std::move(shape), nullptr);
 }
 
 } // namespace tokir::runtime

@@ -90,7 +90,7 @@ public:
 protected:
   /// Returns null if there is no memory.
   virtual char *allocateBlock(int64_t bytes) = 0;
-  virtual void freeBlock(char *block) noexcept = 0;
+  virtual void freeBlock(char *block, int64_t bytes) noexcept = 0;
   virtual void copyRows(const RowCopy &rows, Stream stream) = 0;
   /// Whether the device finds stray accesses, which slack or stale contents in
   /// a block would hide.
@@ -100,7 +100,6 @@ private:
   /// Makes room by emptying the pool before it gives up.
   char *allocateOrThrow(int64_t bytes);
 
-  std::mutex poolMutex;
   /// The idle blocks, by stream and size. A subclass releases them when it
   /// dies.
   std::multimap<std::pair<Stream, int64_t>, char *> pool;
@@ -115,7 +114,7 @@ std::shared_ptr<Device> openCudaDevice(int64_t index, bool simulated);
 /// A single-threaded CPU device for the runtime's own host tensors.
 Device &getHost();
 
-/// Returns an uninitialised host tensor that bypasses the pool.
+/// Returns an uninitialised tensor from the pool of `getHost()`.
 Tensor allocateHostTensor(TokirElementType type, Shape shape);
 
 } // namespace tokir::runtime

@@ -211,7 +211,7 @@ void ExchangeCommunicator::run(const TokirCollective &collective) {
           : blocksOf(blockBytes);
   int64_t ownBytes = getPiece(getPosition(collective, getRank())).bytes;
   Buffer terms =
-      reduces ? getHost().allocateUnpooled(numRanks * ownBytes) : nullptr;
+      reduces ? getHost().allocate(numRanks * ownBytes, nullptr) : nullptr;
 
   Intent intent = {collective.kind, collective.elementType, collective.count,
                    ranks[0]};

@@ -185,6 +185,7 @@ TokirError tokirDeviceSetNumThreads(TokirDevice device, int64_t numThreads) {
 
 void tokirDeviceReleaseMemory(TokirDevice device) {
   unwrap<SharedDevice>(device)->releasePool();
+  getHost().releasePool();
 }
 
 TokirError tokirDeviceSynchronize(TokirDevice device, void *stream) {

@@ -39,6 +39,23 @@ def test_the_steady_state_only_launches():
     assert (result.numpy() == 4 * x).all() and (out.numpy() == 4 * x).all()
 
 
+def test_varying_sizes_allocate_nothing_once_warm():
+    body = """int64_t n = *(int64_t *)x->data, wide = 3 * n, one = 1;
+        tokirRtAllocate(&n, 1, 1024, -1);
+        tokirRtAllocate(&wide, 1, 1024, -1);
+        tokirRtSetResult(0, tokirRtAllocate(&one, 1, 4, 0), &one, &one);"""
+    tokens = Value(np.int64, [], "TokirValueScalar")
+    path = Program([], [tokens], [Value(np.int32, [[]])], body).path
+    program = tokir.load(path, tokir.Device("cuda"))
+    counts = np.random.default_rng(0).integers(4096, 8193, size=400)
+    for count in counts[:200]:
+        program(count)
+    gpu.take_calls()
+    for count in counts[200:]:
+        program(count)
+    assert gpu.take_calls() == []
+
+
 def test_streams_do_not_share_pooled_memory():
     program, device, stream = load("quadruple")
     given = device.upload(x)
