@@ -3,12 +3,13 @@
 import enum
 import functools
 import inspect
+import os
 import re
 import sys
 import threading
 import types
 import weakref
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, ParamSpec, overload
 
@@ -37,6 +38,10 @@ Parameters = ParamSpec("Parameters")
 _MAX_RECENT = 1024
 
 _gpu_programs: weakref.WeakSet[Program] = weakref.WeakSet()
+
+# Each function compiles under its lock. A forked child lacks the thread that held it.
+_locks: MutableMapping[object, Any] = weakref.WeakKeyDictionary()
+os.register_at_fork(after_in_child=_locks.clear)
 
 
 def _is_int(value: object) -> bool:
@@ -150,7 +155,6 @@ class Function(Generic[Parameters]):
         self._donated = {donate} if isinstance(donate, str) else set(donate)
         self._call_options = {"communicator": communicator, "stats": stats}
         self._call_options = {k: v for k, v in self._call_options.items() if v}
-        self._lock = threading.RLock()
         self._recent: dict[Hashable, Callable[[Sequence[Any]], Any]] = {}
         self._variants: dict[Hashable, list[tuple[_Trace, Program]]] = {}
 
@@ -231,7 +235,7 @@ class Function(Generic[Parameters]):
 
         kinds, device = self._classify(self._name_values(args, kwargs), values)
         sizes = _get_sizes(values)
-        with self._lock:
+        with _locks.setdefault(self, threading.RLock()):
             variants = self._variants.setdefault((*kwargs, *kinds), [])
             fitting = (pair for pair in variants if pair[0].conditions.hold_for(sizes))
             found = next(fitting, None)

@@ -4,9 +4,12 @@
 import copy
 import enum
 import math
+import os
 import pickle
+import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -289,6 +292,27 @@ def test_a_size_is_a_key_and_has_the_methods_of_an_int():
 
     assert_equal(scale(table), table * 0.5 + 12)
     assert_equal(scale(table[:, :4]), table[:, :4] * 2 + 7)
+
+
+def test_a_fork_while_another_thread_compiles():
+    parent, tracing, forked = os.getpid(), threading.Event(), threading.Event()
+
+    @tokir.jit
+    def twice(x):
+        if os.getpid() == parent:
+            tracing.set()
+            forked.wait()
+        return x + x
+
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(twice, table)
+        tracing.wait()
+        if (child := os.fork()) == 0:
+            signal.alarm(60)
+            os._exit(int((twice(table) != 2 * table).any()))
+        forked.set()
+        assert_equal(call.result(), 2 * table)
+    assert os.waitpid(child, 0)[1] == 0
 
 
 run_tests(globals())
