@@ -231,8 +231,9 @@ TOKIR_EXPORT TokirError
 tokirCommunicatorCreateNCCL(TokirDevice device, TokirCommunicator bootstrap,
                             TokirCommunicator *communicator);
 
-/// The same for `ncclComm`, a blocking `ncclComm_t` that stays the caller's and
-/// must outlive the communicator.
+/// The same for `ncclComm`, an `ncclComm_t` that stays the caller's and must
+/// outlive the communicator. If it is non-blocking, a call still returns only
+/// once its collectives are queued.
 TOKIR_EXPORT TokirError tokirCommunicatorWrapNCCL(
     TokirDevice device, void *ncclComm, TokirCommunicator *communicator);
 

@@ -56,6 +56,8 @@ public:
 
   /// The graph that `stream` is being captured into, or null.
   CUgraph getCapturedGraph(Stream stream) const;
+  /// Throws, and so leaves a capture usable, where the driver would spoil it.
+  void checkCanWaitFor(Stream stream) const;
 
   DLDevice getDLDevice() const override { return {kDLCUDA, index}; }
   Buffer allocate(int64_t bytes, Stream stream) override;
@@ -78,8 +80,6 @@ private:
   bool checksAccesses() const override { return driver.isSimulator(); }
 
   void keepWithGraph(CUgraph graph, const Buffer &buffer) const;
-  /// Throws, and so leaves a capture usable, where the driver would spoil it.
-  void checkCanWaitFor(Stream stream) const;
 
   int index;
   CUdevice handle = 0;

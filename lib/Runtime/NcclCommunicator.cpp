@@ -13,6 +13,7 @@
 #include <dlfcn.h>
 #include <nccl.h>
 #include <numeric>
+#include <thread>
 
 using namespace tokir::runtime;
 
@@ -46,6 +47,22 @@ public:
     throw Error(TokirErrorCommunication, "NCCL failed to ", doing, ": ",
                 ncclGetErrorString(result), details.empty() ? "" : "\n",
                 details);
+  }
+
+  /// The same for a call on `comm`. If that is non-blocking, the call may go on
+  /// in the background, and nothing may follow it until it has ended.
+  void await(ncclComm_t comm, ncclResult_t result, const char *doing) const {
+    while (result == ncclInProgress) {
+      check(ncclCommGetAsyncError(comm, &result), doing);
+      if (result == ncclInProgress)
+        std::this_thread::yield();
+    }
+    check(result, doing);
+  }
+
+  /// Waits for whatever goes on in the background of `comm`.
+  void awaitIdle(ncclComm_t comm, const char *doing) const {
+    await(comm, ncclInProgress, doing);
   }
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
@@ -96,6 +113,10 @@ private:
   std::vector<std::pair<Shape, ncclComm_t>> groups;
 };
 } // namespace
+
+static bool isFailure(ncclResult_t result) {
+  return result != ncclSuccess && result != ncclInProgress;
+}
 
 /// Returns nothing where NCCL would not give our answer: it has no 16-bit
 /// integers, and its maximum and minimum of floats ignore a NaN.
@@ -153,11 +174,15 @@ void NcclCommunicator::splitOffGroup(const TokirCollective &collective,
   // NCCL may deadlock if the parent still has work in flight.
   device->synchronize(collective.stream);
   ++stats.hostSyncs;
+  nccl.awaitIdle(world, "finish an earlier collective");
   ncclComm_t comm = nullptr;
-  nccl.check(nccl.ncclCommSplit(world, /*color=*/collective.ranks[0],
+  nccl.await(world,
+             nccl.ncclCommSplit(world, /*color=*/collective.ranks[0],
                                 /*key=*/getPosition(collective, getRank()),
                                 &comm, /*config=*/nullptr),
              "form a group");
+  // A split in the background may report success before it has set `comm`.
+  nccl.awaitIdle(world, "form a group");
   groups.emplace_back(
       Shape(collective.ranks, collective.ranks + collective.numRanks), comm);
 }
@@ -168,31 +193,30 @@ void NcclCommunicator::runAllToAll(const TokirCollective &collective,
   int64_t bytes = collective.count * getElementBytes(collective.elementType);
   nccl.check(nccl.ncclGroupStart(), "start an all_to_all");
   ncclResult_t result = ncclSuccess;
-  for (int peer = 0; !result && peer < collective.numRanks; ++peer) {
+  for (int peer = 0; !isFailure(result) && peer < collective.numRanks; ++peer) {
     result = nccl.ncclSend(static_cast<const char *>(collective.input) +
                                peer * bytes,
                            bytes, ncclUint8, peer, comm, stream);
-    if (!result)
+    if (!isFailure(result))
       result =
           nccl.ncclRecv(static_cast<char *>(collective.output) + peer * bytes,
                         bytes, ncclUint8, peer, comm, stream);
   }
   // The thread's group must be closed even after a failure.
   ncclResult_t ended = nccl.ncclGroupEnd();
-  nccl.check(result ? result : ended, "queue an all_to_all");
+  nccl.await(comm, isFailure(result) ? result : ended, "queue an all_to_all");
 }
 
 void NcclCommunicator::run(const TokirCollective &collective) {
   ncclComm_t comm = findGroup(collective);
-  ncclResult_t earlier = ncclSuccess;
-  nccl.check(nccl.ncclCommGetAsyncError(comm, &earlier), "report its state");
-  nccl.check(earlier, "finish an earlier collective");
+  nccl.awaitIdle(comm, "finish an earlier collective");
 
   auto *stream = static_cast<cudaStream_t>(collective.stream);
   if (collective.kind == TokirCollectiveAllToAll)
     return runAllToAll(collective, comm);
   if (collective.kind == TokirCollectiveAllGather)
-    return nccl.check(nccl.ncclAllGather(collective.input, collective.output,
+    return nccl.await(comm,
+                      nccl.ncclAllGather(collective.input, collective.output,
                                          getInputBytes(collective), ncclUint8,
                                          comm, stream),
                       "queue an all_gather");
@@ -201,7 +225,8 @@ void NcclCommunicator::run(const TokirCollective &collective) {
   auto reduce = collective.kind == TokirCollectiveAllReduce
                     ? nccl.ncclAllReduce
                     : nccl.ncclReduceScatter;
-  nccl.check(reduce(collective.input, collective.output, collective.count,
+  nccl.await(comm,
+             reduce(collective.input, collective.output, collective.count,
                     *getReducedType(collective),
                     operations[collective.reduction], comm, stream),
              "queue a reduction");
@@ -209,6 +234,8 @@ void NcclCommunicator::run(const TokirCollective &collective) {
 
 void NcclCommunicator::reduceOnHost(const TokirCollective &collective,
                                     Stats &stats) {
+  // Before anything is queued, or the gather would stay in the graph.
+  device->checkCanWaitFor(collective.stream);
   TokirElementType type = collective.elementType;
   Tensor terms = device->allocateTensor(
       type, {collective.numRanks, collective.count}, collective.stream);
@@ -326,6 +353,7 @@ tokir::runtime::wrapNcclCommunicator(const std::shared_ptr<Device> &device,
   Nccl nccl;
   auto *world = static_cast<ncclComm_t>(ncclComm);
   int rank = 0, numRanks = 0, index = 0;
+  nccl.awaitIdle(world, "tell its rank");
   nccl.check(nccl.ncclCommUserRank(world, &rank), "tell its rank");
   nccl.check(nccl.ncclCommCount(world, &numRanks), "count the ranks");
   nccl.check(nccl.ncclCommCuDevice(world, &index), "tell its device");

@@ -14,8 +14,10 @@ from handmade import Program, Value, raises, run_tests
 
 nccl = ctypes.CDLL("libnccl.so.2")
 nccl.standInTakeLog.restype = ctypes.c_char_p
+nccl.standInIsInProgress.restype = ctypes.c_bool
 # A capture that forbids nothing to the other ranks.
 THREAD_LOCAL = 1
+IN_PROGRESS = 7
 
 
 def take_log():
@@ -119,12 +121,20 @@ def test_all_ranks_in_order_need_no_split():
 
 def test_a_nan_wins_the_maximum():
     maximum = "tokirRtAllReduce(GROUP(2, 0, 1), in, out, n, TokirTypeF32, 1)"
-    path = build(np.float32, maximum)
+    path, barrier = build(np.float32, maximum), threading.Barrier(4, timeout=60)
 
     def work(rank, bootstrap):
-        call, device, _ = join(path, bootstrap)
-        result = call(device.upload(np.float32([rank, np.nan if rank == 2 else 0])))
-        np.testing.assert_equal(result.numpy(), [3, np.nan])
+        call, device, stream = join(path, bootstrap)
+        given = device.upload(np.float32([rank, np.nan if rank == 2 else 0]))
+        np.testing.assert_equal(call(given).numpy(), [3, np.nan])
+
+        # It goes through the host, so a capture is refused, with nothing queued.
+        take_log()
+        barrier.wait()
+        with gpu.Graph(stream, THREAD_LOCAL), raises(ValueError, "being captured"):
+            call(given)
+        barrier.wait()
+        assert take_log() == []
 
     on_ranks(4, work)
 
@@ -158,12 +168,43 @@ def test_no_rank_waits_for_one_that_cannot_join():
     on_ranks(3, work)
 
 
-def test_a_wrapped_communicator_stays_the_callers():
+def make_id():
     class Id(ctypes.Structure):
         _fields_ = [("text", ctypes.c_char * 128)]
 
     unique = Id()
     nccl.ncclGetUniqueId(ctypes.byref(unique))
+    return unique
+
+
+def test_a_non_blocking_communicator():
+    body = """int64_t n = 1, two = 2;
+        void *a = tokirRtAllocate(&n, 1, 4, -1), *b = tokirRtAllocate(&two, 1, 4, -1);
+        void *c = tokirRtAllocate(&two, 1, 4, 0);
+        tokirRtAllReduce(GROUP(1, 0), x->data, a, n, TokirTypeI32, 0);
+        tokirRtAllGather(GROUP(1, 1), a, b, n, TokirTypeI32);
+        tokirRtAllToAll(GROUP(1, 1), b, c, n, TokirTypeI32);
+        tokirRtSetResult(0, c, &two, &two);"""
+    unique, device, vector = make_id(), tokir.Device("cuda"), Value(np.int32, [[]])
+    program = tokir.load(Program([2, 2], [vector], [vector], body).path, device)
+
+    def work(rank, _):
+        nccl.standInSetNonBlocking()
+        comm = ctypes.c_void_p()
+        with gpu.context():
+            started = nccl.ncclCommInitRank(ctypes.byref(comm), 4, unique, rank)
+        assert started == IN_PROGRESS
+        wrapped = tokir.Communicator.wrap_nccl(device, comm.value)
+        given, stream = device.upload(np.int32([rank])), gpu.create_stream()
+        result = program(given, communicator=wrapped, stream=stream)
+        assert not nccl.standInIsInProgress()
+        assert result.numpy().tolist() == [2 * (rank % 2) + 2] * 2
+
+    on_ranks(4, work)
+
+
+def test_a_wrapped_communicator_stays_the_callers():
+    unique = make_id()
     device = tokir.Device("cuda")
     program = tokir.load(SUM_OF_COLUMN, device)
 

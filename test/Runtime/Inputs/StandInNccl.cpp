@@ -58,6 +58,8 @@ static thread_local std::string callLog;
 static thread_local ncclResult_t asyncError = ncclSuccess;
 static thread_local std::vector<Message> sends, receives;
 static thread_local bool isInGroup = false;
+static thread_local bool isNonBlocking = false;
+static thread_local int numPollsLeft = 0;
 
 extern "C" const char *standInTakeLog() {
   static thread_local std::string taken;
@@ -66,6 +68,19 @@ extern "C" const char *standInTakeLog() {
 }
 
 extern "C" void standInSetAsyncError(ncclResult_t error) { asyncError = error; }
+
+/// From now on, this thread's calls act as those of a non-blocking
+/// communicator.
+extern "C" void standInSetNonBlocking() { isNonBlocking = true; }
+
+/// What a call that went well returns. One that follows too early is an error.
+static ncclResult_t succeed() {
+  if (!isNonBlocking)
+    return ncclSuccess;
+  return std::exchange(numPollsLeft, 3) ? ncclInvalidUsage : ncclInProgress;
+}
+
+extern "C" bool standInIsInProgress() { return numPollsLeft != 0; }
 
 static void note(const char *call, ncclComm_t comm) {
   callLog += call + (":" + std::to_string(comm->numRanks)) + " ";
@@ -123,7 +138,7 @@ static ncclResult_t enqueue(const Exchange &plan, const void *input,
       cuMemcpyHtoDAsync(reinterpret_cast<CUdeviceptr>(output),
                         exchange.received,
                         plan.count ? plan.blockBytes : allBytes, stream);
-  return hasFailed ? ncclUnhandledCudaError : ncclSuccess;
+  return hasFailed ? ncclUnhandledCudaError : succeed();
 }
 
 static ncclResult_t reduce(bool isAllReduce, const void *input, void *output,
@@ -179,7 +194,7 @@ static ncclResult_t post(std::vector<Message> &queue, ncclDataType_t type,
   if (!isInGroup || type != ncclUint8)
     return ncclInvalidUsage;
   queue.push_back(message);
-  return ncclSuccess;
+  return isNonBlocking ? ncclInProgress : ncclSuccess;
 }
 
 ncclResult_t ncclSend(const void *data, size_t count, ncclDataType_t type,
@@ -228,7 +243,7 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int numRanks, ncclUniqueId id,
     return ncclInvalidUsage;
   *comm = new ncclComm{std::string(id.internal) + "/", rank, numRanks};
   note("InitRank", *comm);
-  return ncclSuccess;
+  return succeed();
 }
 
 ncclResult_t ncclCommSplit(ncclComm_t parent, int color, int key,
@@ -249,7 +264,7 @@ ncclResult_t ncclCommSplit(ncclComm_t parent, int color, int key,
     (*comm)->rank += other.color == color && other.key < key;
   }
   note("Split", *comm);
-  return ncclSuccess;
+  return succeed();
 }
 
 static ncclResult_t release(const char *call, ncclComm_t comm) {
@@ -274,7 +289,7 @@ ncclResult_t ncclCommCount(ncclComm_t comm, int *count) {
 }
 
 ncclResult_t ncclCommUserRank(ncclComm_t comm, int *rank) {
-  if (!comm)
+  if (!comm || numPollsLeft != 0)
     return ncclInvalidArgument;
   *rank = comm->rank;
   return ncclSuccess;
@@ -286,7 +301,8 @@ ncclResult_t ncclCommCuDevice(ncclComm_t, int *device) {
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t, ncclResult_t *error) {
-  *error = asyncError;
+  numPollsLeft -= numPollsLeft != 0;
+  *error = numPollsLeft != 0 ? ncclInProgress : asyncError;
   return ncclSuccess;
 }
 
