@@ -10,11 +10,13 @@
 
 #include "tokir-c/Runtime.h"
 
+#include <cxxabi.h>
 #include <new>
 #include <optional>
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <unistd.h>
 
 namespace tokir::runtime {
 
@@ -53,6 +55,11 @@ MaybeError attempt(Body &&body) noexcept {
       return std::nullopt;
     } catch (const Error &error) {
       return error;
+    } catch (const abi::__forced_unwind &) {
+      // A callback ends its thread, as Python does to a daemon thread at exit.
+      // C and compiled code cannot be unwound, so the thread sleeps instead.
+      while (true)
+        pause();
     } catch (const std::bad_alloc &) {
       return outOfHostMemory;
     } catch (const std::exception &error) {

@@ -84,6 +84,8 @@ public:
   explicit Views(PyObject *stream) : stream(stream) {}
   Views(const Views &) = delete;
   ~Views() {
+    if (isExiting())
+      return;
     for (Py_buffer *buffer : buffers)
       PyBuffer_Release(buffer);
   }

@@ -122,11 +122,13 @@ Reference tokir::python::makeResult(ManagedTensor tensor, PyObject *base) {
   Py_XINCREF(base);
   SharedTensor shared(tensor.release(), [base](DLManagedTensor *tensor) {
     tensor->deleter(tensor);
-    if (!base || !Py_IsInitialized())
+    if (!base || isExiting())
       return;
-    PyGILState_STATE state = PyGILState_Ensure();
-    Py_DECREF(base);
-    PyGILState_Release(state);
+    sleepIfEnded([&] {
+      PyGILState_STATE state = PyGILState_Ensure();
+      Py_DECREF(base);
+      PyGILState_Release(state);
+    });
   });
   Reference result = own(PyType_GenericAlloc(resultType, 0));
   new (&unwrap(result.get())) SharedTensor(std::move(shared));

@@ -5,8 +5,10 @@
 
 #include <Python.h>
 
+#include <cxxabi.h>
 #include <memory>
 #include <new>
+#include <unistd.h>
 
 namespace tokir::python {
 
@@ -19,8 +21,28 @@ template <typename... Parts>
   throw Raised();
 }
 
+/// Once the interpreter is exiting, a daemon thread that wants the GIL is ended
+/// by `pthread_exit`, which runs our destructors without the GIL. So they must
+/// then leave Python's objects alone.
+inline bool isExiting() { return !Py_IsInitialized(); }
+
+/// Stops that unwinding before it meets a function that may not throw, which
+/// would abort the process. The thread sleeps until the process ends.
+template <typename Body>
+auto sleepIfEnded(Body body) noexcept {
+  try {
+    return body();
+  } catch (const abi::__forced_unwind &) {
+    while (true)
+      pause();
+  }
+}
+
 struct DropReference {
-  void operator()(PyObject *object) const { Py_DECREF(object); }
+  void operator()(PyObject *object) const {
+    if (!isExiting())
+      sleepIfEnded([&] { Py_DECREF(object); });
+  }
 };
 using Reference = std::unique_ptr<PyObject, DropReference>;
 
@@ -36,13 +58,15 @@ inline Reference share(PyObject *object) { return own(Py_NewRef(object)); }
 /// Runs `body`, which returns a `Reference`, for a function that Python calls.
 template <typename Body>
 PyObject *guard(Body body) noexcept {
-  try {
-    return body().release();
-  } catch (Raised) {
-    return nullptr;
-  } catch (const std::exception &) {
-    return PyErr_NoMemory();
-  }
+  return sleepIfEnded([&]() -> PyObject * {
+    try {
+      return body().release();
+    } catch (Raised) {
+      return nullptr;
+    } catch (const std::exception &) {
+      return PyErr_NoMemory();
+    }
+  });
 }
 
 } // namespace tokir::python
