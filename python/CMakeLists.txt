@@ -1,7 +1,8 @@
 # Assembles the package in build/python/tokir. It consists of links. A copy that
 # follows them runs compiled programs anywhere.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tokir)
-add_library(TokirPython MODULE native/Module.cpp native/Result.cpp)
+add_library(TokirPython MODULE
+  native/Errors.cpp native/Module.cpp native/Result.cpp)
 target_include_directories(TokirPython SYSTEM PRIVATE ${Python3_INCLUDE_DIRS})
 target_compile_definitions(TokirPython PRIVATE Py_LIMITED_API=0x030B0000)
 target_link_libraries(TokirPython PRIVATE TokirRuntime)

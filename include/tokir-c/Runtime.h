@@ -63,7 +63,9 @@ typedef enum {
   TokirErrorDevice,
   TokirErrorCommunication,
   /// A fault in tokir itself.
-  TokirErrorInternal
+  TokirErrorInternal,
+  /// A `TokirInterruptCheck` stopped the call.
+  TokirErrorInterrupted
 } TokirErrorKind;
 
 static inline bool tokirErrorIsNull(TokirError error) { return !error.ptr; }
@@ -216,7 +218,9 @@ tokirCommunicatorCreate(const TokirCommunicatorCallbacks *callbacks,
 /// Joins the ranks of `*mpiComm`, an `MPI_Comm`, or of `MPI_COMM_WORLD` if that
 /// is null. All of them must call this. If MPI is not yet initialised, the
 /// communicator initialises it now and finalises it when destroyed, after
-/// which other MPI communicators return errors.
+/// which other MPI communicators return errors. Where the application has
+/// initialised MPI below `MPI_THREAD_SERIALIZED`, only the thread that did so
+/// may use the communicator.
 TOKIR_EXPORT TokirError tokirCommunicatorCreateMPI(
     const void *mpiComm, TokirCommunicator *communicator);
 
@@ -288,6 +292,21 @@ TOKIR_EXPORT int64_t tokirStatsGetWorkspaceBytes(TokirStats stats);
 //===----------------------------------------------------------------------===//
 // Calls
 //===----------------------------------------------------------------------===//
+
+/// Lets the application stop a call, as after Ctrl-C.
+typedef struct {
+  /// Asked on the calling thread, before each kernel that is launched or shared
+  /// among threads, before each allocation, and while waiting for an MPI rank.
+  /// So it must be quick. Once true, it must stay true until the call returns.
+  bool (*isInterrupted)(void *userData);
+  void *userData;
+} TokirInterruptCheck;
+
+/// Sets the check for this thread's calls, and returns the one before it. A
+/// null function checks nothing. An interrupted call may have written a part of
+/// its outputs and of its donated arguments.
+TOKIR_EXPORT TokirInterruptCheck
+tokirSetInterruptCheck(TokirInterruptCheck check);
 
 /// Makes `program` ready to run on `device`.
 TOKIR_EXPORT TokirError tokirExecutableCreate(TokirProgram program,

@@ -9,6 +9,7 @@ add_library(TokirRuntime SHARED
   Executable.cpp
   Grid.cpp
   HostFeatures.cpp
+  Interrupt.cpp
   Program.cpp
   ProgramABI.cpp
   Reduction.cpp
@@ -44,7 +45,8 @@ endif()
 
 if(TOKIR_HAS_MPI)
   add_library(TokirRuntimeMPI MODULE MpiTransport.cpp)
-  target_link_libraries(TokirRuntimeMPI PRIVATE TokirHeaders MPI::MPI_C)
+  target_link_libraries(TokirRuntimeMPI PRIVATE
+    TokirHeaders MPI::MPI_C Threads::Threads)
   target_compile_definitions(TokirRuntimeMPI PRIVATE
     OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   set_target_properties(TokirRuntimeMPI PROPERTIES

@@ -8,6 +8,8 @@
 
 #include "Call.h"
 
+#include "Interrupt.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -62,8 +64,20 @@ void Call::runCompiledCode(const std::vector<Shape> &globalShapes) {
                  globalShapes[i].data()};
   // A communicator's callback may itself call a program.
   Call *outer = std::exchange(currentCall, this);
-  entry.run(passed.data());
+  if (setjmp(afterCompiledCode) == 0)
+    entry.run(passed.data());
   currentCall = outer;
+}
+
+void Call::leaveIfInterrupted() {
+  if (failure)
+    return;
+  serve([] {
+    if (isInterrupted())
+      throw Error(TokirErrorInterrupted, "the call was interrupted");
+  });
+  if (failure)
+    std::longjmp(afterCompiledCode, 1);
 }
 
 //===----------------------------------------------------------------------===//

@@ -13,6 +13,8 @@
 #include "Signature.h"
 #include "Workspace.h"
 
+#include <csetjmp>
+
 namespace tokir::runtime {
 
 struct Result {
@@ -41,6 +43,11 @@ public:
     if (!failure)
       failure = attempt(body);
   }
+
+  /// If the call is interrupted, fails it and jumps out of the compiled code,
+  /// which does not expect a kernel to fail and would go on to use its results.
+  /// The caller's frame must have nothing to destroy.
+  void leaveIfInterrupted();
 
   // For the functions of ProgramABI.h.
   bool hasFailed() const { return failure.has_value(); }
@@ -95,6 +102,7 @@ private:
   std::vector<PendingResult> results;
   TokirBadDataRecord hostRecord = {};
   MaybeError failure;
+  std::jmp_buf afterCompiledCode;
 };
 
 } // namespace tokir::runtime

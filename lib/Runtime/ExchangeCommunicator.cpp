@@ -11,6 +11,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Communicator.h"
+#include "Interrupt.h"
 #include "Reduction.h"
 
 #include <algorithm>
@@ -46,8 +47,8 @@ class ExchangeCommunicator : public Communicator {
 public:
   explicit ExchangeCommunicator(std::unique_ptr<Transport> transport)
       : Communicator(transport->getRank(), transport->getNumRanks()),
-        transport(std::move(transport)), allRanks(getNumRanks()),
-        intents(getNumRanks()) {
+        allRanks(getNumRanks()), intents(getNumRanks()),
+        transport(std::move(transport)) {
     std::iota(allRanks.begin(), allRanks.end(), 0);
     transfers.reserve(allRanks.size());
   }
@@ -62,7 +63,8 @@ private:
   /// out between the exchanges of a collective.
   template <typename GetSent, typename GetReceived>
   void exchange(const int64_t *ranks, int64_t numRanks, const void *send,
-                GetSent getSent, void *receive, GetReceived getReceived) {
+                GetSent getSent, void *receive, GetReceived getReceived,
+                bool (*isInterrupted)() = nullptr) {
     transfers.clear();
     for (int64_t i = 0; i < numRanks; ++i) {
       Span sent = getSent(i), received = getReceived(i);
@@ -70,11 +72,11 @@ private:
           {ranks[i], static_cast<const char *>(send) + sent.offset, sent.bytes,
            static_cast<char *>(receive) + received.offset, received.bytes});
     }
-    runTransfers();
+    runTransfers(isInterrupted);
   }
 
   /// A transport that breaks decides the `outcome`.
-  void runTransfers();
+  void runTransfers(bool (*isInterrupted)() = nullptr);
 
   /// Shares this rank's intent and error. If any rank has an error, or the
   /// ranks disagree, all of them throw the same `outcome`.
@@ -82,9 +84,11 @@ private:
   Error gatherErrors(const MaybeError &own);
   MaybeError findDisagreement() const;
 
-  std::unique_ptr<Transport> transport;
   std::vector<int64_t> allRanks;
+  Intent ownIntent;
   std::vector<Intent> intents;
+  /// After the intents, which it may still hold when it is destroyed.
+  std::unique_ptr<Transport> transport;
   std::vector<Transfer> transfers;
   /// The error that ended this stretch on all ranks.
   MaybeError outcome;
@@ -104,11 +108,13 @@ static auto blocksOf(int64_t bytes, int64_t limit = INT64_MAX) {
   };
 }
 
-void ExchangeCommunicator::runTransfers() {
+void ExchangeCommunicator::runTransfers(bool (*isInterrupted)()) {
   try {
-    transport->exchange(transfers);
+    transport->exchange(transfers, isInterrupted);
   } catch (const std::exception &broken) {
-    outcome = Error(TokirErrorCommunication, broken.what());
+    outcome = Error(isInterrupted && isInterrupted() ? TokirErrorInterrupted
+                                                     : TokirErrorCommunication,
+                    broken.what());
     throwIfError(outcome);
   }
 }
@@ -178,8 +184,10 @@ void ExchangeCommunicator::agree(Intent intent, const MaybeError &error) {
     intent.errorKind = error->getKind();
     intent.messageBytes = std::strlen(error->what());
   }
-  exchange(allRanks.data(), getNumRanks(), &intent, wholeOf(sizeof(Intent)),
-           intents.data(), blocksOf(sizeof(Intent)));
+  // Only here does a rank wait for others that may be busy elsewhere.
+  ownIntent = intent;
+  exchange(allRanks.data(), getNumRanks(), &ownIntent, wholeOf(sizeof(Intent)),
+           intents.data(), blocksOf(sizeof(Intent)), isInterrupted);
   if (std::any_of(intents.begin(), intents.end(),
                   [](const Intent &other) { return other.errorKind != 0; }))
     outcome = gatherErrors(error);

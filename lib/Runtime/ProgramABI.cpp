@@ -32,6 +32,7 @@ TokirBadDataRecord *tokirRtGetBadDataRecord() {
 
 void *tokirRtAllocate(const int64_t *shape, int64_t rank, int64_t elementBytes,
                       int64_t result) {
+  Call::getCurrent().leaveIfInterrupted();
   void *data = nullptr;
   serve([&](Call &call) {
     data = call.allocate(Shape(shape, shape + rank), elementBytes, result);
@@ -60,6 +61,7 @@ void tokirRtSetResult(int64_t result, const void *data, const int64_t *shape,
 
 void tokirRtParallelFor(void (*task)(int64_t, int64_t, void *), void *closure,
                         int64_t count) {
+  Call::getCurrent().leaveIfInterrupted();
   serve([&](Call &call) {
     if (count > 0)
       call.getExecutable().getDevice().parallelFor(task, closure, count);
@@ -67,6 +69,7 @@ void tokirRtParallelFor(void (*task)(int64_t, int64_t, void *), void *closure,
 }
 
 void tokirRtLaunch(int64_t kernel, const int64_t *dims, void **parameters) {
+  Call::getCurrent().leaveIfInterrupted();
   serve([&](Call &call) {
     if (std::all_of(dims, dims + 3, [](int64_t size) { return size > 0; }))
       call.getExecutable().getKernels().launch(kernel, dims, parameters,

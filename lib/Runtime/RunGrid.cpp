@@ -7,6 +7,7 @@
 #include "RunGrid.h"
 
 #include "Call.h"
+#include "Interrupt.h"
 
 #include <algorithm>
 #include <cstring>
@@ -148,7 +149,9 @@ std::vector<Shards> GridRun::runAllRanks() const {
                 " ranks, but at most ", maxThreads, " can run as threads");
   auto communicators = createThreadCommunicators(numRanks);
   std::vector<Shards> shards(numRanks);
+  std::atomic<bool> areInterrupted = false;
   auto run = [&](int64_t rank) {
+    SharedInterrupt interrupt(areInterrupted);
     Communicator &communicator = *communicators[rank];
     return communicator.finish(attempt([&] {
       shards[rank] =

@@ -18,7 +18,8 @@ class Meeting {
 public:
   explicit Meeting(int64_t numRanks) : transfers(numRanks) {}
 
-  void waitForAll() {
+  /// Calls `poll`, unless it is null, now and then while it waits.
+  void waitForAll(bool (*poll)() = nullptr) {
     std::unique_lock lock(mutex);
     int64_t awaited = round + 1;
     if (++numWaiting == transfers.size()) {
@@ -26,7 +27,15 @@ public:
       round = awaited;
       roundEnded.notify_all();
     }
-    roundEnded.wait(lock, [&] { return round >= awaited; });
+    auto hasEnded = [&] { return round >= awaited; };
+    if (!poll)
+      return roundEnded.wait(lock, hasEnded);
+    while (
+        !roundEnded.wait_for(lock, std::chrono::milliseconds(50), hasEnded)) {
+      lock.unlock();
+      poll();
+      lock.lock();
+    }
   }
 
   /// By rank.
@@ -47,9 +56,12 @@ public:
   int64_t getRank() const override { return rank; }
   int64_t getNumRanks() const override { return meeting->transfers.size(); }
 
-  void exchange(const std::vector<Transfer> &transfers) override {
+  void exchange(const std::vector<Transfer> &transfers,
+                bool (*isInterrupted)()) override {
     meeting->transfers[rank] = &transfers;
-    meeting->waitForAll();
+    // Rank 0 is the caller's thread. Asking there passes an interrupt on to the
+    // other ranks, which then stop and come here.
+    meeting->waitForAll(rank == 0 ? isInterrupted : nullptr);
     // Peers list a group in one order, so this rank has one place in all lists.
     auto self = std::find_if(transfers.begin(), transfers.end(),
                              [&](const Transfer &t) { return t.peer == rank; });

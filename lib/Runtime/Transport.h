@@ -33,7 +33,12 @@ public:
   /// All ranks call this together. Each lists the ranks of its group, itself
   /// included, in the same order as they do, and receives as many bytes as a
   /// peer sends. Throws a `std::exception` if the transport breaks.
-  virtual void exchange(const std::vector<Transfer> &transfers) = 0;
+  ///
+  /// `isInterrupted` is null, or is asked during a long wait. If it says yes,
+  /// the transport may break, and leave the peers to read the bytes to be sent
+  /// at any later time. So those must be few, and outlive the transport.
+  virtual void exchange(const std::vector<Transfer> &transfers,
+                        bool (*isInterrupted)()) = 0;
 };
 
 } // namespace tokir::runtime

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Result.h"
+#include "WithoutGil.h"
 
 #include <algorithm>
 #include <memory_resource>
@@ -19,35 +20,6 @@ using namespace tokir::python;
 /// What `set_converters` was given; see _arrays.py.
 static PyObject *exporters, *elementTypes, *convertScalar;
 static PyObject *dtypeName;
-
-static void raiseIfError(TokirError error) {
-  if (tokirErrorIsNull(error))
-    return;
-  std::unique_ptr<TokirError, void (*)(TokirError *)> owner(
-      &error, [](TokirError *error) { tokirErrorDestroy(*error); });
-  const char *message = tokirErrorGetMessage(error);
-  switch (tokirErrorGetKind(error)) {
-  case TokirErrorInvalidValue:
-  case TokirErrorInvalidProgram:
-    raise(PyExc_ValueError, "%s", message);
-  case TokirErrorInvalidType:
-    raise(PyExc_TypeError, "%s", message);
-  case TokirErrorBadData:
-    raise(PyExc_IndexError, "%s", message);
-  case TokirErrorOutOfMemory:
-    raise(PyExc_MemoryError, "%s", message);
-  default:
-    raise(PyExc_RuntimeError, "%s", message);
-  }
-}
-
-template <typename Function, typename... Arguments>
-static TokirError callWithoutGil(Function function, Arguments... arguments) {
-  PyThreadState *thread = PyEval_SaveThread();
-  TokirError error = function(arguments...);
-  PyEval_RestoreThread(thread);
-  return error;
-}
 
 template <typename Pointee = void>
 static Pointee *toPointer(PyObject *address) {
@@ -65,15 +37,11 @@ static Pointee *toPointer(PyObject *address) {
     throw Raised();
   PyObject *kind = PyErr_ExceptionMatches(PyExc_ValueError) ? PyExc_ValueError
                                                             : PyExc_TypeError;
-  PyObject *type = nullptr, *value = nullptr, *traceback = nullptr;
-  PyErr_Fetch(&type, &value, &traceback);
-  PyErr_NormalizeException(&type, &value, &traceback);
-  Reference owners[] = {Reference(type), Reference(value),
-                        Reference(traceback)};
+  Reference exception = takeException();
   std::string cause = std::string(role) + " " + std::to_string(position);
   if (name && *name)
     cause += std::string(" (%") + name + ")";
-  raise(kind, "%s: %S", cause.c_str(), value);
+  raise(kind, "%s: %S", cause.c_str(), exception.get());
 }
 
 namespace {
@@ -206,14 +174,12 @@ static const DLTensor **viewOutputs(Views &views, const TokirEntryInfo &entry,
 }
 
 /// Keeps them from waiting for a rank whose call never reached the runtime.
-static void tellOtherRanks(TokirCommunicator communicator) {
-  PyObject *type = nullptr, *value = nullptr, *traceback = nullptr;
-  PyErr_Fetch(&type, &value, &traceback);
-  TokirError error = tokirErrorCreate(TokirErrorInvalidValue,
-                                      "an argument or an output was refused");
-  tokirErrorDestroy(
-      callWithoutGil(tokirCommunicatorCombineErrors, communicator, error));
-  PyErr_Restore(type, value, traceback);
+static void tellOtherRanks(TokirCommunicator communicator,
+                           PyObject *exception) {
+  tokirErrorDestroy(callWithoutGil(tokirCommunicatorCombineErrors, communicator,
+                                   toError(exception)));
+  if (PyErr_Occurred())
+    throw Raised();
 }
 
 /// The donated argument in whose memory `result` lies, or null.
@@ -252,15 +218,19 @@ static Reference runEntry(Parameters parameters) {
     if (outputs != Py_None)
       options.outputs = viewOutputs(views, entry, outputs);
   } catch (Raised) {
-    tellOtherRanks(options.communicator);
+    Reference exception = takeException();
+    tellOtherRanks(options.communicator, exception.get());
+    setException(exception.get());
     throw;
   }
 
   Reference list = own(PyList_New(entry.numResults));
   auto *results = views.allocate<DLManagedTensor *>(entry.numResults);
-  raiseIfError(callWithoutGil(run, executable, &entry, entry.numArguments,
-                              tensors, entry.numResults, results, &options));
+  TokirError error =
+      callWithoutGil(run, executable, &entry, entry.numArguments, tensors,
+                     entry.numResults, results, &options);
   try {
+    raiseIfError(error);
     for (int64_t i = 0; i < entry.numResults; ++i) {
       ManagedTensor result(std::exchange(results[i], nullptr));
       PyObject *donor =
@@ -307,6 +277,11 @@ static Reference check(Parameters parameters) {
   return share(Py_None);
 }
 
+static Reference tellOthers(Parameters parameters) {
+  tellOtherRanks({toPointer(parameters[0])}, parameters[1]);
+  return share(Py_None);
+}
+
 static Reference setConverters(Parameters parameters) {
   exporters = Py_NewRef(parameters[0]);
   elementTypes = Py_NewRef(parameters[1]);
@@ -337,6 +312,7 @@ PyMODINIT_FUNC PyInit__runtime() {
       define<transfer<tokirDeviceDownload>, 3>("download"),
       define<locate, 2>("locate"),
       define<check, 1>("check"),
+      define<tellOthers, 2>("tell_others"),
       define<setConverters, 3>("set_converters"),
       {}};
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT,

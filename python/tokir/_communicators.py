@@ -1,6 +1,9 @@
 """How the ranks of a sharded program reach each other."""
 
+import contextlib
 import ctypes
+import os
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _abi as abi
+from . import _runtime
 from ._arrays import dtypes
 from ._devices import Device, get_device
 
@@ -45,10 +49,10 @@ def _describe(raw: Any) -> Collective:
     return Collective(kind, abi.REDUCTIONS[raw.reduction], ranks, given, wanted)
 
 
-def _open(create: Any, *arguments: object, **options: Any) -> "Communicator":
+def _open(create: Any, *arguments: object, keep: object = None) -> "Communicator":
     address = abi.create(create, *arguments)
     destroy = abi.library.tokirCommunicatorDestroy
-    return Communicator(abi.Handle(address, destroy, **options))
+    return Communicator(abi.Handle(address, destroy, keep=keep))
 
 
 class Communicator:
@@ -60,6 +64,8 @@ class Communicator:
                 "a Communicator is made by mpi, from_function, nccl or wrap_nccl"
             )
         self._handle = handle
+        # Held by whoever uses the handle.
+        self._turn: contextlib.AbstractContextManager[object] = contextlib.nullcontext()
         self.rank: int = abi.library.tokirCommunicatorGetRank(handle.address)
         self.num_ranks: int = abi.library.tokirCommunicatorGetNumRanks(handle.address)
 
@@ -85,7 +91,9 @@ class Communicator:
                 run(_describe(collective.contents))
             except BaseException as error:
                 message = f"the communicator raised {error!r}".encode(errors="replace")
-                return abi.library.tokirErrorCreate(abi.COMMUNICATION_ERROR, message)
+                is_interrupt = isinstance(error, KeyboardInterrupt)
+                kind = abi.INTERRUPTED if is_interrupt else abi.COMMUNICATION_ERROR
+                return abi.library.tokirErrorCreate(kind, message)
             return None
 
         callbacks = abi.CommunicatorCallbacks(
@@ -101,7 +109,19 @@ class Communicator:
     @staticmethod
     def mpi() -> "Communicator":
         """Joins MPI_COMM_WORLD. If that initialises MPI, its end finalises MPI."""
-        return _open(abi.library.tokirCommunicatorCreateMPI, None, at_exit=True)
+        turn, process = threading.RLock(), os.getpid()
+
+        def destroy(address: int) -> None:
+            # A forked child is no rank.
+            if os.getpid() == process:
+                # At exit, a daemon thread may finish its call but not start another.
+                turn.acquire()
+                abi.library.tokirCommunicatorDestroy(address)
+
+        address = abi.create(abi.library.tokirCommunicatorCreateMPI, None)
+        communicator = Communicator(abi.Handle(address, destroy, at_exit=True))
+        communicator._turn = turn
+        return communicator
 
     @staticmethod
     def nccl(device: Device | str, bootstrap: "Communicator") -> "Communicator":
@@ -119,3 +139,10 @@ class Communicator:
         """Uses the address of an `ncclComm_t`, which stays the caller's."""
         create, gpu = abi.library.tokirCommunicatorWrapNCCL, get_device(device)
         return _open(create, gpu._handle.address, abi.to_int64("comm", comm))
+
+
+def tell_others(communicator: object, error: BaseException) -> None:
+    """For a rank that skips a call: the others get its error, and all stay in step."""
+    if isinstance(communicator, Communicator):
+        with communicator._turn:
+            _runtime.tell_others(communicator._handle.address, error)

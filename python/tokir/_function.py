@@ -19,7 +19,7 @@ from . import _compiler
 from ._abi import DL_CPU, DL_CUDA, to_int64
 from ._arrays import Memo, is_torch
 from ._callers import run_traced
-from ._communicators import Communicator
+from ._communicators import Communicator, tell_others
 from ._devices import Device, Tensor, get_device
 from ._program import Program, Stats
 from ._sizes import Size, SizeConditions
@@ -189,7 +189,8 @@ class Function(Generic[Parameters]):
         try:
             key = (*kwargs, *[_describers[type(value)](value) for value in values])
             run = self._recent.get(key)
-        except TypeError:
+        except Exception:
+            # The slow path meets it again, and names the argument.
             key, run = (), None
         return run(values) if run else self._call_slowly(key, args, kwargs)
 
@@ -228,11 +229,21 @@ class Function(Generic[Parameters]):
         function: Callable[..., Any] = self._function
         if any(isinstance(value, Tracer) for value in values):
             return function(*args, **kwargs)
-        # Beside no traced array, a traced size is just a number.
-        values = [int(v) if isinstance(v, Size) else v for v in values]
-        args = values[: len(args)]
-        kwargs = dict(zip(kwargs, values[len(args) :], strict=True))
+        try:
+            # Beside no traced array, a traced size is just a number.
+            values = [int(v) if isinstance(v, Size) else v for v in values]
+            named = dict(zip(kwargs, values[len(args) :], strict=True))
+            run = self._prepare(key, values[: len(args)], named)
+        except BaseException as error:
+            tell_others(self._call_options.get("communicator"), error)
+            raise
+        return run(values)
 
+    def _prepare(
+        self, key: Hashable, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> Callable[[Sequence[Any]], Any]:
+        """Finds or compiles the program for a call, and remembers it under `key`."""
+        values = [*args, *kwargs.values()]
         kinds, device = self._classify(self._name_values(args, kwargs), values)
         sizes = _get_sizes(values)
         with _locks.setdefault(self, threading.RLock()):
@@ -247,7 +258,7 @@ class Function(Generic[Parameters]):
             if len(self._recent) >= _MAX_RECENT:
                 self._recent.clear()
             self._recent[key] = run
-        return run(values)
+        return run
 
     def _classify(
         self, names: Sequence[str], values: Sequence[Any]

@@ -1,5 +1,6 @@
 """Compiled programs: loading them, and calling them."""
 
+import contextlib
 import ctypes
 import operator
 import os
@@ -12,7 +13,7 @@ import numpy as np
 from . import _abi as abi
 from . import _arrays as arrays
 from . import _runtime
-from ._communicators import Communicator
+from ._communicators import Communicator, tell_others
 from ._devices import Device, Tensor, get_device
 
 Shape = Sequence[int]
@@ -89,8 +90,7 @@ class _Options:
         self, communicator: Communicator | None, stats: Stats | None, poison: bool
     ) -> None:
         self.raw = abi.CallOptions(poison=poison)
-        self.address = ctypes.addressof(self.raw)
-        self._stats = stats
+        self._communicator, self._stats = communicator, stats
         if communicator is not None:
             if not isinstance(communicator, Communicator):
                 raise TypeError("communicator: expected a tokir.Communicator")
@@ -125,9 +125,14 @@ class _Options:
             table[position] = (ctypes.c_int64 * rank)(*map(operator.index, shape))
         self.raw.argument_global_shapes = table
 
-    def finish(self) -> None:
+    def run(self, call: Callable[..., list[Any]], *arguments: object) -> list[Any]:
+        """Takes a function of `_runtime`, and its arguments before the options."""
+        communicator = self._communicator
+        with communicator._turn if communicator else contextlib.nullcontext():
+            results = call(*arguments, ctypes.addressof(self.raw))
         if self._stats is not None and self.raw.stats:
             self._stats._read(self.raw.stats)
+        return results
 
 
 class Program:
@@ -208,27 +213,27 @@ class Program:
         """
         first = self._first_tensor
         kind = type(arguments[first]) if first < len(arguments) else np.ndarray
-        address = self.device._choose_stream(stream)
-        if out is not None:
-            out = tuple(out) if isinstance(out, (tuple, list)) else (out,)
+        try:
+            entry = self._entry or self._find_entry(None)
+            address = self.device._choose_stream(stream)
+            if out is not None:
+                out = tuple(out) if isinstance(out, (tuple, list)) else (out,)
+            options = None
+            if workspace is not None or communicator or global_shapes or stats:
+                options = _Options(communicator, stats, poison=False)
+                if workspace is not None:
+                    options.set_workspace(workspace, self.device, address)
+                if global_shapes:
+                    options.set_global_shapes(global_shapes, self.arguments)
+        except BaseException as error:
+            tell_others(communicator, error)
+            raise
 
-        options = None
-        if workspace is not None or communicator or global_shapes or stats:
-            options = _Options(communicator, stats, poison=False)
-            if workspace is not None:
-                options.set_workspace(workspace, self.device, address)
-            if global_shapes:
-                options.set_global_shapes(global_shapes, self.arguments)
-        results = _runtime.call(
-            self._executable.address,
-            self._entry or self._find_entry(None),
-            arguments,
-            out,
-            address,
-            options.address if options else 0,
-        )
+        code = self._executable.address
         if options:
-            options.finish()
+            results = options.run(_runtime.call, code, entry, arguments, out, address)
+        else:
+            results = _runtime.call(code, entry, arguments, out, address, 0)
         if out or self._donated:
             arrays.note_overwritten(
                 [*(out or ()), *(arguments[i] for i in self._donated)]
@@ -255,12 +260,14 @@ class Program:
         """
         first = self._first_tensor
         kind = type(arguments[first]) if first < len(arguments) else np.ndarray
-        options = _Options(communicator, stats, poison)
-        entry = self._entry or self._find_entry(None)
-        results = _runtime.run_grid(
-            self._executable.address, entry, arguments, None, 0, options.address
-        )
-        options.finish()
+        try:
+            options = _Options(communicator, stats, poison)
+            entry = self._entry or self._find_entry(None)
+        except BaseException as error:
+            tell_others(communicator, error)
+            raise
+        code = self._executable.address
+        results = options.run(_runtime.run_grid, code, entry, arguments, None, 0)
         pairs = zip(self._host_importers[kind], results, strict=True)
         wholes = tuple(to_array(result, 0) for to_array, result in pairs)
         return wholes[0] if len(wholes) == 1 else wholes

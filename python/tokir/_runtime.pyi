@@ -43,6 +43,9 @@ def locate(array: object, stream: int, /) -> tuple[tuple[int, int], int, int]:
 def check(error: int | None, /) -> None:
     """Raises a `TokirError`, unless it is null, and destroys it."""
 
+def tell_others(communicator: int, error: BaseException, /) -> None:
+    """Fails the call that the other ranks make, which this one will not."""
+
 def set_converters(
     exporters: Mapping[type, Callable[[Any, int], object] | None],
     element_types: Mapping[Any, int],

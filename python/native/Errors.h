@@ -1,0 +1,24 @@
+//===- Errors.h - The runtime's errors and Python's exceptions --*- C++ -*-===//
+
+#ifndef TOKIR_PYTHON_NATIVE_ERRORS_H
+#define TOKIR_PYTHON_NATIVE_ERRORS_H
+
+#include "Support.h"
+#include "tokir-c/Runtime.h"
+
+namespace tokir::python {
+
+/// Takes the pending exception, which must exist.
+Reference takeException();
+void setException(PyObject *exception);
+
+/// Destroys `error`, and raises it unless it is null. An exception that is
+/// already pending goes first.
+void raiseIfError(TokirError error);
+
+/// The error that tells other ranks of `exception`. The caller owns it.
+TokirError toError(PyObject *exception);
+
+} // namespace tokir::python
+
+#endif // TOKIR_PYTHON_NATIVE_ERRORS_H
