@@ -43,8 +43,10 @@ void tokir::registerVersion() {
 }
 
 Expected<std::unique_ptr<MemoryBuffer>> tokir::readProgram(StringRef path) {
+  // Read, not mapped, so that an editor may rewrite it meanwhile.
   ErrorOr<std::unique_ptr<MemoryBuffer>> file =
-      MemoryBuffer::getFileOrSTDIN(path);
+      path == "-" ? MemoryBuffer::getSTDIN()
+                  : MemoryBuffer::getFileAsStream(path);
   if (!file)
     return createStringError("cannot read '" + path +
                              "': " + file.getError().message());

@@ -1,6 +1,7 @@
 add_executable(tokir-run
   Array.cpp
   Files.cpp
+  InputFiles.cpp
   Npy.cpp
   Report.cpp
   Safetensors.cpp

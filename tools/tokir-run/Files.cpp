@@ -6,9 +6,12 @@
 
 #include "Files.h"
 
+#include "InputFiles.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
+#include "llvm/Support/Path.h"
 
 #include <map>
 
@@ -18,21 +21,37 @@ using namespace tokir::run;
 namespace fs = llvm::sys::fs;
 
 namespace {
-struct TensorLocation {
-  explicit TensorLocation(StringRef text) : path(text) {
-    constexpr StringLiteral marker = ".safetensors:";
-    if (size_t at = text.find(marker); at != StringRef::npos) {
-      path = text.take_front(at + marker.size() - 1);
-      name = text.drop_front(at + marker.size());
-    }
-  }
+enum class Format { Npy, Npz, Safetensors, SafetensorsIndex };
 
-  bool isSafetensors() const { return path.ends_with(".safetensors"); }
+struct TensorLocation {
+  explicit TensorLocation(StringRef text);
 
   StringRef path;
   StringRef name;
+  Format format = Format::Npy;
 };
 } // namespace
+
+TensorLocation::TensorLocation(StringRef text) : path(text) {
+  // These hold several tensors. The path ends at the first colon that follows
+  // one of their suffixes, since a name may have colons too.
+  static constexpr std::pair<StringLiteral, Format> archives[] = {
+      {".npz", Format::Npz},
+      {".safetensors", Format::Safetensors},
+      {".safetensors.index.json", Format::SafetensorsIndex}};
+  for (size_t end = text.find(':');; end = text.find(':', end + 1)) {
+    for (auto [suffix, archive] : archives) {
+      if (!text.take_front(end).ends_with_insensitive(suffix))
+        continue;
+      path = text.take_front(end);
+      name = text.substr(path.size() + 1);
+      format = archive;
+      return;
+    }
+    if (end == StringRef::npos)
+      return;
+  }
+}
 
 static std::string countOf(size_t count, StringRef noun) {
   return formatv("{0} {1}{2}", count, noun, count == 1 ? "" : "s");
@@ -49,17 +68,66 @@ static std::string nameArgument(const TokirEntryInfo &entry, size_t position) {
 // Inputs
 //===----------------------------------------------------------------------===//
 
-static Expected<Array> readArgument(TensorLocation location,
-                                    const TokirValueInfo &argument) {
-  auto file = MemoryBuffer::getFile(location.path, /*IsText=*/false,
-                                    /*RequiresNullTerminator=*/false);
+static Expected<std::shared_ptr<MemoryBuffer>> open(StringRef path) {
+  ErrorOr<std::shared_ptr<MemoryBuffer>> file = openInput(path);
   if (!file)
     return fail("cannot be read: {0}", file.getError().message());
-  Expected<Array> array =
-      location.isSafetensors()
-          ? readSafetensors(std::move(*file), location.name)
-          : readNpy(std::move(*file),
-                    static_cast<TokirElementType>(argument.elementType));
+  return std::move(*file);
+}
+
+/// The parts lie beside the index, even where that is a link.
+static Expected<PartsByName> readIndex(StringRef path) {
+  auto file = open(path);
+  if (!file)
+    return file.takeError();
+  Expected<PartsByName> parts = readSafetensorsIndex((*file)->getBuffer());
+  if (!parts)
+    return parts;
+  for (auto &[name, part] : *parts) {
+    SmallString<256> beside = sys::path::parent_path(path);
+    sys::path::append(beside, part);
+    part = std::string(beside);
+  }
+  return parts;
+}
+
+static Expected<Array> readTensorOf(StringRef path, StringRef name) {
+  auto file = open(path);
+  if (!file)
+    return file.takeError();
+  return readSafetensors(std::move(*file), name);
+}
+
+static Expected<Array> readThroughIndex(StringRef path, StringRef name) {
+  Expected<PartsByName> parts = readIndex(path);
+  if (!parts)
+    return parts.takeError();
+  auto part = parts->find(name.str());
+  if (part == parts->end())
+    return fail("names no tensor of the index, which has: {0}",
+                listNames(to_vector_of<StringRef>(make_first_range(*parts))));
+  Expected<Array> array = readTensorOf(part->second, name);
+  if (!array)
+    return fail("leads to '{0}', which {1}", part->second,
+                toString(array.takeError()));
+  return array;
+}
+
+static Expected<Array> readArgument(TensorLocation location,
+                                    const TokirValueInfo &argument) {
+  auto read = [&]() -> Expected<Array> {
+    if (location.format == Format::SafetensorsIndex)
+      return readThroughIndex(location.path, location.name);
+    if (location.format == Format::Safetensors)
+      return readTensorOf(location.path, location.name);
+    // The reader of npy knows an npz by its contents, and refuses it.
+    auto file = open(location.path);
+    if (!file)
+      return file.takeError();
+    return readNpy(std::move(*file),
+                   static_cast<TokirElementType>(argument.elementType));
+  };
+  Expected<Array> array = read();
   if (!array)
     return array.takeError();
   return convertToArgument(std::move(*array), argument);
@@ -95,7 +163,9 @@ tokir::run::readArguments(const TokirEntryInfo &entry,
 //===----------------------------------------------------------------------===//
 
 static Error checkOutput(TensorLocation output, ArrayRef<std::string> earlier) {
-  if (output.isSafetensors() &&
+  if (output.format == Format::Npz || output.format == Format::SafetensorsIndex)
+    return fail("cannot be written: name 'x.npy' or 'x.safetensors:name'");
+  if (output.format == Format::Safetensors &&
       (output.name.empty() || output.name == "__metadata__" ||
        !json::isUTF8(output.name)))
     return fail("needs a tensor's name, as in 'x.safetensors:name'");
@@ -127,6 +197,20 @@ Error tokir::run::checkOutputs(const TokirEntryInfo &entry,
   return Error::success();
 }
 
+/// Whether `path` holds `input`, or another part of its checkpoint.
+static bool isPartOf(StringRef path, TensorLocation input) {
+  if (fs::equivalent(path, input.path))
+    return true;
+  if (input.format != Format::SafetensorsIndex)
+    return false;
+  // An index that cannot be read is reported later.
+  PartsByName parts =
+      expectedToOptional(readIndex(input.path)).value_or(PartsByName());
+  return any_of(parts, [&](const auto &part) {
+    return fs::equivalent(path, part.second);
+  });
+}
+
 Error tokir::run::checkReplacements(StringRef program,
                                     ArrayRef<std::string> inputs,
                                     ArrayRef<std::string> outputs,
@@ -137,14 +221,14 @@ Error tokir::run::checkReplacements(StringRef program,
     if (fs::equivalent(path, program))
       return fail("'{0}' would replace the program", path);
     for (StringRef input : inputs)
-      if (!mayReplaceInput && fs::equivalent(path, TensorLocation(input).path))
+      if (!mayReplaceInput && isPartOf(path, TensorLocation(input)))
         return fail("'{0}' would replace a file of inputs", path);
     return Error::success();
   };
   for (StringRef text : outputs) {
     TensorLocation output(text);
-    if (Error error =
-            check(output.path, /*mayReplaceInput=*/!output.isSafetensors()))
+    if (Error error = check(output.path,
+                            /*mayReplaceInput=*/output.format == Format::Npy))
       return error;
   }
   return check(stats, /*mayReplaceInput=*/false);
@@ -156,7 +240,7 @@ std::vector<OutputFile> tokir::run::planOutputs(ArrayRef<std::string> outputs,
   std::map<std::string, std::vector<NamedArray>> archives;
   for (auto [output, result] : zip_first(outputs, results)) {
     TensorLocation location(output);
-    if (location.isSafetensors())
+    if (location.format == Format::Safetensors)
       archives[resolvePath(location.path)].push_back(
           {location.name.str(), result});
     else

@@ -1,6 +1,7 @@
 //===- Files.h - The files that a run reads and writes ----------*- C++ -*-===//
 //
-// A tensor is named as `x.npy` or as `x.safetensors:name`.
+// A tensor is named as `x.npy` or as `x.safetensors:name`, and an input also as
+// `x.safetensors.index.json:name`.
 //
 //===----------------------------------------------------------------------===//
 

@@ -12,9 +12,11 @@
 
 #include "llvm/Support/raw_ostream.h"
 
+#include <map>
+
 namespace tokir::run {
 
-/// npy has no names for the f8 types, so `expected` says what a lone byte is.
+/// `expected` says which f8 type a byte is, where the file does not.
 llvm::Expected<Array> readNpy(std::shared_ptr<llvm::MemoryBuffer> file,
                               TokirElementType expected);
 
@@ -22,6 +24,14 @@ void writeNpy(llvm::raw_ostream &os, const Array &array);
 
 llvm::Expected<Array> readSafetensors(std::shared_ptr<llvm::MemoryBuffer> file,
                                       llvm::StringRef name);
+
+using PartsByName = std::map<std::string, std::string>;
+
+/// Reads which file holds each tensor of a checkpoint that comes in parts.
+llvm::Expected<PartsByName> readSafetensorsIndex(llvm::StringRef text);
+
+/// The first few of a file's tensors, for a message.
+std::string listNames(llvm::SmallVector<llvm::StringRef> names);
 
 struct NamedArray {
   std::string name;

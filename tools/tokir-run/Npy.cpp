@@ -17,7 +17,8 @@ using namespace tokir::run;
 static constexpr StringLiteral magic = "\x93NUMPY";
 
 /// Without the byte order, in the order of `TokirElementType`. ml_dtypes saves
-/// bf16 and f8 as untyped bytes.
+/// bf16 and f8E4M3FN as untyped bytes, and f8E5M2 as "<f1". NumPy cannot load
+/// that, so we write f8E5M2 as untyped bytes too.
 static constexpr StringLiteral descriptions[] = {"b1", "i1", "i2", "i4", "i8",
                                                  "u1", "u2", "u4", "u8", "V1",
                                                  "V1", "f2", "V2", "f4", "f8"};
@@ -101,6 +102,9 @@ private:
 
 static std::optional<TokirElementType> parseType(StringRef description,
                                                  TokirElementType expected) {
+  // NumPy's own untyped bytes have no byte order, so these are ml_dtypes's.
+  if (description == "<V1")
+    return TokirTypeF8E4M3FN;
   StringRef code = description.ltrim("<>|=");
   if (code == descriptions[expected])
     return expected;
@@ -126,6 +130,8 @@ static Expected<Array> swapByteOrder(const Array &source) {
 
 /// Takes all that precedes the elements from `contents`.
 static Expected<Header> consumeHeader(StringRef &contents) {
+  if (contents.starts_with("PK"))
+    return fail("is a zip archive, such as npz: save the array with np.save");
   if (!contents.consume_front(magic))
     return fail("is not an npy file");
   // Even the shortest header is longer than the fields before it.
@@ -177,9 +183,11 @@ Expected<Array> tokir::run::readNpy(std::shared_ptr<MemoryBuffer> file,
 }
 
 void tokir::run::writeNpy(raw_ostream &os, const Array &array) {
+  bool hasByteOrder =
+      array.getElementBytes() != 1 || array.type == TokirTypeF8E4M3FN;
   std::string header = formatv(
       "{{'descr': '{0}{1}', 'fortran_order': False, 'shape': ({2}{3}), }",
-      array.getElementBytes() == 1 ? '|' : '<', descriptions[array.type],
+      hasByteOrder ? '<' : '|', descriptions[array.type],
       make_range(array.shape.begin(), array.shape.end()),
       array.shape.size() == 1 ? "," : "");
   // The elements start at a multiple of 64 bytes.

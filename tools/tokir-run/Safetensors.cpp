@@ -37,6 +37,12 @@ static bool isNestedTooDeeply(StringRef json) {
   return depth > maxDepth;
 }
 
+static Expected<json::Value> parseJSON(StringRef text) {
+  if (isNestedTooDeeply(text))
+    return fail("it is nested too deeply");
+  return json::parse(text);
+}
+
 /// Takes all that precedes the tensors' bytes from `contents`.
 static Expected<json::Object> consumeHeader(StringRef &contents) {
   constexpr size_t lengthBytes = sizeof(uint64_t);
@@ -51,19 +57,14 @@ static Expected<json::Object> consumeHeader(StringRef &contents) {
   StringRef text = contents.take_front(headerBytes);
   contents = contents.drop_front(headerBytes);
 
-  if (isNestedTooDeeply(text))
-    return fail("has a damaged header: it is nested too deeply");
-  Expected<json::Value> header = json::parse(text);
+  Expected<json::Value> header = parseJSON(text);
   if (!header)
     return fail("has a damaged header: {0}", toString(header.takeError()));
   return std::move(*header->getAsObject());
 }
 
-static std::string listNames(const json::Object &header) {
-  SmallVector<StringRef> names;
-  for (const auto &entry : header)
-    if (StringRef(entry.first) != "__metadata__")
-      names.push_back(entry.first);
+std::string tokir::run::listNames(SmallVector<StringRef> names) {
+  erase(names, "__metadata__");
   sort(names);
   constexpr size_t maxNames = 10;
   if (names.size() > maxNames) {
@@ -82,7 +83,7 @@ Expected<Array> tokir::run::readSafetensors(std::shared_ptr<MemoryBuffer> file,
   const json::Value *entry = header->get(name);
   if (!entry)
     return fail("names no tensor of the file, which has: {0}",
-                listNames(*header));
+                listNames(to_vector_of<StringRef>(make_first_range(*header))));
 
   std::string typeName;
   std::vector<int64_t> shape, offsets;
@@ -111,6 +112,18 @@ Expected<Array> tokir::run::readSafetensors(std::shared_ptr<MemoryBuffer> file,
   array->data = contents.data() + offsets[0];
   array->storage = std::move(file);
   return array;
+}
+
+Expected<PartsByName> tokir::run::readSafetensorsIndex(StringRef text) {
+  Expected<json::Value> index = parseJSON(text);
+  if (!index)
+    return fail("is a damaged index: {0}", toString(index.takeError()));
+  PartsByName parts;
+  json::Path::Root root("index");
+  json::ObjectMapper mapper(*index, root);
+  if (!mapper || !mapper.map("weight_map", parts))
+    return fail("is a damaged index: {0}", toString(root.getError()));
+  return parts;
 }
 
 void tokir::run::writeSafetensors(raw_ostream &os,

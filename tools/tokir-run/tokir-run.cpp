@@ -6,6 +6,7 @@
 
 #include "CompileFlags.h"
 #include "Files.h"
+#include "InputFiles.h"
 #include "Report.h"
 #include "Tool.h"
 #include "tokir/Pipelines/Compiler.h"
@@ -33,7 +34,8 @@ struct Options {
                               cl::desc("Where to run (default: cpu)")};
   cl::list<std::string> inputs{
       "input", cl::cat(running), cl::value_desc("file"),
-      cl::desc("The next argument: x.npy or x.safetensors:name")};
+      cl::desc("The next argument: x.npy, x.safetensors:name or "
+               "x.safetensors.index.json:name")};
   cl::list<std::string> outputs{
       "output", cl::cat(running), cl::value_desc("file"),
       cl::desc("Where the next result goes (default: print a summary)")};
@@ -269,8 +271,14 @@ Error Runner::run() {
     if (Error error = share(
             toError(tokirCommunicatorCreateNCCL(device, communicator, &nccl))))
       return error;
-  if (Error error = call())
+  Error failure = call();
+  // An input that has changed may be the cause of bad data, so it goes first.
+  if (Error error = share(checkInputsAreUnchanged())) {
+    consumeError(std::move(failure));
     return error;
+  }
+  if (failure)
+    return failure;
   return share(isFirst() ? writeResults() : Error::success());
 }
 

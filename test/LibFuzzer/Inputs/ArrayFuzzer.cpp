@@ -50,5 +50,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   StringRef bytes(reinterpret_cast<const char *>(data), size);
   use(readNpy(view(bytes), TokirTypeBF16));
   use(readSafetensors(view(bytes), "x"));
+  consumeError(readSafetensorsIndex(bytes).takeError());
   return 0;
 }

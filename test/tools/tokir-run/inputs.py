@@ -1,10 +1,12 @@
 # RUN: %python %s
 """Input files as NumPy and safetensors write them, and as they come damaged."""
 
+import itertools
 import json
 import struct
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 from safetensors.numpy import save_file
 
@@ -76,6 +78,42 @@ accepts("model.safetensors:wte.weight", "model.safetensors:ids:0")
 for name in ("", ":other"):
     listed = "names no tensor of the file, which has: ids:0, odd, wte.weight"
     refuses_ids(listed, f"model.safetensors{name}")
+save_file(tensors, "M.SAFETENSORS")
+accepts(ids="M.SAFETENSORS:ids:0")
+np.savez("x.npz", ids=IDS)
+for name in ("x.npz", "x.npz:ids"):
+    refuses_ids("is a zip archive, such as npz", name)
+
+# A checkpoint in parts, whose index is a link as in Hugging Face's cache.
+Path("model").mkdir()
+save_file({"table": TABLE}, "model/1.safetensors")
+save_file({"ids": IDS}, "model/2.safetensors")
+save_file({"other": IDS}, "model/3.safetensors")
+names = enumerate(["table", "ids", "other", "lost"], 1)
+parts = {name: f"{number}.safetensors" for number, name in names}
+Path("blob").write_text(json.dumps({"metadata": {}, "weight_map": parts}))
+index = "model/model.safetensors.index.json"
+Path(index).symlink_to("../blob")
+accepts(f"{index}:table", f"{index}:ids")
+refuses_ids("names no tensor of the index, which has: ids, lost, other, table", index)
+refuses_ids("leads to 'model/4.safetensors', which cannot be read", f"{index}:lost")
+over_a_part = [f"--input={index}:ids", "--output=model/3.safetensors:x", OUTPUTS[1]]
+refuses("would replace a file of inputs", program, INPUTS[0], *over_a_part)
+for contents in ("", "[]", "{}", '{"weight_map": {"ids": 1}}', "[" * 100_000):
+    Path("blob").write_text(contents)
+    refuses_ids("is a damaged index", f"{index}:ids")
+
+# Neither f8 type passes for the other, and a result can be read again.
+f8_types = {"f8E4M3FN": ml_dtypes.float8_e4m3fn, "f8E5M2": ml_dtypes.float8_e5m2}
+for name, dtype in f8_types.items():
+    np.save(name, np.array([1, 2, 3], dtype))
+for name, other in itertools.permutations(f8_types):
+    kind = f"tensor<3x{name}>"
+    same = harness.build(f"func.func @f(%x: {kind}) -> {kind} {{ return %x: {kind} }}")
+    refuses(f"holds tensor<3x{other}>", same, f"--input={other}.npy")
+    run(same, f"--input={name}.npy", "--output=x.npy")
+    assert np.load("x.npy").view(f8_types[name]).tolist() == [1, 2, 3]
+    assert run(same, "--input=x.npy").stdout.endswith("[1, 2, 3]\n")
 
 
 def pack(header):

@@ -45,6 +45,8 @@ for pattern, flags in [
     ("@main has 2 results, but got 1 --output", outputs("rows.npy")),
     ("result 1: 'link.npy' already takes another", outputs("rows.npy", "link.npy")),
     ("result 1: .* needs a tensor's name", outputs("rows.npy", "o.safetensors")),
+    ("'o.npz' cannot be written: name 'x.npy' or", outputs("rows.npy", "o.npz")),
+    ("cannot be written", outputs("rows.npy", "o.safetensors.index.json:ids")),
     ("cannot write 'absent/x.npy': No such file", outputs("rows.npy", "absent/x.npy")),
     (r"cannot write '\.': Is a directory", outputs("rows.npy", ".")),
     ("cannot write '/dev/full': No space", outputs("rows.npy", "/dev/full")),
