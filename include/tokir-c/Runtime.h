@@ -286,6 +286,9 @@ TOKIR_EXPORT const TokirKernelStats *tokirStatsGetKernel(TokirStats stats,
                                                          int64_t position);
 /// How often the host waited for a GPU.
 TOKIR_EXPORT int64_t tokirStatsGetNumHostSyncs(TokirStats stats);
+/// How many bytes of arguments and outputs could not be used where they lie,
+/// and were copied. Transfers between the host and a GPU do not count.
+TOKIR_EXPORT int64_t tokirStatsGetCopiedBytes(TokirStats stats);
 /// The size of workspace that the same call needs.
 TOKIR_EXPORT int64_t tokirStatsGetWorkspaceBytes(TokirStats stats);
 
@@ -337,6 +340,9 @@ typedef struct {
   /// For tests: fills padding and fresh CPU memory with NaNs and huge integers,
   /// and has `tokirExecutableRunGrid` compare the threads' copies of a result.
   bool poison;
+  /// If not zero, `tokirExecutableRunGrid` gives the results to rank 0 of the
+  /// communicator, and null ones to the others, which never hold them whole.
+  int64_t resultsOnFirstRankOnly;
 } TokirCallOptions;
 
 /// Runs this rank's part of `entry` on its shards, which are on the device.
@@ -365,8 +371,9 @@ TOKIR_EXPORT TokirError tokirExecutableCheck(TokirExecutable executable,
 /// results on the host. Ranks are threads; or, given a communicator, each rank
 /// calls this with the same arguments and gets the same results.
 ///
-/// Of the options it takes only `communicator`, `poison` and `stats`. With
-/// threads, the statistics are rank 0's.
+/// Of the options it takes only `communicator`, `poison`, `stats` and
+/// `resultsOnFirstRankOnly`. With threads, the statistics are rank 0's, except
+/// that the copied bytes are those of all ranks.
 TOKIR_EXPORT TokirError tokirExecutableRunGrid(
     TokirExecutable executable, const TokirEntryInfo *entry,
     int64_t numArguments, const DLTensor *arguments, int64_t numResults,

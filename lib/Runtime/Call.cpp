@@ -140,8 +140,10 @@ void Call::prepareArgument(int64_t position) {
       std::any_of(arguments.begin(), arguments.end(), [&](const Tensor &other) {
         return &other != &argument && other.mayOverlap(argument);
       });
-  if (isShared || !argument.isPackedAndAligned())
+  if (isShared || !argument.isPackedAndAligned()) {
     argument = cloneToTemporary(argument);
+    stats.copiedBytes += argument.getBytes();
+  }
 }
 
 //===----------------------------------------------------------------------===//
@@ -271,11 +273,14 @@ std::vector<Result> Call::deliverResults() {
     if (!value)
       throw Error(TokirErrorInternal, "@", entry.name, " left no result ", i);
     delivered[i].globalShape = std::move(globalShape);
-    if (!output)
+    if (!output) {
       delivered[i].shard = std::move(value);
-    else if (output->data != value->data)
-      (Slot::result(entry, i).isScalar() ? getHost() : device)
-          .copy(*output, *value, options.stream);
+    } else if (Slot::result(entry, i).isScalar()) {
+      getHost().copy(*output, *value, nullptr);
+    } else if (output->data != value->data) {
+      device.copy(*output, *value, options.stream);
+      stats.copiedBytes += output->getBytes();
+    }
   }
   return delivered;
 }

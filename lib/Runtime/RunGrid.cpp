@@ -33,6 +33,7 @@ public:
   /// Returns nothing if another rank met bad data.
   std::optional<std::vector<Tensor>>
   runAsOneRank(Communicator &communicator) const;
+  int64_t getCopiedBytes() const { return copiedBytes; }
 
 private:
   Tensor makeShard(int64_t argument, int64_t rank, Stream stream) const;
@@ -45,6 +46,9 @@ private:
                    const std::vector<Shards> &shardsByRank) const;
   std::vector<Tensor> allGather(Communicator &communicator, const Tensor &block,
                                 const std::vector<int64_t> &ranks) const;
+  void gatherInto(const Tensor *whole, Communicator &communicator,
+                  const Slot &slot, const Tensor &shard,
+                  const std::vector<int64_t> &ranks) const;
   std::vector<Shape> shareWithAll(Communicator &communicator,
                                   const Shape &values) const;
 
@@ -54,12 +58,24 @@ private:
   Grid grid;
   const TokirCallOptions &options;
   std::vector<Tensor> arguments;
+  /// For the shards of all ranks of this process.
+  mutable std::atomic<int64_t> copiedBytes = 0;
 };
 } // namespace
 
 /// The start of `shard`, in the shape of `part`.
 static Tensor withoutPadding(const Tensor &shard, const Tensor &part) {
   return shard.slice(Shape(shard.getRank()), part.shape);
+}
+
+/// Zeroes all of the packed `shard` past `sizes`, and perhaps more.
+static void clearPadding(const Tensor &shard, const Shape &sizes) {
+  if (sizes == shard.shape)
+    return;
+  bool hasWholeRows =
+      std::equal(sizes.begin() + 1, sizes.end(), shard.shape.begin() + 1);
+  int64_t start = hasWholeRows ? sizes[0] * shard.strides[0] : 0;
+  std::memset(shard.data + start, 0, shard.getBytes() - start);
 }
 
 void GridRun::acceptArguments(const DLTensor *tensors) {
@@ -85,10 +101,12 @@ Tensor GridRun::makeShard(int64_t argument, int64_t rank, Stream stream) const {
     shard = allocateHostTensor(whole.type, shape);
     if (options.poison)
       poison(shard);
-    else if (part.shape != shape)
-      std::memset(shard.data, 0, shard.getBytes());
+    else
+      clearPadding(shard, part.shape);
     getHost().copy(withoutPadding(shard, part), part, nullptr);
   }
+  if (!slot.isScalar() && (shard.owner || !shard.isPacked()))
+    copiedBytes += part.getBytes();
   return staysOnHost ? shard : device.uploadTensor(shard, stream);
 }
 
@@ -232,8 +250,7 @@ GridRun::allGather(Communicator &communicator, const Tensor &block,
   Device &place = communicator.usesDeviceMemory() ? device : getHost();
   Tensor input = place.isHost() ? block : place.uploadTensor(block, nullptr);
   Shape shape = {numRanks, block.getBytes()};
-  Tensor output = Tensor::packed(place.allocateUnpooled(countBytes(shape, 1)),
-                                 TokirTypeU8, shape);
+  Tensor output = place.allocateTensor(TokirTypeU8, shape, nullptr);
   Stats uncounted;
   communicator.runOn(place,
                      {TokirCollectiveAllGather, TokirTypeU8, TokirReduceSum,
@@ -249,6 +266,51 @@ GridRun::allGather(Communicator &communicator, const Tensor &block,
         Tensor::packed(Buffer(output.owner, output.data + i * block.getBytes()),
                        block.type, block.shape);
   return blocks;
+}
+
+/// Calls `visit(offsets, sizes)` for contiguous pieces of at most `maxBytes`,
+/// which together make up the packed `tensor`.
+template <typename Visit>
+static void forEachPiece(const Tensor &tensor, int64_t maxBytes, Visit visit) {
+  Shape offsets(tensor.getRank()), sizes = tensor.shape;
+  // Pieces are cut along `dim`, and have one index of each outer dimension.
+  int64_t dim = 0;
+  for (; tensor.strides[dim] > maxBytes; ++dim)
+    sizes[dim] = 1;
+  while (offsets[0] < tensor.shape[0]) {
+    sizes[dim] = std::min(maxBytes / tensor.strides[dim],
+                          tensor.shape[dim] - offsets[dim]);
+    visit(offsets, sizes);
+    offsets[dim] += sizes[dim];
+    for (int64_t i = dim; i > 0 && offsets[i] == tensor.shape[i]; --i) {
+      offsets[i] = 0;
+      ++offsets[i - 1];
+    }
+  }
+}
+
+/// Puts together the shards of `ranks`, a piece at a time. A rank that passes
+/// no `whole` thus needs little more memory than its own shard.
+void GridRun::gatherInto(const Tensor *whole, Communicator &communicator,
+                         const Slot &slot, const Tensor &shard,
+                         const std::vector<int64_t> &ranks) const {
+  if (shard.getBytes() == 0)
+    return;
+  constexpr int64_t pieceBytes = 1 << 20;
+  forEachPiece(
+      shard, pieceBytes, [&](const Shape &offsets, const Shape &sizes) {
+        std::vector<Tensor> pieces =
+            allGather(communicator, shard.slice(offsets, sizes), ranks);
+        for (size_t i = 0; whole && i < ranks.size(); ++i) {
+          Tensor part = grid.getOwnedPart(slot.getInfo(), *whole, ranks[i]);
+          Shape owned = sizes;
+          for (int64_t dim = 0; dim < part.getRank(); ++dim)
+            owned[dim] = std::clamp<int64_t>(part.shape[dim] - offsets[dim], 0,
+                                             sizes[dim]);
+          Tensor target = part.slice(offsets, owned);
+          getHost().copy(target, withoutPadding(pieces[i], target), nullptr);
+        }
+      });
 }
 
 /// Returns every rank's `values`.
@@ -280,14 +342,22 @@ GridRun::runAsOneRank(Communicator &communicator) const {
   if (std::count(failed.begin(), failed.end(), Shape{true}))
     return std::nullopt;
 
+  bool getsResults =
+      !options.resultsOnFirstRankOnly || communicator.getRank() == 0;
   std::vector<Tensor> wholes;
   for (int64_t i = 0; i < entry.numResults; ++i) {
     Slot slot = Slot::result(entry, i);
     checkSameShape(slot, shareWithAll(communicator, own[i].globalShape));
     std::vector<int64_t> ranks =
         grid.getGroup(communicator.getRank(), getSplitAxes(slot.getInfo()));
-    wholes.push_back(assemble(slot, own[i].globalShape, ranks,
-                              allGather(communicator, *own[i].shard, ranks)));
+    const auto &[shard, globalShape] = own[i];
+    bool isSplit = ranks.size() > 1;
+    if (getsResults)
+      wholes.push_back(isSplit ? allocateHostTensor(slot.getType(), globalShape)
+                               : assemble(slot, globalShape, ranks, {*shard}));
+    if (isSplit)
+      gatherInto(getsResults ? &wholes.back() : nullptr, communicator, slot,
+                 *shard, ranks);
   }
   return wholes;
 }
@@ -299,7 +369,9 @@ tokir::runtime::runGrid(const Executable &executable,
                         const TokirCallOptions &options) {
   GridRun run(executable, entry, options);
   run.acceptArguments(arguments);
-  if (!communicator)
-    return run.runOnThreads();
-  return run.runAsOneRank(*communicator);
+  std::optional<std::vector<Tensor>> wholes =
+      communicator ? run.runAsOneRank(*communicator) : run.runOnThreads();
+  if (auto *stats = static_cast<Stats *>(options.stats.ptr))
+    stats->copiedBytes += run.getCopiedBytes();
+  return wholes;
 }

@@ -13,7 +13,8 @@
 namespace tokir::runtime {
 
 /// As `tokirExecutableRunGrid`. If there is a communicator, the caller lets it
-/// finish, and gets no results where another rank met bad data.
+/// finish, and gets no results where another rank met bad data. The list
+/// is empty on a rank that is not to have the results.
 std::optional<std::vector<Tensor>> runGrid(const Executable &executable,
                                            const TokirEntryInfo &entry,
                                            const DLTensor *arguments,

@@ -312,6 +312,10 @@ int64_t tokirStatsGetNumHostSyncs(TokirStats stats) {
   return unwrap<Stats>(stats).hostSyncs;
 }
 
+int64_t tokirStatsGetCopiedBytes(TokirStats stats) {
+  return unwrap<Stats>(stats).copiedBytes;
+}
+
 int64_t tokirStatsGetWorkspaceBytes(TokirStats stats) {
   return unwrap<Stats>(stats).workspaceBytes;
 }
@@ -427,9 +431,9 @@ TokirError tokirExecutableRunGrid(TokirExecutable handle,
     std::optional<std::vector<ManagedTensor>> tensors;
     if (auto wholes =
             runGrid(executable, *entry, arguments, communicator, options)) {
-      tensors.emplace();
-      for (Tensor &whole : *wholes)
-        tensors->push_back(exportTensor(std::move(whole), hostDLDevice));
+      tensors.emplace(numResults);
+      for (size_t i = 0; i < wholes->size(); ++i)
+        (*tensors)[i] = exportTensor(std::move((*wholes)[i]), hostDLDevice);
     }
     return tensors;
   };

@@ -21,6 +21,7 @@ struct Stats {
   /// What the kernels' names point into.
   std::forward_list<std::string> kernelNames;
   int64_t hostSyncs = 0;
+  int64_t copiedBytes = 0;
   int64_t workspaceBytes = 0;
 };
 

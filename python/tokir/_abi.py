@@ -73,6 +73,7 @@ CallOptions = _structure(
     result_global_shapes=POINTER(Integers),
     stats=c_void_p,
     poison=c_bool,
+    results_on_first_rank_only=c_int64,
 )
 Collective = _structure(
     "Collective",
@@ -150,7 +151,13 @@ _declare("StatsCreate", c_void_p)
 _declare("StatsDestroy", None, c_void_p)
 _declare("StatsGetCollective", POINTER(CollectiveStats), c_void_p, c_int64)
 _declare("StatsGetKernel", POINTER(KernelStats), c_void_p, c_int64)
-for _count in ("NumCollectives", "NumHostSyncs", "NumKernels", "WorkspaceBytes"):
+for _count in (
+    "NumCollectives",
+    "NumHostSyncs",
+    "NumKernels",
+    "CopiedBytes",
+    "WorkspaceBytes",
+):
     _declare(f"StatsGet{_count}", c_int64, c_void_p)
 
 

@@ -66,6 +66,8 @@ class Stats:
         # Only the simulator counts these.
         self.kernels: list[KernelStats] = []
         self.host_syncs = 0
+        # Of the arguments and outputs that could not be used where they lie.
+        self.copied_bytes = 0
         self.workspace_bytes = 0
 
     def _read(self, stats: int) -> None:
@@ -80,6 +82,7 @@ class Stats:
             counts = kernel.read_bytes, kernel.written_bytes, kernel.warp_instructions
             self.kernels.append(KernelStats(kernel.name.decode(), *counts))
         self.host_syncs = c.tokirStatsGetNumHostSyncs(stats)
+        self.copied_bytes = c.tokirStatsGetCopiedBytes(stats)
         self.workspace_bytes = c.tokirStatsGetWorkspaceBytes(stats)
 
 

@@ -89,6 +89,22 @@ def test_outputs():
     assert second is out and (first == 2 * x).all() and (out == 2 * x).all()
 
 
+def test_copies_show_in_the_stats():
+    def count_copied(call, *arguments, **options):
+        stats = tokir.Stats()
+        call(*arguments, stats=stats, **options)
+        return stats.copied_bytes
+
+    quadruple, total = samples["quadruple"], samples["total"]
+    whole = np.ones((16, 3), np.int32)
+    assert count_copied(quadruple, whole, out=whole.copy()) == 0
+    assert count_copied(quadruple, whole[::2]) == 8 * 12
+    assert count_copied(quadruple, whole[:8], out=whole.copy()[::2]) == 8 * 12
+    assert count_copied(total.run_grid, whole) == 0
+    # The last of four ranks has three rows, and needs a fourth as padding.
+    assert count_copied(total.run_grid, whole[:15]) == 3 * 12
+
+
 def test_workspace():
     stats = tokir.Stats()
     quadruple(x, stats=stats)

@@ -49,6 +49,7 @@ void tokir::run::writeStats(raw_ostream &os, TokirStats stats) {
   });
   json.attribute("host_syncs", tokirStatsGetNumHostSyncs(stats));
   json.attribute("workspace_bytes", tokirStatsGetWorkspaceBytes(stats));
+  json.attribute("copied_bytes", tokirStatsGetCopiedBytes(stats));
   json.objectEnd();
   os << "\n";
 }

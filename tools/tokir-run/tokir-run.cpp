@@ -228,6 +228,7 @@ Error Runner::call() {
   callOptions.communicator = nccl.ptr ? nccl : communicator;
   callOptions.stats = stats;
   callOptions.poison = options.poison;
+  callOptions.resultsOnFirstRankOnly = true;
   results.resize(entry->numResults);
   TokirError error =
       tokirExecutableRunGrid(executable, entry, tensors.size(), tensors.data(),
@@ -272,13 +273,10 @@ Error Runner::run() {
             toError(tokirCommunicatorCreateNCCL(device, communicator, &nccl))))
       return error;
   Error failure = call();
-  // An input that has changed may be the cause of bad data, so it goes first.
-  if (Error error = share(checkInputsAreUnchanged())) {
-    consumeError(std::move(failure));
+  // This may also be the cause of a failure, such as a bad id.
+  Error change = share(checkInputsAreUnchanged());
+  if (Error error = joinErrors(std::move(change), std::move(failure)))
     return error;
-  }
-  if (failure)
-    return failure;
   return share(isFirst() ? writeResults() : Error::success());
 }
 

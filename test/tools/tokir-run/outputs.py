@@ -27,7 +27,7 @@ assert run(*command).stdout.splitlines() == [
 
 done = run(*command, *outputs("o.safetensors:rows", "o.safetensors:ids"), "--stats=-")
 nothing = {"collectives": [], "kernels": [], "host_syncs": 0, "workspace_bytes": 0}
-assert json.loads(done.stdout) == nothing
+assert json.loads(done.stdout) == {**nothing, "copied_bytes": 0}
 harness.assert_equal(load_file("o.safetensors")["rows"], TABLE[IDS])
 harness.assert_equal(load_file("o.safetensors")["ids"], IDS)
 
