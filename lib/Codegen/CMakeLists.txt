@@ -70,7 +70,10 @@ add_tokir_library(TokirCodegen
   Workarounds/AlignOutputShapes.cpp
   Workarounds/DropEmptyOps.cpp
   Workarounds/EmptyViews.cpp
+  Workarounds/ExpandIntegerPowers.cpp
   Workarounds/KeepSliceRanks.cpp
+  Workarounds/KeepUnwrittenElements.cpp
+  Workarounds/LoadBoolsAsBytes.cpp
   Workarounds/LowerExpansions.cpp
   Workarounds/LowerForallLoops.cpp
   Workarounds/MoveBF16AsBits.cpp

@@ -4,6 +4,7 @@
 #include "Program.h"
 #include "Workarounds/Workarounds.h"
 
+#include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Transforms/DialectConversion.h"
@@ -16,6 +17,9 @@ namespace mlir::tok {
 
 using namespace mlir;
 using namespace mlir::tok;
+
+/// The leading bits of ln(2), whose product with an exponent is exact.
+static constexpr double kLn2High = 0x1.62e4p-1;
 
 static LogicalResult computeInF32(func::FuncOp function) {
   MLIRContext *context = function.getContext();
@@ -64,8 +68,6 @@ static Exponential splitExponential(Expr x) {
   constexpr double kShifter = 0x1.8p23 + 2 * 127;
   Expr shifted = multiplyAdd(x, llvm::numbers::log2e, kShifter);
   Expr n = shifted - kShifter;
-  // The product of n and the leading bits of ln(2) is exact.
-  constexpr double kLn2High = 0x1.62e4p-1;
   Expr r = multiplyAdd(n, -kLn2High, x);
   r = multiplyAdd(n, kLn2High - llvm::numbers::ln2, r);
 
@@ -112,6 +114,50 @@ static Expr approximateTanh(Expr x) {
   return e.emit<math::CopySignOp>(Value(m / (m + 2.0)), Value(x));
 }
 
+/// log(x) = n * ln(2) + 2 * atanh(f / (2 + f)), where x = 2^n * (1 + f) and f
+/// lies near 0. The error is about one unit in the last place.
+static Expr approximateLog(Expr x) {
+  Emitter &e = x.getEmitter();
+  Type i32 = e.getI32Type(), f32 = e.getF32Type();
+  Expr isSubnormal = x < 0x1p-126;
+  Expr bits = select(isSubnormal, x * 0x1p24, x).bitcast(i32);
+  constexpr int32_t kBitsOfHalfRoot = 0x3F3504F3;
+  Expr exponent = (bits - kBitsOfHalfRoot) >> 23;
+  Expr f = (bits - (exponent << 23)).bitcast(f32) - 1.0;
+  Expr n = e.emit<arith::SIToFPOp>(
+      x.getType(), Value(select(isSubnormal, exponent - 24, exponent)));
+
+  // The series of atanh, with its first term written as f - f * s.
+  Expr s = f / (f + 2.0), square = s * s;
+  Expr series = multiplyAdd(square, 2.0 / 9, 2.0 / 7);
+  series = multiplyAdd(square, multiplyAdd(square, series, 2.0 / 5), 2.0 / 3);
+  Expr tail =
+      multiplyAdd(s, square * series - f, n * (llvm::numbers::ln2 - kLn2High));
+  Expr result = multiplyAdd(n, kLn2High, f + tail);
+
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  Expr special = select(x == 0.0, -kInfinity, select(x < 0.0, std::nan(""), x));
+  return select((x > 0.0) & (x < kInfinity), result, special);
+}
+
+/// Adds back, to first order, what rounding 1 + x has lost.
+static Expr approximateLog1p(Expr x) {
+  Expr sum = x + 1.0, lost = (x - (sum - 1.0)) / sum;
+  Expr result =
+      approximateLog(sum) + select((sum > 0.0) & (sum < 0x1p24), lost, 0.0);
+  return select(sum == 1.0, x, result);
+}
+
+/// Upstream would compute these by their definitions, and so lose a small x.
+static LogicalResult callLibraryForSmallArguments(func::FuncOp function) {
+  ConversionTarget target(*function.getContext());
+  target.markUnknownOpDynamicallyLegal(
+      [](Operation *op) { return !isa<math::ExpM1Op, math::Log1pOp>(op); });
+  RewritePatternSet patterns(function.getContext());
+  populateMathToLibmConversionPatterns(patterns);
+  return applyPartialConversion(function, target, std::move(patterns));
+}
+
 template <typename OpT, Expr (*approximate)(Expr)>
 static LogicalResult expandInF32(OpT op, PatternRewriter &rewriter) {
   if (!getElementTypeOrSelf(op.getType()).isF32())
@@ -147,22 +193,21 @@ struct ExpandMath : tok::impl::ExpandMathPassBase<ExpandMath> {
     RewritePatternSet list(&getContext());
     list.add(expandInF32<math::ExpOp, approximateExp>);
     list.add(expandInF32<math::TanhOp, approximateTanh>);
+    list.add(expandInF32<math::LogOp, approximateLog>);
+    list.add(expandInF32<math::Log1pOp, approximateLog1p>);
     list.add(expandRounding, /*benefit=*/2);
     arith::populateExpandBFloat16Patterns(list);
-    // The other approximations are less exact than the C library.
-    populateMathPolynomialApproximationPatterns(list, [](StringRef name) {
-      return llvm::is_contained(
-          {math::LogOp::getOperationName(), math::Log1pOp::getOperationName()},
-          name);
-    });
     FrozenRewritePatternSet patterns(std::move(list));
 
-    for (auto function : getOperation().getOps<func::FuncOp>()) {
+    for (auto function :
+         llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
       if (failed(computeInF32(function)))
         return signalPassFailure();
       normalizeConversions(function);
       (void)applyPatternsGreedily(function, patterns,
                                   GreedyRewriteConfig().enableFolding(false));
+      if (failed(callLibraryForSmallArguments(function)))
+        return signalPassFailure();
     }
   }
 };

@@ -72,6 +72,7 @@ struct KernelsToNVVM : tok::impl::KernelsToNVVMPassBase<KernelsToNVVM> {
                                   "nvptx64-nvidia-cuda", chip, known->second);
     OpPassManager conversion = buildConversion();
     for (auto kernels : getOperation().getOps<gpu::GPUModuleOp>()) {
+      loadBoolsAsBytes(kernels);
       kernels.setTargetsAttr(b.getArrayAttr(target));
       if (failed(runPipeline(conversion, kernels)) ||
           failed(verifyConverted(kernels)))

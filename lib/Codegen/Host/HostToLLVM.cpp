@@ -32,6 +32,7 @@ using namespace mlir::tok;
 static LogicalResult convert(ModuleOp module, LLVMTypeConverter &converter) {
   MLIRContext *context = module.getContext();
   lowerExpansions(module);
+  loadBoolsAsBytes(module);
   // These patterns fold as they build, which the conversion would not notice.
   RewritePatternSet expansions(context);
   memref::populateExpandStridedMetadataPatterns(expansions);

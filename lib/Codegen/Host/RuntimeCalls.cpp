@@ -149,6 +149,8 @@ Value tok::loadScalar(Emitter &e, Value address, Type type) {
   Expr bits = e.emit<LLVM::LoadOp>(bitsType, address);
   if (isa<FloatType>(type))
     return bits.bitcast(type);
+  if (type.isSignlessInteger(1))
+    return bits != 0;
   if (type.isSignlessIntOrIndex())
     return bits.to(type);
   return e.reinterpret(bits, type);

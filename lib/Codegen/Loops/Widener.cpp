@@ -3,6 +3,7 @@
 #include "Loops/Vectorizer.h"
 #include "PassDetail.h"
 #include "Support/Tensors.h"
+#include "Workarounds/Workarounds.h"
 #include "tokir-c/ProgramABI.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -14,16 +15,6 @@ void tok::bypassCache(Operation *store) {
   auto wide = cast<vector::StoreOp>(store);
   wide.setNontemporal(true);
   wide.setAlignment(TOKIR_TENSOR_ALIGNMENT);
-}
-
-/// An i1 takes a byte in a buffer, but a bit in a vector.
-static Value viewBoolsAsBytes(Emitter &e, Value buffer) {
-  auto type = cast<MemRefType>(buffer.getType());
-  if (!type.getElementType().isInteger(1))
-    return buffer;
-  return e.reinterpret(
-      buffer,
-      MemRefType(MemRefType::Builder(type).setElementType(e.getI8Type())));
 }
 
 /// No buffer is aligned to more than the runtime promises.

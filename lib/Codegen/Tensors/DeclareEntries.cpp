@@ -69,6 +69,13 @@ static LogicalResult verifySupported(Operation *op) {
   if (!isSupported(op))
     return op->emitOpError("cannot be compiled: a program consists of tok, "
                            "linalg, tensor, arith, math, scf and func");
+  if (auto truncate = dyn_cast<arith::TruncFOp>(op)) {
+    auto nearest = arith::RoundingMode::to_nearest_even;
+    if (truncate.getRoundingmode().value_or(nearest) != nearest)
+      return op->emitOpError("cannot be compiled with the rounding mode '")
+             << stringifyRoundingMode(*truncate.getRoundingmode())
+             << "': only 'to_nearest_even' is supported";
+  }
   if (groupsMissingDim(op))
     return op->emitOpError("groups a dimension that does not exist");
   for (Type type : op->getResultTypes()) {

@@ -143,6 +143,29 @@ private:
     // Folding would take the lowest integer for the mark of a dynamic size.
     for (OpOperand &amount : pad->getOpOperands().drop_front())
       amount.set(max(e(amount.get()), 0));
+    if (!pad.getConstantPaddingValue())
+      skipBodyInsideSource(pad);
+  }
+
+  /// Bufferization runs the body at every position, though it is written for
+  /// those of the padding alone.
+  void skipBodyInsideSource(tensor::PadOp pad) {
+    Exprs sizes = e.dims(pad.getSource()), lows = e.wrap(pad.getMixedLowPad());
+    Block *body = pad.getBody();
+    Operation *first = &body->front(), *yield = body->getTerminator();
+    e.setInsertionPoint(first);
+    Expr isInside = e.i1(true);
+    for (auto [index, low, size] :
+         llvm::zip_equal(e.wrap(body->getArguments()), lows, sizes))
+      isInside = isInside & inRange(index - low, size);
+    auto moveBody = [&] {
+      e.getInsertionBlock()->getOperations().splice(
+          e.getInsertionPoint(), body->getOperations(), first->getIterator(),
+          yield->getIterator());
+      return e(yield->getOperand(0));
+    };
+    yield->setOperand(0, e.whenElse(~isInside, moveBody,
+                                    e.zero(yield->getOperand(0).getType())));
   }
 
   void guard(tensor::ReshapeOp reshape) {
@@ -223,10 +246,16 @@ private:
 struct Guard : tok::impl::GuardPassBase<Guard> {
   void runOnOperation() override {
     generalizeElementwise(getOperation());
+    expandIntegerPowers(getOperation());
+    // The default needs no attribute, and the back ends take none.
+    for (auto truncate : collect<arith::TruncFOp>(getOperation()))
+      if (truncate.getRoundingmode() == arith::RoundingMode::to_nearest_even)
+        truncate.removeRoundingmodeAttr();
     lowerForallLoops(getOperation());
     for (Operation *op : collect<Operation *>(getOperation()))
       OpGuard(op).run();
     keepSliceRanks(getOperation());
+    keepUnwrittenElements(getOperation());
     dropEmptyOps(getOperation());
   }
 };

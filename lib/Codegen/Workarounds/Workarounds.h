@@ -15,9 +15,12 @@ namespace mlir {
 class DialectRegistry;
 class Operation;
 class TypeConverter;
+class Value;
 } // namespace mlir
 
 namespace mlir::tok {
+
+class Emitter;
 
 //===----------------------------------------------------------------------===//
 // On a source program
@@ -37,9 +40,13 @@ void registerPadAmountsVerifier(DialectRegistry &registry);
 void alignOutputShapes(Operation *root);
 /// Replaces each op that computes no element with `tensor.empty`.
 void dropEmptyOps(Operation *root);
+/// Replaces each `math.fpowi` on scalars with `math.powf`.
+void expandIntegerPowers(Operation *root);
 /// Where folding could mistake which dimensions a slice drops, has a reshape
 /// drop them instead.
 void keepSliceRanks(Operation *root);
+/// Makes each linalg op that may skip elements of an output read that output.
+void keepUnwrittenElements(Operation *root);
 /// Makes a user's `scf.forall` run in order, like the rest of the host code.
 void lowerForallLoops(Operation *root);
 
@@ -47,6 +54,10 @@ void lowerForallLoops(Operation *root);
 // On buffers
 //===----------------------------------------------------------------------===//
 
+/// A buffer of i1 as one of i8, and any other as it is.
+Value viewBoolsAsBytes(Emitter &e, Value buffer);
+/// Makes each load of an i1 take any byte but 0 for true.
+void loadBoolsAsBytes(Operation *root);
 /// Copies each view that is cast to a packed buffer but may have gaps.
 void packViews(Operation *root);
 /// Makes each float conversion one that can neither cancel nor fail to expand.
