@@ -6,6 +6,7 @@
 #include "Support/Tensors.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -43,7 +44,11 @@ Expr ElementReader::compute(Value tensor, const Point &at) {
                   : e.constant(cast<TypedAttr>(cast<Attribute>(element)));
   }
   Operation *op = tensor.getDefiningOp();
+  if (auto slice = dyn_cast_if_present<tensor::ExtractSliceOp>(op))
+    return readThroughSlice(slice, at);
   if (!fusion.contains(op)) {
+    if (isInColumnSlice)
+      freelyIndexed.insert(fusion.getBuffer(tensor));
     if (at.position && !at.indices.empty())
       return e.load(fusion.getFlatBuffer(tensor), *at.position);
     return e.load(fusion.getBuffer(tensor), at.indices);
@@ -54,6 +59,20 @@ Expr ElementReader::compute(Value tensor, const Point &at) {
   Value yielded = generic.getBody()->getTerminator()->getOperand(
       cast<OpResult>(tensor).getResultNumber());
   return e(runBody(generic, at).lookupOrDefault(yielded));
+}
+
+Expr ElementReader::readThroughSlice(tensor::ExtractSliceOp slice,
+                                     const Point &at) {
+  llvm::SmallBitVector dropped = slice.getDroppedDims();
+  Exprs indices = e.wrap(slice.getMixedOffsets()),
+        strides = e.wrap(slice.getMixedStrides());
+  const Expr *own = at.indices.begin();
+  for (auto [dim, index] : llvm::enumerate(indices))
+    if (!dropped[dim])
+      index = index + *own++ * strides[dim];
+  bool keepsPitch = indices.empty() || takesWholeDim(slice, indices.size() - 1);
+  llvm::SaveAndRestore guard(isInColumnSlice, isInColumnSlice || !keepsPitch);
+  return read(slice.getSource(), {indices, std::nullopt});
 }
 
 Point ElementReader::findInSource(Operation *view, const Point &at) {

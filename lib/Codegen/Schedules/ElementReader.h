@@ -22,7 +22,8 @@ struct Point {
 using KnownElements = DenseMap<Value, Expr>;
 
 /// Builds the scalar code that gives the elements of tensors. It computes those
-/// of fused ops, each once, and loads the others. All goes into one block.
+/// of fused ops, each once, and loads the others, through any slice. All goes
+/// into one block.
 class ElementReader {
 public:
   explicit ElementReader(Fusion &fusion, KnownElements known = KnownElements())
@@ -37,7 +38,7 @@ public:
   IRMapping runBody(linalg::GenericOp op, const Point &at,
                     ArrayRef<Expr> state = {});
 
-  /// Whether a body reads `buffer` at indices of its own making.
+  /// Whether the rows of `buffer` may differ in length from the kernel's.
   bool isIndexedFreely(Value buffer) const {
     return freelyIndexed.contains(buffer);
   }
@@ -47,6 +48,7 @@ public:
 
 private:
   Expr compute(Value tensor, const Point &at);
+  Expr readThroughSlice(tensor::ExtractSliceOp slice, const Point &at);
   Point findInSource(Operation *view, const Point &at);
   void copy(Operation *op, IRMapping &mapping);
 
@@ -54,6 +56,7 @@ private:
   Emitter &e;
   std::map<SmallVector<const void *>, Expr> elements;
   DenseSet<Value> freelyIndexed;
+  bool isInColumnSlice = false;
 };
 
 /// The row-major position of `indices` in `sizes`.

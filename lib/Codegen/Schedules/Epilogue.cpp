@@ -22,7 +22,7 @@ Epilogue::Epilogue(Fusion &fusion, Expr buffer, Expr pitch, Expr first,
       columns(fusion.getSizes(anchor->getResult(0)).back()), pitch(pitch),
       shift(offset - first) {}
 
-Epilogue::Epilogue(Fusion &fusion)
+Epilogue::Epilogue(Fusion &fusion, std::optional<Expr> destination)
     : fusion(fusion), e(fusion.getScheduler()),
       anchor(fusion.getConsumers().front()),
       hasColumns(fusion.getExtent(anchor->getResult(0)) ==
@@ -32,8 +32,9 @@ Epilogue::Epilogue(Fusion &fusion)
                          : e.index(1)),
       pitch(columns), shift(e.index(0)) {
   for (Value output : outputs) {
-    buffers.push_back(
-        e.allocate(fusion.getSizes(output), getElementTypeOrSelf(output)));
+    buffers.push_back(destination ? *destination
+                                  : e.allocate(fusion.getSizes(output),
+                                               getElementTypeOrSelf(output)));
     flatBuffers.push_back(viewFlat(e, buffers.back()));
   }
 }

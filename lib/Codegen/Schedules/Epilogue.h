@@ -12,7 +12,9 @@ namespace mlir::tok {
 class Epilogue {
 public:
   /// `fusion` has its consumers, and its kernel has started.
-  explicit Epilogue(Fusion &fusion);
+  /// `destination`, if there is one, is a buffer for the only output.
+  explicit Epilogue(Fusion &fusion,
+                    std::optional<Expr> destination = std::nullopt);
   /// Stores the one output, from the column `first` on, in `buffer` instead.
   /// Its rows are `pitch` apart, and the stores start at their column `offset`.
   Epilogue(Fusion &fusion, Expr buffer, Expr pitch, Expr first, Expr offset);

@@ -5,6 +5,7 @@
 #include "Schedules/InPlace.h"
 #include "Support/Tensors.h"
 
+#include "mlir/Interfaces/ValueBoundsOpInterface.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -26,7 +27,8 @@ bool tok::isView(Operation *op) {
 }
 
 bool tok::hasSizesOfOperands(Operation *op) {
-  return isView(op) || isa_and_present<linalg::LinalgOp, tensor::EmptyOp>(op);
+  return isView(op) || isa_and_present<linalg::LinalgOp, tensor::EmptyOp,
+                                       tensor::ExtractSliceOp>(op);
 }
 
 static Exprs deriveSizes(Emitter &e, Value tensor) {
@@ -45,6 +47,13 @@ static Exprs deriveSizes(Emitter &e, Value tensor) {
           return e.product(ArrayRef(sizes).slice(group.front(), group.size()));
         });
   }
+  if (auto slice = tensor.getDefiningOp<tensor::ExtractSliceOp>()) {
+    Exprs sizes;
+    for (auto [dim, size] : llvm::enumerate(slice.getMixedSizes()))
+      if (!slice.getDroppedDims()[dim])
+        sizes.push_back(e(size));
+    return sizes;
+  }
   if (isView(op))
     return getSizes(e, op->getOperand(0));
   ReifiedRankedShapedTypeDims shapes;
@@ -61,6 +70,13 @@ Exprs tok::getSizes(Emitter &e, Value tensor) {
     if (ShapedType::isStatic(declared))
       size = e.index(declared);
   return sizes;
+}
+
+bool tok::takesWholeDim(tensor::ExtractSliceOp slice, unsigned dim) {
+  FailureOr<bool> isAsLong = ValueBoundsConstraintSet::areEqual(
+      slice.getMixedSizes()[dim], {slice.getSource(), dim});
+  return isZeroInteger(slice.getMixedOffsets()[dim]) &&
+         isOneInteger(slice.getMixedStrides()[dim]) && isAsLong.value_or(false);
 }
 
 bool tok::canRunInKernel(GenericOp op) {
@@ -129,7 +145,12 @@ static bool isReadOnce(OpOperand &use) {
     return true;
   if (reader.isDpsInit(&use))
     return reader.payloadUsesValueFromOperand(&use);
-  return reader.getMatchingIndexingMap(&use).isPermutation();
+  AffineMap map = reader.getMatchingIndexingMap(&use);
+  return map.isProjectedPermutation() &&
+         llvm::all_of(
+             llvm::enumerate(reader.getStaticLoopRanges()), [&](auto loop) {
+               return loop.value() == 1 || map.isFunctionOfDim(loop.index());
+             });
 }
 
 static bool keepsColumns(Operation *view) {
@@ -168,6 +189,19 @@ void Fusion::addProducers(Value tensor) {
   addProducers(op->getOperand(0));
 }
 
+Value Fusion::addLeadingColumns(Value tensor) {
+  auto slice = tensor.getDefiningOp<tensor::ExtractSliceOp>();
+  auto isWhole = [&](unsigned dim) { return takesWholeDim(slice, dim); };
+  if (slice && isReadOnlyByMembers(slice) && slice.getDroppedDims().none() &&
+      slice.hasUnitStride() && isZeroInteger(slice.getMixedOffsets().back()) &&
+      llvm::all_of(llvm::seq(getRank(tensor) - 1), isWhole)) {
+    members.insert(slice);
+    tensor = slice.getSource();
+  }
+  addProducers(tensor);
+  return tensor;
+}
+
 void Fusion::addProducersOf(GenericOp op) {
   for (OpOperand &operand : op->getOpOperands())
     if (!op.isScalar(&operand) && isReadOnce(operand))
@@ -188,22 +222,36 @@ void Fusion::addConversions(Value tensor) {
   addConversions(op->getOperand(0));
 }
 
-int64_t Fusion::getElementBytes(Value tensor) const {
-  Operation *op = tensor.getDefiningOp();
-  if (op != anchor && contains(op) && isView(op))
-    return getElementBytes(op->getOperand(0));
-  if (op != anchor && contains(op) && isElementwise(op))
-    return getElementBytes(cast<GenericOp>(op));
+static SetVector<Value> getFullInputs(GenericOp op) {
+  SetVector<Value> inputs;
+  for (OpOperand *input : op.getDpsInputOperands())
+    if (spansLoops(*input, getLoopOrder(op)))
+      inputs.insert(input->get());
+  return inputs;
+}
+
+int64_t Fusion::getElementBytes(SetVector<Value> tensors) const {
+  SmallVector<int64_t> bytes;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    Operation *op = tensors[i].getDefiningOp();
+    if (contains(op) && isView(op))
+      tensors.insert(op->getOperand(0));
+    else if (contains(op) && isElementwise(op))
+      tensors.insert_range(getFullInputs(cast<GenericOp>(op)));
+    else
+      bytes.push_back(getStorageBytes(getElementTypeOrSelf(tensors[i])));
+  }
   // Wider pieces of bytes would not fit a GPU thread's registers as f32.
-  return std::max<int64_t>(getStorageBytes(getElementTypeOrSelf(tensor)), 2);
+  return bytes.empty() ? sizeof(float)
+                       : std::max<int64_t>(*llvm::min_element(bytes), 2);
+}
+
+int64_t Fusion::getElementBytes(Value tensor) const {
+  return getElementBytes(SetVector<Value>(&tensor, &tensor + 1));
 }
 
 int64_t Fusion::getElementBytes(GenericOp op) const {
-  SmallVector<int64_t> bytes;
-  for (OpOperand *input : op.getDpsInputOperands())
-    if (spansLoops(*input, getLoopOrder(op)))
-      bytes.push_back(getElementBytes(input->get()));
-  return bytes.empty() ? sizeof(float) : *llvm::min_element(bytes);
+  return getElementBytes(getFullInputs(op));
 }
 
 //===----------------------------------------------------------------------===//
@@ -322,6 +370,12 @@ Expr Fusion::getBuffer(Value tensor) {
   if (!buffers.contains(tensor))
     buffers[tensor] = e.toBuffer(tensor);
   return buffers[tensor];
+}
+
+Expr Fusion::takeBuffer(Value tensor) {
+  OpBuilder::InsertionGuard guard(e);
+  e.setInsertionPoint(start);
+  return buffers[tensor] = tok::takeBuffer(e, tensor);
 }
 
 Expr Fusion::getFlatBuffer(Value tensor) {

@@ -6,6 +6,7 @@
 #include "Schedules/Schedule.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::tok {
 
@@ -16,6 +17,8 @@ bool hasSizesOfOperands(Operation *op);
 
 /// Whether `op` gives its operand's elements, in their order, another shape.
 bool isView(Operation *op);
+/// Whether `slice` is known to take all of dimension `dim`, in order.
+bool takesWholeDim(tensor::ExtractSliceOp slice, unsigned dim);
 /// Whether the body of `op` can be copied into a kernel.
 bool canRunInKernel(linalg::GenericOp op);
 /// Whether, in addition, it computes each element of its results just once.
@@ -39,9 +42,14 @@ public:
   Scheduler &getScheduler() const { return e; }
   bool contains(Operation *op) const { return members.contains(op); }
 
+  bool isReadOnlyByMembers(Operation *op) const;
+
   /// Takes in the elementwise ops behind `tensor` that nothing else reads.
   void addProducers(Value tensor);
-  /// The same for the operands that `op` reads once.
+  /// The same, for an anchor that can leave out the last columns. If `tensor`
+  /// is the first columns of a wider one, that is returned in its place.
+  Value addLeadingColumns(Value tensor);
+  /// `addProducers` for the operands that `op` reads once.
   void addProducersOf(linalg::GenericOp op);
   /// Takes in the casts and transposes behind `tensor`, whoever else reads
   /// them.
@@ -69,6 +77,9 @@ public:
 
   // These build before the kernel, from wherever they are called.
   Expr getBuffer(Value tensor);
+  /// The buffer of `tensor`, which the kernel may overwrite. It must come
+  /// first.
+  Expr takeBuffer(Value tensor);
   Expr getFlatBuffer(Value tensor);
   Exprs getSizes(Value tensor);
   /// In the order of `getLoopOrder`.
@@ -79,7 +90,7 @@ public:
   int64_t getElementBytes(linalg::GenericOp op) const;
 
 private:
-  bool isReadOnlyByMembers(Operation *op) const;
+  int64_t getElementBytes(SetVector<Value> tensors) const;
   bool isReadOutside(Value tensor) const;
   std::optional<Extent> findExtent(Operation *reader,
                                    ReductionFilter reduces) const;

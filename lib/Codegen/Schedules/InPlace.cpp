@@ -2,6 +2,7 @@
 
 #include "Schedules/InPlace.h"
 #include "PassDetail.h"
+#include "Support/Tensors.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -27,7 +28,7 @@ static Value hideFromFolding(Emitter &e, Value tensor) {
 
 Expr tok::takeBuffer(Emitter &e, Value tensor) {
   auto type = cast<RankedTensorType>(tensor.getType());
-  if (isUsedAsDestination(tensor))
+  if (!getOnlyReader(tensor) && isUsedAsDestination(tensor))
     tensor =
         bufferization::AllocTensorOp::create(e, type, ValueRange(), tensor);
   auto packed = MemRefType::get(type.getShape(), type.getElementType());

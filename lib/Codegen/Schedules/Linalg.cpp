@@ -3,6 +3,7 @@
 #include "PassDetail.h"
 #include "Schedules/Contraction/Contraction.h"
 #include "Schedules/Reduction/Reduction.h"
+#include "Support/Tensors.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -37,8 +38,24 @@ static bool accepts(GenericOp op, const Machine &) {
                   "of one tensor, so each result is reduced in order");
 }
 
+/// Whether a product has so few results, and such long sums, that its tiles
+/// would leave most of the machine idle. A team for each result does not.
+static bool suitsTeams(GenericOp product, const Machine &machine) {
+  constexpr int64_t kMinDepth = 1024, kFewResults = 24, kFewColumnsOnGPU = 2048;
+  RankedTensorType type = getTensorType(product.getResult(0));
+  int64_t depth = product.getStaticLoopRanges()[getLoopOrder(product).back()];
+  if (!type.hasStaticShape() || !type.getElementType().isF32() ||
+      !runsAlongRows(product) ||
+      (ShapedType::isStatic(depth) && depth < kMinDepth))
+    return false;
+  // With one row, the weights are still read only once.
+  bool isOneRow = type.getNumElements() == type.getShape().back();
+  return type.getNumElements() <=
+         (machine.isGPU && isOneRow ? kFewColumnsOnGPU : kFewResults);
+}
+
 static void schedule(Scheduler &e, GenericOp op) {
-  if (Contraction::match(op))
+  if (Contraction::match(op) && !suitsTeams(op, e.machine))
     return scheduleContraction(e, op);
   Reduction reduction = *Reduction::match(op);
   if (runsAlongRows(op))

@@ -12,8 +12,10 @@ using namespace mlir::tok;
 static constexpr int64_t kMinRowsForSlabs = 64;
 static constexpr int64_t kNumSlabs = 16;
 
-/// A contraction that `tensor` is an elementwise function of.
-static linalg::GenericOp findContraction(const Fusion &fusion, Value tensor) {
+/// The contractions that only the kernel reads, on the way to `tensor`.
+static SmallVector<linalg::GenericOp> findContractions(const Fusion &fusion,
+                                                       Value tensor) {
+  SmallVector<linalg::GenericOp> found;
   SetVector<Value> tensors;
   tensors.insert(tensor);
   for (size_t i = 0; i < tensors.size(); ++i) {
@@ -21,10 +23,22 @@ static linalg::GenericOp findContraction(const Fusion &fusion, Value tensor) {
     if (fusion.contains(op))
       tensors.insert_range(op->getOperands());
     else if (auto generic = dyn_cast_if_present<linalg::GenericOp>(op);
-             generic && Contraction::match(generic))
-      return generic;
+             generic && Contraction::match(generic) &&
+             fusion.isReadOnlyByMembers(op))
+      found.push_back(generic);
   }
-  return nullptr;
+  return found;
+}
+
+/// Tells the user of contractions whose results are stored, and may be large.
+static void remarkOnStoredLogits(ArrayRef<linalg::GenericOp> ops,
+                                 Value tensor) {
+  ArrayRef<int64_t> rows = getTensorType(tensor).getShape().drop_back();
+  if (ShapedType::isDynamicShape(rows) ||
+      ShapedType::getNumElements(rows) >= kMinRowsForSlabs)
+    for (linalg::GenericOp op : ops)
+      fallBack(op, "its logits are stored whole, since they do not reach their "
+                   "top-k or loss alone, row by row");
 }
 
 /// Whether `tensor` is all that the rest of the program sees of `head`.
@@ -60,8 +74,8 @@ static void forEachSlabOfProduct(Fusion &fusion, Fusion &head,
     Expr end = min(first + width, count), isFirst = first == 0;
     Expr offset = select(isFirst, e.index(0), margin);
     multiply(product, Epilogue(head, buffer, pitch, first, offset), first, end);
-    body({source, first / width, first, offset, end - first, isFirst, isLast,
-          carry});
+    body({source, /*index=*/first / width, first, offset, /*count=*/end - first,
+          isFirst, isLast, carry});
   };
   if (isCut.getConstant() == 0)
     return emitSlab(e.index(0), e.i1(true));
@@ -72,14 +86,20 @@ static void forEachSlabOfProduct(Fusion &fusion, Fusion &head,
 void tok::forEachSlab(Fusion &fusion, Value tensor, Expr count, int64_t margin,
                       function_ref<void(const Slab &)> body) {
   Scheduler &e = fusion.getScheduler();
-  linalg::GenericOp op = findContraction(fusion, tensor);
-  if (op && op->getBlock() == e.getInsertionBlock()) {
+  SmallVector<linalg::GenericOp> ops = findContractions(fusion, tensor);
+  for (linalg::GenericOp op : ops) {
     Fusion head(e, op);
     head.addConsumers(Fusion::Extent::Columns);
-    if (yieldsOnly(head, tensor))
-      return forEachSlabOfProduct(
-          fusion, head, op, getElementTypeOrSelf(tensor), count, margin, body);
+    if (op->getBlock() != e.getInsertionBlock() || !yieldsOnly(head, tensor))
+      continue;
+    llvm::erase(ops, op);
+    remarkOnStoredLogits(ops, tensor);
+    return forEachSlabOfProduct(fusion, head, op, getElementTypeOrSelf(tensor),
+                                count, margin, body);
   }
+  remarkOnStoredLogits(ops, tensor);
   Expr zero = e.index(0), yes = e.i1(true);
-  body({RowSource(fusion, tensor), zero, zero, zero, count, yes, yes, nullptr});
+  body({RowSource(fusion, tensor), /*index=*/zero, /*first=*/zero,
+        /*offset=*/zero, count, /*isFirst=*/yes, /*isLast=*/yes,
+        /*carry=*/nullptr});
 }

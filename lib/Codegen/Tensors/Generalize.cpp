@@ -5,6 +5,8 @@
 #include "PassDetail.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 
 using namespace mlir;
@@ -70,6 +72,25 @@ static LogicalResult expand(Operation *op, RewriterBase &rewriter) {
   return success();
 }
 
+/// Makes the combiners of a reduction recognisable, and safe to reorder: they
+/// will meet identities such as infinity, and sums in another order.
+static void normalizeReduction(linalg::GenericOp op, RewriterBase &rewriter) {
+  DominanceInfo dominance(op);
+  eliminateCommonSubExpressions(rewriter, dominance, op);
+  for (Value result : op.getRegionOutputArgs())
+    for (Operation *user : result.getUsers()) {
+      if (auto real = dyn_cast<arith::ArithFastMathInterface>(user))
+        user->setAttr(real.getFastMathAttrName(),
+                      arith::FastMathFlagsAttr::get(
+                          op.getContext(), arith::FastMathFlags::none));
+      if (auto integer =
+              dyn_cast<arith::ArithIntegerOverflowFlagsInterface>(user))
+        user->setAttr(integer.getIntegerOverflowAttrName(),
+                      arith::IntegerOverflowFlagsAttr::get(
+                          op.getContext(), arith::IntegerOverflowFlags::none));
+    }
+}
+
 void tok::generalizeElementwise(Operation *root) {
   // Upstream's pass for this would fold `x < x` to a constant with no size.
   RewritePatternSet patterns(root->getContext());
@@ -95,5 +116,8 @@ LogicalResult tok::generalize(Operation *root) {
     if (!isa<linalg::FillOp>(op))
       (void)linalg::generalizeNamedOp(rewriter, op);
   }
+  for (auto op : collect<linalg::GenericOp>(root))
+    if (op.getNumReductionLoops() > 0)
+      normalizeReduction(op, rewriter);
   return success();
 }

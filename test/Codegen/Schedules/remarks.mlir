@@ -25,3 +25,14 @@ func.func @integers(%a: tensor<8x100xi32>, %b: tensor<100x8xi32>, %c: tensor<8x8
       -> tensor<8x8xi32>
   return %0 : tensor<8x8xi32>
 }
+
+func.func @transposed_head(%w: tensor<999x8xf32>, %x: tensor<8x64xf32>, %zeros: tensor<999x64xf32>)
+    -> tensor<64x1xi32> {
+  // expected-remark @below {{takes a slow form: its logits are stored whole}}
+  %0 = linalg.matmul ins(%w, %x : tensor<999x8xf32>, tensor<8x64xf32>) outs(%zeros : tensor<999x64xf32>)
+      -> tensor<999x64xf32>
+  %empty = tensor.empty() : tensor<64x999xf32>
+  %logits = linalg.transpose ins(%0 : tensor<999x64xf32>) outs(%empty : tensor<64x999xf32>) permutation = [1, 0]
+  %best:2 = tok.topk %logits {k = 1} : (tensor<64x999xf32>) -> (tensor<64x1xf32>, tensor<64x1xi32>)
+  return %best#1 : tensor<64x1xi32>
+}

@@ -2,6 +2,8 @@
 
 #include "Schedules/Contraction/Contraction.h"
 #include "PassDetail.h"
+#include "Schedules/InPlace.h"
+#include "Support/Tensors.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -180,7 +182,14 @@ void tok::scheduleContraction(Scheduler &e, GenericOp op) {
   Fusion fusion(e, op);
   fusion.addConsumers(Fusion::Extent::Columns);
   Contraction product(fusion, op);
-  Epilogue epilogue(fusion);
+  // A donated argument that only this op reads takes the sums in place.
+  Value initial = op.getDpsInits()[0];
+  std::optional<Expr> destination;
+  if (isa<BlockArgument>(initial) && getOnlyReader(initial) &&
+      isSpentBy(initial, op) &&
+      fusion.getOutputs() == SmallVector<Value>{op.getResult(0)})
+    destination = fusion.takeBuffer(initial);
+  Epilogue epilogue(fusion, destination);
   multiply(product, epilogue, e.index(0), product.numColumns);
   epilogue.finish();
 }

@@ -68,7 +68,7 @@ void multiplyOnCPU(const Contraction &product, const Epilogue &epilogue,
 void multiplyOnGPU(const Contraction &product, const Epilogue &epilogue,
                    Expr begin, Expr end);
 
-/// `begin` should be a multiple of this, which every tile's width divides.
+/// `begin` must be a multiple of this, so that tiles start aligned.
 constexpr int64_t kColumnGranule = 96;
 
 void scheduleContraction(Scheduler &e, linalg::GenericOp op);

@@ -20,6 +20,7 @@ static constexpr int64_t kGroupSize = 4;
 static constexpr int64_t kNumGroups = kWarpSize / kGroupSize;
 static constexpr int64_t kColumnsPerGroup = 4;
 static constexpr int64_t kTileColumns = kNumGroups * kColumnsPerGroup;
+static_assert(kColumnGranule % kTileColumns == 0);
 /// The rows of one `mma.sync`, and so of the smallest tile.
 static constexpr int64_t kFewRows = 8;
 /// Either gives a lane 64 sums.
@@ -27,7 +28,8 @@ static constexpr int64_t kManyRowsWithTensorCores = 64;
 static constexpr int64_t kManyRowsWithout = 16;
 
 static bool usesTensorCores(const Contraction &product) {
-  return product.leftType == product.weightType && !product.leftType.isF32();
+  return product.leftType == product.weightType &&
+         isa<Float16Type, BFloat16Type>(product.leftType);
 }
 
 namespace {

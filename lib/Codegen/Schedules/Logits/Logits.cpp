@@ -20,7 +20,7 @@ static void search(Scheduler &e, const TopKSearch &search) {
 static void scheduleTopK(Scheduler &e, TopKOp op) {
   Fusion fusion(e, op);
   fusion.addConsumers(Fusion::Extent::Columns);
-  fusion.addProducers(op.getInput());
+  Value logits = fusion.addLeadingColumns(op.getInput());
   fusion.startKernel();
   Exprs sizes = fusion.getSizes(op.getInput());
   VocabWindow window(e, op, sizes.pop_back_val());
@@ -29,30 +29,28 @@ static void scheduleTopK(Scheduler &e, TopKOp op) {
   // The winners' columns: one slab reads a half, and writes the other.
   Expr origins = e.allocate({2, e.product(sizes), k}, e.getI32Type());
 
-  forEachSlab(
-      fusion, op.getInput(), window.realCount, k, [&](const Slab &slab) {
-        Expr half = slab.index & 1;
-        auto output = [&](Expr row, Expr rank, Expr candidate) {
-          Expr position = getCandidatePosition(candidate).toIndex();
-          Expr column = (position - slab.offset + slab.first).toI32();
-          if (slab.isFirst.getConstant().value_or(0) == 0)
-            column = e.whenElse(
-                position < slab.offset,
-                [&] { return e.load(origins, {1 - half, row, position}); },
-                column);
-          Expr value = getTopKValue(op, candidate);
-          auto finish = [&] {
-            Expr index = select(candidate == kNoCandidate, -1,
-                                column + window.offset.toI32());
-            epilogue.store(row, rank, {value, index});
-          };
-          e.choose(slab.isLast, finish, [&] {
-            slab.carry(value, row, rank);
-            e.store(column, origins, {half, row, rank.toIndex()});
-          });
-        };
-        search(e, {slab.rows, slab.offset + slab.count, k, output});
+  forEachSlab(fusion, logits, window.realCount, k, [&](const Slab &slab) {
+    Expr half = slab.index & 1;
+    auto output = [&](Expr row, Expr rank, Expr candidate) {
+      Expr position = getCandidatePosition(candidate).toIndex();
+      Expr column = (position - slab.offset + slab.first).toI32();
+      if (slab.isFirst.getConstant().value_or(0) == 0)
+        column = e.whenElse(
+            position < slab.offset,
+            [&] { return e.load(origins, {1 - half, row, position}); }, column);
+      Expr value = getTopKValue(op, candidate);
+      auto finish = [&] {
+        Expr index = select(candidate == kNoCandidate, -1,
+                            column + window.offset.toI32());
+        epilogue.store(row, rank, {value, index});
+      };
+      e.choose(slab.isLast, finish, [&] {
+        slab.carry(value, row, rank);
+        e.store(column, origins, {half, row, rank.toIndex()});
       });
+    };
+    search(e, {slab.rows, slab.offset + slab.count, k, output});
+  });
   epilogue.finish();
 }
 

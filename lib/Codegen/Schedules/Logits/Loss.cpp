@@ -32,7 +32,7 @@ LogitSums tok::sumLogits(RowTeam &team, const RowSource::Reader &logits,
 void tok::scheduleLoss(Scheduler &e, CrossEntropyOp op) {
   Fusion fusion(e, op);
   fusion.addConsumers(Fusion::Extent::Scalar);
-  fusion.addProducers(op.getLogits());
+  Value input = fusion.addLeadingColumns(op.getLogits());
   fusion.startKernel();
   Exprs tokens = fusion.getSizes(op.getLogits());
   VocabWindow window(e, op, tokens.pop_back_val());
@@ -43,8 +43,7 @@ void tok::scheduleLoss(Scheduler &e, CrossEntropyOp op) {
        carried = e.allocate({rows, kNumCarried}, e.getF32Type());
 
   forEachSlab(
-      fusion, op.getLogits(), window.realCount, /*margin=*/0,
-      [&](const Slab &slab) {
+      fusion, input, window.realCount, /*margin=*/0, [&](const Slab &slab) {
         e.forEachRow(rows, slab.rows.getPitch(), [&](RowTeam &team, Expr row) {
           RowSource::Reader logits(slab.rows, row);
           LogitSums own =

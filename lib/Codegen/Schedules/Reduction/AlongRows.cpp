@@ -93,7 +93,9 @@ public:
       if (auto op = dyn_cast<GenericOp>(member); op && !isElementwise(op))
         stages.push_back({*Reduction::match(op), fusion.getLoopSizes(op)});
     rows = e.product(ArrayRef(stages.front().sizes).drop_back());
-    columns = stages.front().sizes.back();
+    columns = e.index(0);
+    for (const Stage &stage : stages)
+      columns = max(columns, stage.sizes.back());
     outputs = fusion.getOutputs();
     for (Value output : outputs) {
       buffers.push_back(
@@ -292,18 +294,9 @@ private:
     const Reduction &reduction = stage.reduction;
     Exprs initial = readInitial(stage, row),
           results = reduction.finish(state, initial);
-    auto reduceInOrder = [&] {
-      Exprs at = e.delinearize(row, ArrayRef(stage.sizes).drop_back());
-      return e.loop(0, stage.sizes.back(), 1, initial,
-                    [&](Expr column, ArrayRef<Expr> sofar) {
-                      ElementReader reader(fusion, known);
-                      return reduction.step(
-                          reader, {append(at, column), std::nullopt}, sofar);
-                    });
-    };
-    if (reduction.mayNeedOrder())
-      results =
-          e.whenElse(reduction.needsOrder(results), reduceInOrder, results);
+    Exprs at = e.delinearize(row, ArrayRef(stage.sizes).drop_back());
+    results = reduction.redoIfOrderMatters(
+        fusion, known, at, stage.sizes.back(), results, initial);
     for (auto [tensor, result] :
          llvm::zip_equal(reduction.getOp().getResults(), results))
       known[tensor] = result;

@@ -16,6 +16,8 @@ using linalg::GenericOp;
 
 /// A part of a column has at least so many rows.
 static constexpr int64_t kMinPartBits = 5;
+/// So few elements are reduced in order at little cost.
+static constexpr int64_t kMaxShortLength = 64;
 
 static OpOperand *findFullInput(GenericOp op) {
   for (OpOperand *input : op.getDpsInputOperands())
@@ -30,7 +32,7 @@ bool tok::isLong(GenericOp op) {
        llvm::zip_equal(op.getStaticLoopRanges(), op.getIteratorTypesArray()))
     if (iterator == utils::IteratorType::reduction)
       length *= ShapedType::isDynamic(range) ? 1e9 : range;
-  return length > (2 << kMinPartBits);
+  return length > kMaxShortLength;
 }
 
 bool tok::canReduceInSteps(const Reduction &reduction) {
@@ -41,7 +43,7 @@ bool tok::canReduceInSteps(const Reduction &reduction) {
   // be far larger than the inputs.
   return findFullInput(op) && llvm::all_equal(ofResults) &&
          (op.getNumReductionLoops() > 1 ||
-          (ofResults[0].isProjectedPermutation() && !reduction.mayNeedOrder()));
+          ofResults[0].isProjectedPermutation());
 }
 
 /// Reduces one loop, and leaves the others to a second op. That loop is the one
@@ -166,9 +168,11 @@ static void reduceParts(Scheduler &e, const Reduction &reduction) {
                 return e.load(tensor, where);
               }));
         };
-        return reduction.finish(
-            e.loop(0, numParts, 1, reduction.getEmptyState(e, initial), add),
-            initial);
+        Exprs empty = reduction.getEmptyState(e, initial);
+        Exprs merged =
+            reduction.finish(e.loop(0, numParts, 1, empty, add), initial);
+        return reduction.redoIfOrderMatters(fusion, KnownElements(), at, length,
+                                            merged, initial);
       });
   e.replace(op->getResults(), results);
 }

@@ -139,9 +139,11 @@ bool Reduction::matchComparison() {
   Expr low = make(0), high = make(1);
   if (type.isInteger(1) || beats(low, high) == beats(high, low))
     return false;
+  bool takesNaN = false;
   if (isa<FloatType>(type)) {
     Expr nan = make(std::numeric_limits<double>::quiet_NaN());
-    if (beats(nan, low) && beats(low, nan))
+    takesNaN = beats(nan, low);
+    if (takesNaN && beats(low, nan))
       return false;
   }
 
@@ -152,9 +154,12 @@ bool Reduction::matchComparison() {
   Value changes = op.getBody()->getTerminator()->getOperand(key);
   Expr other = isa<FloatType>(type) ? high : make(-1);
   Expr winner = beats(other, low) ? other : low;
+  bool skipsNaN =
+      isa<arith::MaxNumFOp, arith::MinNumFOp>(combiner) && !takesNaN;
   return changes == combiner->getResult(0) &&
-         isa<arith::MaximumFOp, arith::MaxSIOp, arith::MaxUIOp,
-             arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp>(combiner) &&
+         (skipsNaN ||
+          isa<arith::MaximumFOp, arith::MaxSIOp, arith::MaxUIOp,
+              arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp>(combiner)) &&
          matchPattern(apply(combiner, {low, other}) == winner, m_One());
 }
 
@@ -228,12 +233,6 @@ static Exprs getYielded(Emitter &e, linalg::GenericOp op,
       [&](Value value) { return e(body.lookupOrDefault(value)); });
 }
 
-Exprs Reduction::step(ElementReader &reader, const Point &at,
-                      ArrayRef<Expr> results) const {
-  return getYielded(results.front().getEmitter(), op,
-                    reader.runBody(op, at, results));
-}
-
 Exprs Reduction::getState(ElementReader &reader, const Point &at,
                           ArrayRef<Expr> empty) const {
   Emitter &e = empty.front().getEmitter();
@@ -270,6 +269,19 @@ Exprs Reduction::finish(ArrayRef<Expr> state, ArrayRef<Expr> initial) const {
   return results;
 }
 
-bool Reduction::mayNeedOrder() const {
-  return selects() && combiners[key] && isa<FloatType>(terms[key].getType());
+Exprs Reduction::redoIfOrderMatters(Fusion &fusion, const KnownElements &known,
+                                    ArrayRef<Expr> at, Expr length,
+                                    ArrayRef<Expr> results,
+                                    ArrayRef<Expr> initial) const {
+  if (!selects() || !combiners[key] || !isa<FloatType>(terms[key].getType()))
+    return Exprs(results);
+  Emitter &e = fusion.getScheduler();
+  auto step = [&](Expr column, ArrayRef<Expr> sofar) {
+    ElementReader reader(fusion, known);
+    return getYielded(
+        e, op, reader.runBody(op, {append(at, column), std::nullopt}, sofar));
+  };
+  return e.whenElse(
+      isNaN(results[key]) | isNaN(initial[key]),
+      [&] { return e.loop(0, length, 1, initial, step); }, results);
 }

@@ -39,13 +39,13 @@ public:
   /// The results, from the state of all elements.
   Exprs finish(ArrayRef<Expr> state, ArrayRef<Expr> initial) const;
 
-  /// Whether a NaN in the key means that only a pass in order is right. A
-  /// selection beside a `maximumf` stops at the first, which parts cannot know.
-  bool mayNeedOrder() const;
-  Expr needsOrder(ArrayRef<Expr> results) const { return isNaN(results[key]); }
-  /// Runs the body once, as it is written.
-  Exprs step(ElementReader &reader, const Point &at,
-             ArrayRef<Expr> results) const;
+  /// A selection beside a `maximumf` stops at the first NaN, which its parts
+  /// cannot know. If there was one, this reduces the `length` elements of the
+  /// result `at` again, in order. Otherwise it returns `results`.
+  Exprs redoIfOrderMatters(Fusion &fusion, const KnownElements &known,
+                           ArrayRef<Expr> at, Expr length,
+                           ArrayRef<Expr> results,
+                           ArrayRef<Expr> initial) const;
 
 private:
   explicit Reduction(linalg::GenericOp op) : op(op) {}
