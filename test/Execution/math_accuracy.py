@@ -12,13 +12,13 @@ from suite import main, prepare, test
 # docs/limits.md states this bound, in units in the last place.
 MAX_ERROR = 3
 
+SAME_NAME = "cbrt ceil cos cosh exp exp2 expm1 floor log log10 log1p log2 sin sinh sqrt"
+INVERSES = "cos cosh sin sinh tan tanh"
 EXACT = {
-    **{name: getattr(np, name) for name in "cbrt ceil cos cosh exp exp2".split()},
-    **{name: getattr(np, name) for name in "expm1 floor log log10 log1p log2".split()},
-    **{name: getattr(np, name) for name in "sin sinh sqrt tan tanh trunc".split()},
-    **{f"a{name}": getattr(np, f"arc{name}") for name in "cos cosh sin sinh".split()},
-    "atan": np.arctan,
-    "atanh": np.arctanh,
+    **{
+        name: getattr(np, name) for name in [*SAME_NAME.split(), "tan", "tanh", "trunc"]
+    },
+    **{f"a{name}": getattr(np, f"arc{name}") for name in INVERSES.split()},
     "roundeven": np.rint,
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "erf": lambda x: np.vectorize(math.erf)(x.astype(f64)),

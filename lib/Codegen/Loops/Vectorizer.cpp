@@ -73,12 +73,11 @@ void Vectorizer::classify(Operation *op) {
   }
 
   Kind kind = Kind::Varying;
-  if (isa<arith::AddIOp, arith::SubIOp>(op) && isUniform(op->getOperand(1)))
+  if (isCastToWord(op) ||
+      (isa<arith::AddIOp, arith::SubIOp>(op) && isUniform(op->getOperand(1))))
     kind = getKind(op->getOperand(0));
   else if (isa<arith::AddIOp>(op) && isUniform(op->getOperand(0)))
     kind = getKind(op->getOperand(1));
-  else if (isCastToWord(op))
-    kind = getKind(op->getOperand(0));
   for (Value result : op->getResults())
     kinds[result] = kind;
 

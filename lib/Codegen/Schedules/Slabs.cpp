@@ -10,7 +10,11 @@ using namespace mlir::tok;
 
 /// With fewer rows, the logits are small beside the weights.
 static constexpr int64_t kMinRowsForSlabs = 64;
-static constexpr int64_t kNumSlabs = 16;
+/// Fewer slabs would take more than a tenth of the logits' memory. A GPU's
+/// top-k has temporaries of its own.
+static constexpr int64_t kMinSlabsOnCPU = 11;
+static constexpr int64_t kMinSlabsOnGPU = 14;
+static constexpr int64_t kMaxSlabs = 16;
 
 /// The contractions that only the kernel reads, on the way to `tensor`.
 static SmallVector<linalg::GenericOp> findContractions(const Fusion &fusion,
@@ -60,7 +64,11 @@ static void forEachSlabOfProduct(Fusion &fusion, Fusion &head,
   Expr rows = product.numBatches * product.numRows,
        columns = product.numColumns;
   Expr isCut = rows >= kMinRowsForSlabs;
-  Expr width = select(isCut, max(columns / kNumSlabs, margin), columns);
+  // A carried column takes up to five elements, with its origin in two lists.
+  int64_t minSlabs = e.machine.isGPU ? kMinSlabsOnGPU : kMinSlabsOnCPU;
+  Expr widest = columns / minSlabs - 5 * margin - kColumnGranule;
+  Expr width =
+      select(isCut, max(max(widest, columns / kMaxSlabs), margin), columns);
   width = max(ceilDiv(width, kColumnGranule), 1) * kColumnGranule;
   // Whole sectors keep the rows aligned.
   Expr pitch = width + select(isCut, e.index(llvm::alignTo(margin, 16)), 0);

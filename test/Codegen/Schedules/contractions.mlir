@@ -42,11 +42,13 @@ func.func @many_rows(%x: tensor<2x32x64xf32>, %w: tensor<2x64x96xf32>, %bias: te
   return %1 : tensor<2x32x96xf32>
 }
 
-// Sixteen slabs of 960 columns take turns in one buffer, after the 5 winners.
+// Slabs of columns take turns in one buffer, after the 5 winners.
 // CHECK-LABEL: @head(
 // CHECK-NOT: memref.alloc() : memref<64x15360xf32>
-// CHECK: %[[SLAB:.*]] = memref.alloc() : memref<62464xf32>
-// CHECK: scf.for %{{.*}} = %c0 to %c15360 step %c960
+// CPU: %[[SLAB:.*]] = memref.alloc() : memref<87040xf32>
+// CPU: scf.for %{{.*}} = %c0 to %c15360 step %c1344
+// GPU: %[[SLAB:.*]] = memref.alloc() : memref<68608xf32>
+// GPU: scf.for %{{.*}} = %c0 to %c15360 step %c1056
 // CHECK: vector.store %{{.*}}, %[[SLAB]]
 // CHECK: load %[[SLAB]]
 func.func @head(%x: tensor<64x32xf16>, %w: tensor<32x15360xf16>) -> tensor<64x5xi32> {
