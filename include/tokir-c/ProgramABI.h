@@ -26,7 +26,8 @@ extern "C" {
 #define TOKIR_PROGRAM_SYMBOL "tokirProgramInfo"
 
 /// Every tensor that a program sees is packed in row-major order, at an address
-/// that is a multiple of this.
+/// that is a multiple of this. On a CPU, an argument that is not donated may be
+/// aligned only to its elements.
 #define TOKIR_TENSOR_ALIGNMENT 16
 
 #define TOKIR_DYNAMIC_SIZE (-1)

@@ -140,7 +140,10 @@ void Call::prepareArgument(int64_t position) {
       std::any_of(arguments.begin(), arguments.end(), [&](const Tensor &other) {
         return &other != &argument && other.mayOverlap(argument);
       });
-  if (isShared || !argument.isPackedAndAligned()) {
+  bool isUsable = device.isHost() && !slot.isDonated()
+                      ? argument.isReadableByCpu()
+                      : argument.isPackedAndAligned();
+  if (isShared || !isUsable) {
     argument = cloneToTemporary(argument);
     stats.copiedBytes += argument.getBytes();
   }

@@ -97,7 +97,7 @@ Tensor GridRun::makeShard(int64_t argument, int64_t rank, Stream stream) const {
   // rows that are looked up are then ever loaded.
   Tensor shard = part;
   if (part.shape != shape ||
-      (staysOnHost && (slot.isDonated() || !part.isPackedAndAligned()))) {
+      (staysOnHost && (slot.isDonated() || !part.isReadableByCpu()))) {
     shard = allocateHostTensor(whole.type, shape);
     if (options.poison)
       poison(shard);

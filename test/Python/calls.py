@@ -99,6 +99,11 @@ def test_copies_show_in_the_stats():
     whole = np.ones((16, 3), np.int32)
     assert count_copied(quadruple, whole, out=whole.copy()) == 0
     assert count_copied(quadruple, whole[::2]) == 8 * 12
+    # As in a mapped file, these rows are aligned to nothing but their elements.
+    counting = np.arange(51, dtype=np.int32).reshape(17, 3)[1:]
+    assert counting.ctypes.data % 16 and count_copied(quadruple, counting) == 0
+    assert count_copied(total.run_grid, counting) == 0
+    assert (quadruple(counting) == 4 * counting).all()
     assert count_copied(quadruple, whole[:8], out=whole.copy()[::2]) == 8 * 12
     assert count_copied(total.run_grid, whole) == 0
     # The last of four ranks has three rows, and needs a fourth as padding.
