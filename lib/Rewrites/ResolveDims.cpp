@@ -2,6 +2,7 @@
 
 #include "Rewrites/ResolveDims.h"
 
+#include "Support/Collect.h"
 #include "tokir/Support/Emitter.h"
 
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
@@ -39,4 +40,32 @@ void tok::populateResolveDimsPatterns(RewritePatternSet &patterns) {
   memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
   patterns.add(resolveElementwiseDim);
   patterns.add(resolveMissingDim, /*benefit=*/2);
+}
+
+static void resolveTogether(OpResult result, int64_t dim) {
+  SmallVector<tensor::DimOp> askers;
+  for (Operation *user : result.getUsers())
+    if (auto op = dyn_cast<tensor::DimOp>(user);
+        op && op.getConstantIndex() == dim && !op->use_empty())
+      askers.push_back(op);
+  if (askers.empty())
+    return;
+  Operation *producer = result.getOwner();
+  Emitter e(producer);
+  FailureOr<OpFoldResult> size =
+      reifyDimOfResult(e, producer, result.getResultNumber(), dim);
+  if (failed(size))
+    return;
+  Value value = e(*size);
+  for (tensor::DimOp op : askers)
+    op.replaceAllUsesWith(value);
+}
+
+void tok::resolveDimsBackwards(Operation *root) {
+  for (auto op : collectBackwards<ReifyRankedShapedTypeOpInterface>(root))
+    for (OpResult result : op->getResults())
+      if (auto type = dyn_cast<RankedTensorType>(result.getType()))
+        for (int64_t dim : llvm::seq(type.getRank()))
+          if (type.isDynamicDim(dim))
+            resolveTogether(result, dim);
 }

@@ -11,6 +11,11 @@ namespace mlir::tok {
 /// no tensor is kept, or seems to be shared, for its size alone.
 void populateResolveDimsPatterns(RewritePatternSet &patterns);
 
+/// Does most of that work in one pass, and leaves the dead ops. The patterns
+/// alone take each `tensor.dim` back through a chain of ops on its own, in
+/// quadratic time.
+void resolveDimsBackwards(Operation *root);
+
 } // namespace mlir::tok
 
 #endif // TOKIR_LIB_REWRITES_RESOLVEDIMS_H

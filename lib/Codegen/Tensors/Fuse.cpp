@@ -54,6 +54,7 @@ LogicalResult tok::fuseElementwise(Operation *root) {
   MLIRContext *context = root->getContext();
   if (failed(generalize(root)))
     return failure();
+  resolveDimsBackwards(root);
 
   RewritePatternSet patterns(context);
   linalg::populateElementwiseOpsFusionPatterns(patterns, shouldFuse);
