@@ -21,18 +21,11 @@ from cpu_timing import (
     spell,
 )
 from embedding_ops import Lookup, TableGrad
+from head_steps import GateRouter, HeadLoss, HeadTopK, Projection
 from logits_ops import Loss, MaskedTopK, TopK
 from packing_ops import Pad, Plan, Unpad
 from routing_ops import ROUTERS, RouterGrad
-from steps import (
-    GateRouter,
-    HeadLoss,
-    HeadTopK,
-    Projection,
-    RMSNorm,
-    Softmax,
-    TemperatureTopK,
-)
+from row_steps import RMSNorm, Softmax, TemperatureTopK
 from workload import Workload, print_table, select
 
 

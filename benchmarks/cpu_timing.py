@@ -19,7 +19,7 @@ import torch
 import cpu_floors
 import reference
 import tokir
-from steps import Projection
+from head_steps import Projection
 from workload import Array, Function, Workload, as_arrays
 
 OURS, BASELINE = "tokir", "baseline"

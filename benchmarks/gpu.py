@@ -21,10 +21,11 @@ import numpy as np
 import reference
 import tokir
 from embedding_ops import Lookup, Renorm, SparseGrad, TableGrad
+from head_steps import Head
 from logits_ops import DonatedMask, Loss, MaskedTopK
 from packing_ops import Pad, Plan, Unpad
 from routing_ops import ROUTERS, Router, RouterGrad
-from steps import Head, ProcessedLogits, RMSNorm, Softmax
+from row_steps import ProcessedLogits, RMSNorm, Softmax
 from workload import Workload, as_arrays, print_table, select
 
 
