@@ -204,6 +204,9 @@ Expr Emitter::toTensor(Value buffer) {
 }
 
 Expr Emitter::flatten(Value buffer) {
+  if (getRank(buffer) == 0)
+    return emit<memref::ExpandShapeOp>(ArrayRef<int64_t>{1}, buffer,
+                                       ArrayRef<ReassociationIndices>());
   if (getRank(buffer) == 1)
     return (*this)(buffer);
   ReassociationIndices all = llvm::to_vector<2>(llvm::seq(getRank(buffer)));

@@ -2,17 +2,9 @@
 
 #include "Schedules/Epilogue.h"
 #include "PassDetail.h"
-#include "Support/Tensors.h"
 
 using namespace mlir;
 using namespace mlir::tok;
-
-Expr tok::viewFlat(Emitter &e, Value buffer) {
-  if (getRank(buffer) > 0)
-    return e.flatten(buffer);
-  return e.emit<memref::ExpandShapeOp>(ArrayRef<int64_t>{1}, buffer,
-                                       ArrayRef<ReassociationIndices>());
-}
 
 Epilogue::Epilogue(Fusion &fusion, Expr buffer, Expr pitch, Expr first,
                    Expr offset)
@@ -35,7 +27,7 @@ Epilogue::Epilogue(Fusion &fusion, std::optional<Expr> destination)
     buffers.push_back(destination ? *destination
                                   : e.allocate(fusion.getSizes(output),
                                                getElementTypeOrSelf(output)));
-    flatBuffers.push_back(viewFlat(e, buffers.back()));
+    flatBuffers.push_back(e.flatten(buffers.back()));
   }
 }
 

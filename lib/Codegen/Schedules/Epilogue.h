@@ -60,9 +60,6 @@ private:
   Expr shift;
 };
 
-/// A buffer of any rank, viewed with one dimension.
-Expr viewFlat(Emitter &e, Value buffer);
-
 } // namespace mlir::tok
 
 #endif // TOKIR_LIB_CODEGEN_SCHEDULES_EPILOGUE_H

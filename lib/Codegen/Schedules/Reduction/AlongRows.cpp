@@ -100,7 +100,7 @@ public:
     for (Value output : outputs) {
       buffers.push_back(
           e.allocate(fusion.getSizes(output), getElementTypeOrSelf(output)));
-      flatBuffers.push_back(viewFlat(e, buffers.back()));
+      flatBuffers.push_back(e.flatten(buffers.back()));
       if (hasColumns(output))
         columns = max(columns, fusion.getSizes(output).back());
     }
