@@ -3,11 +3,18 @@
 #include "Schedules/Packing/Packing.h"
 #include "Host/RuntimeCalls.h"
 #include "Schedules/Schedule.h"
+#include "Support/Tensors.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::tok;
+
+Value tok::viewMaskAsStored(Emitter &e, Value mask) {
+  auto type = cast<MemRefType>(mask.getType());
+  Type stored = e.getIntegerType(8 * getStorageBytes(type.getElementType()));
+  return e.reinterpret(mask, type.clone(stored));
+}
 
 static bool acceptsPlan(UnpadPlanOp op, const Machine &) {
   return getRuntimeElementType(getElementTypeOrSelf(op.getMask())).has_value();

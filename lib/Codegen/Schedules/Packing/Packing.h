@@ -7,6 +7,10 @@
 
 namespace mlir::tok {
 
+/// The buffer of a mask, viewed as the integers that store its elements, so
+/// that it loads as vectors: an i1 is a byte in a buffer but a bit in a vector.
+Value viewMaskAsStored(Emitter &e, Value mask);
+
 Exprs scheduleOnCPU(Emitter &e, UnpadPlanOp op);
 
 Exprs scheduleOnGPU(Emitter &e, PadOp op);

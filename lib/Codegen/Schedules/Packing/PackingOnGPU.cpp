@@ -76,11 +76,8 @@ private:
   }
 
   void countTokens(Kernel &warp, Expr row) {
-    // An i1 is viewed as the byte that holds it, so that it loads as a vector.
-    auto type = cast<MemRefType>(mask.getType());
-    int64_t bytes = getStorageBytes(type.getElementType());
-    Value view = e.reinterpret(mask, type.clone(e.getIntegerType(8 * bytes)));
-    int64_t lanes = kAccessBytes / bytes;
+    Value view = viewMaskAsStored(e, mask);
+    int64_t lanes = kAccessBytes / getStorageBytes(getElementTypeOrSelf(view));
     auto addVector = [&](Expr column, ArrayRef<Expr> sum) -> Exprs {
       Value isReal =
           isRealToken(e.loadVector(view, {row, column}, lanes, true)).toI32();

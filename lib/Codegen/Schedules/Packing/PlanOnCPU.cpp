@@ -10,7 +10,6 @@
 #include "CPU/Tasks.h"
 #include "PassDetail.h"
 #include "Schedules/Packing/Packing.h"
-#include "Support/Tensors.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -52,11 +51,8 @@ private:
 
   /// A bit for each position of the whole chunk at `first`, set if it is real.
   Expr loadChunk(Expr row, Expr first) {
-    // An i1 takes a byte in a buffer, but a bit in a vector.
-    auto type = cast<MemRefType>(mask.getType());
-    Type stored = e.getIntegerType(8 * getStorageBytes(type.getElementType()));
-    Expr elements = e.loadVector(e.reinterpret(mask, type.clone(stored)),
-                                 {row, first}, kChunkWidth);
+    Expr elements =
+        e.loadVector(viewMaskAsStored(e, mask), {row, first}, kChunkWidth);
     Expr word = e.emit<vector::BitCastOp>(VectorType::get(1, e.getI32Type()),
                                           Value(isRealToken(elements)));
     return e.extract(word, 0);
