@@ -122,4 +122,30 @@ def without_checks_the_values_stay_defined(target):
         check_answers(run, with_fault(*fault))
 
 
+@test
+def a_code_stays_in_its_codebook(target):
+    source = """
+    !codes = tensor<1x2xi32>
+    func.func @main(%table: tensor<8x1xf32> {split: vocab _}, %codes: !codes,
+                    %grad: tensor<1x1xf32>, %others: !codes)
+        -> (tensor<1x1xf32>, tensor<8x1xf32> {split: vocab _}) {
+      %sum = tok.codebook_sum %table, %codes {CODEBOOKS}
+          : (tensor<8x1xf32>, !codes) -> tensor<1x1xf32>
+      %rows = tok.codebook_sum_grad %grad, %others {CODEBOOKS}
+          : (tensor<1x1xf32>, !codes) -> tensor<8x1xf32>
+      return %sum, %rows : tensor<1x1xf32>, tensor<8x1xf32>
+    }""".replace(
+        "CODEBOOKS",
+        "codebook_offsets = array<i64: 0, 4>, codebook_sizes = array<i64: 4, 4>",
+    )
+    table, grad = np.arange(8, dtype=f32)[:, None], np.ones((1, 1), f32)
+    good, bad = np.array([[3, 0]], i32), np.array([[4, 0]], i32)
+    run = prepare(target, source)
+    rows = np.isin(table, [3, 4]).astype(f32)
+    assert_answers(run([table, good, grad, good], results=2), [7 * grad, rows])
+    for op, *codes in ("codebook_sum", bad, good), ("codebook_sum_grad", good, bad):
+        message = harness.error_of(run, [table, codes[0], grad, codes[1]], results=2)
+        assert_reports(message, source, op, "4 is outside its codebook")
+
+
 main()

@@ -4,8 +4,9 @@
 
 import numpy as np
 
+import harness
 from harness import bf16, f16, f32, i32, i64
-from suite import case, main
+from suite import annotate, case, check, main, test
 
 
 def both_ways(p, logits, targets, grad=None, donate=False, **attributes):
@@ -107,6 +108,31 @@ def shard_local_forms(p, start):
     grad, whole = (p.argument(3 + p.random(5, f32) ** 2, "_") for _ in range(2))
     p.returns(*p.cross_entropy(logits, targets, **attributes))
     p.returns(p.cross_entropy_grad(grad, logits, targets, whole, **attributes))
+
+
+@test
+def large_logits_keep_the_gradient_exact(target):
+    source = """
+    !tokens = tensor<5xf32>
+    !logits = tensor<5x4xf32>
+    func.func @main(%logits: !logits {split: batch vocab}, %grad: !tokens,
+                    %targets: tensor<5xi32>) -> (!logits, !logits) {
+      %loss, %logsumexp = tok.cross_entropy %logits, %targets
+          : (!logits, tensor<5xi32>) -> (!tokens, !tokens)
+      %implied = tok.cross_entropy_grad %grad, %logits, %targets, %logsumexp
+          : (!tokens, !logits, tensor<5xi32>, !tokens) -> !logits
+      %all:3 = tok.cross_entropy %logits, %targets
+          : (!logits, tensor<5xi32>) -> (!tokens, !tokens, !tokens)
+      %given = tok.cross_entropy_grad %grad, %logits, %targets, %all#1, %all#2
+          : (!tokens, !logits, tensor<5xi32>, !tokens, !tokens) -> !logits
+      return %implied, %given : !logits, !logits
+    }"""
+    if target.plain_linalg:
+        source = harness.opt(annotate(target, source), "--tok-simplify")
+    offsets = np.array([0, 1e6, 1e8, -1e9, np.finfo(f32).min], f32)
+    inputs = [np.repeat(offsets[:, None], 4, 1), np.ones(5, f32), np.zeros(5, i32)]
+    answer = np.tile(np.array([-0.75, 0.25, 0.25, 0.25], f32), (5, 1))
+    check(target, source, inputs, [answer] * 2, 2e-7)
 
 
 main()

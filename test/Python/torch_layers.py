@@ -153,7 +153,7 @@ def test_topk():
         check_gradient(local, whole, padded)
 
 
-def check_loss(logits, targets, padded, tolerance=1e-5, **options):
+def check_loss(logits, targets, padded, **options):
     whole, local = split_logits(logits, padded)
     actual = tt.vocab_parallel_cross_entropy(
         local, targets, group=group, vocab_size=7, **options
@@ -164,15 +164,15 @@ def check_loss(logits, targets, padded, tolerance=1e-5, **options):
     assert_close(actual, expected.float())
     grad = torch.rand_like(actual)
     torch.autograd.backward([actual, expected], [grad, grad])
-    check_gradient(local, whole, padded, atol=tolerance, rtol=0)
+    check_gradient(local, whole, padded, atol=1e-5, rtol=0)
 
 
 def test_cross_entropy():
     logits, targets = torch.randn(4, 7), torch.tensor([6, -100, 0, 3])
     check_loss(logits, targets, 7, label_smoothing=0.1, reduction="mean")
     check_loss(logits, targets, 12)
-    # The backward pass takes the logsumexp in f32, which near 1e4 steps by 1e-3.
-    check_loss(logits + 1e4, targets, 12, tolerance=1e-3)
+    for offset in 1e4, 1e6, 1e8, -1e9:
+        check_loss(logits + offset, targets, 12)
     logits[:2, :4], logits[2:, :4] = -math.inf, torch.tensor([1, 0, 0, -math.inf])
     check_loss(logits, targets, 12)
 

@@ -95,6 +95,7 @@ def test_opcheck():
         "grouped_topk_grad": (torch.rand(1, 3), torch.rand(1, 16), chosen, *weighting),
         "topk": (logits, 5, 7, 0, None),
         "cross_entropy": (logits, ids, 7, 0, -100, 0.0, None),
+        "cross_entropy_with_remainder": (logits, ids, 7, 0, -100, 0.0, None),
         "cross_entropy_grad": (
             tokens,
             logits.detach(),

@@ -38,12 +38,16 @@ def embedding(table, ids, shard_offset=0, *, pad_id=None, vocab_size=None):
     return result
 
 
-def codebook_terms(
-    table, ids, shard_offset=0, *, pad_id=-1, codebook_offsets=None, vocab_size=None
-):
+def _codebook_rows(ids, pad_id=-1, codebook_offsets=0, codebook_sizes=np.inf):
+    """The row that each id names, or -1."""
+    ids = ids.astype(object)
+    is_real = (ids != pad_id) & (ids >= 0) & (ids < np.array(codebook_sizes, object))
+    return np.where(is_real, ids + np.array(codebook_offsets or 0, object), -1)
+
+
+def codebook_terms(table, ids, shard_offset=0, *, vocab_size=None, **codebooks):
     """The [..., C, H] terms that `codebook_sum` adds up, in f64."""
-    rows = ids.astype(object) + np.array(codebook_offsets or 0, object)
-    rows[(ids.astype(np.int64) == pad_id) | (ids < 0)] = -1
+    rows = _codebook_rows(ids, **codebooks)
     terms = embedding(table, rows, shard_offset, vocab_size=vocab_size)
     return terms.astype(np.float64)
 
@@ -60,17 +64,15 @@ def row_gradients(
     *,
     vocab_size,
     pad_id=None,
-    codebook_offsets=0,
     padding_idx=None,
     scale_grad_by_freq=False,
+    **codebooks,
 ):
     """Maps each touched row to its gradient in f64. `ids` end in the codebooks."""
     frozen = None if padding_idx is None else padding_idx % vocab_size
-    rows = ids.astype(object) + np.array(codebook_offsets, object)
     terms = {}
-    for position, token in np.ndenumerate(ids.astype(object)):
-        row = rows[position]
-        if token != pad_id and token >= 0 and row < vocab_size and row != frozen:
+    for position, row in np.ndenumerate(_codebook_rows(ids, pad_id, **codebooks)):
+        if 0 <= row < vocab_size and row != frozen:
             terms.setdefault(row, []).append(grad[position[:-1]])
     total = np.mean if scale_grad_by_freq else np.sum
     with np.errstate(invalid="ignore"):

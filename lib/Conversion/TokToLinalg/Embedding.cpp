@@ -27,10 +27,9 @@ public:
       : e(e), op(op), table(op.getTable()), padId(op.getPadId()),
         window(e, op, e.dim(table, 0)) {}
 
-  /// The element at `column` of the row `id + base`; zero if there is none
-  /// here.
-  Expr lookUp(Expr id, Expr base, Expr column) const {
-    LocalRow found = findLocalRow(op, window, padId, id.toIndex(), base);
+  /// The element at `column` of the id's row; zero if there is none here.
+  Expr lookUp(Expr id, const Codebook &codebook, Expr column) const {
+    LocalRow found = findLocalRow(op, window, padId, id.toIndex(), codebook);
     return e.whenElse(
         found.isOwned, [&] { return e.load(table, {found.row, column}); },
         e.zero(getElementTypeOrSelf(table)));
@@ -50,7 +49,7 @@ static Exprs lowerEmbedding(Emitter &e, EmbeddingOp op) {
   Exprs sizes = append(e.dims(op.getIds()), e.dim(op.getTable(), 1));
   return {e.generate(sizes, op.getType().getElementType(), op.getIds(),
                      [&](ArrayRef<Expr> at, ArrayRef<Expr> id) {
-                       return table.lookUp(id[0], 0, at.back());
+                       return table.lookUp(id[0], {}, at.back());
                      })};
 }
 
@@ -58,15 +57,12 @@ static Exprs lowerCodebookSum(Emitter &e, CodebookSumOp op) {
   Table table(e, op);
   int64_t count = op.getNumCodebooks();
   Type type = op.getType().getElementType();
-  std::optional<ArrayRef<int64_t>> offsets = op.getCodebookOffsets();
-  // Reads of this constant fold away where the channels are unrolled.
-  Expr bases = offsets ? e.constant(e.getI64TensorAttr(*offsets)) : Expr();
+  Codebooks codebooks(e, op);
 
   auto sum = [&](ArrayRef<Expr> at, ArrayRef<Expr>) {
     auto lookUp = [&](Expr channel) {
       Expr id = e.load(op.getIds(), append(at.drop_back(), channel));
-      Expr base = offsets ? e.load(bases, channel).toIndex() : 0;
-      return table.lookUp(id, base, at.back());
+      return table.lookUp(id, codebooks[channel], at.back());
     };
     if (count > kMaxUnrolledCodebooks) {
       auto add = [&](Expr channel, ArrayRef<Expr> total) -> Exprs {
@@ -74,7 +70,9 @@ static Exprs lowerCodebookSum(Emitter &e, CodebookSumOp op) {
       };
       return e.loop(0, count, 1, e.f32(0), add)[0].to(type);
     }
-    Exprs rows = llvm::map_to_vector<4>(llvm::seq(count), lookUp);
+    Exprs rows = llvm::map_to_vector<4>(llvm::seq(count), [&](int64_t channel) {
+      return lookUp(e.index(channel));
+    });
     Expr total = rows.front().toF32();
     for (Expr row : llvm::drop_begin(rows))
       total = total + row.toF32();

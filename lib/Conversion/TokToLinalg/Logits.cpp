@@ -140,15 +140,14 @@ static Exprs lowerCrossEntropyGrad(Emitter &e, CrossEntropyGradOp op) {
   VocabWindow window(e, op, e.dim(op.getLogits(), -1));
   auto body = [&](ArrayRef<Expr> at, ArrayRef<Expr> in) {
     LossTarget target(op, window, in[2]);
-    Expr gradient = target.getGradient(in[0], in[3], in[1],
+    Expr gradient = target.getGradient(in[0], in.drop_front(3), in[1],
                                        at.back() == target.getColumn());
     return select(target.isLive() & (at.back() < window.realCount), gradient,
                   0);
   };
-  return {e.generate(
-      e.dims(op.getLogits()), op.getType().getElementType(),
-      {op.getGradLoss(), op.getLogits(), op.getTargets(), op.getLogsumexp()},
-      body)};
+  return {e.generate(e.dims(op.getLogits()), op.getType().getElementType(),
+                     op.getOperands().drop_back(op.getShardIndices().size()),
+                     body)};
 }
 
 void tok::populateLogitsLowerings(RewritePatternSet &patterns) {

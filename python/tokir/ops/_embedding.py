@@ -24,12 +24,16 @@ def _add_table(b: Builder, types: Sequence[str] | None) -> Tracer:
     return table
 
 
-def _add_codebooks(b: Builder, offsets: Sequence[int] | None) -> Tracer:
+def _add_codebooks(
+    b: Builder, offsets: Sequence[int] | None, sizes: Sequence[int] | None
+) -> Tracer:
     b.integers("codebook_offsets", offsets)
+    b.integers("codebook_sizes", sizes)
     ids = b.tensor("ids", IDS, min_rank=1)
     ids.shape[-1].specialize()
-    if offsets is not None:
-        match_shape("ids", ids, [*ids.shape[:-1], static(len(offsets))])
+    for listed in offsets, sizes:
+        if listed is not None:
+            match_shape("ids", ids, [*ids.shape[:-1], static(len(listed))])
     return ids
 
 
@@ -57,12 +61,14 @@ def codebook_sum(
     *,
     pad_id: Int = -1,
     codebook_offsets: Sequence[int] | None = None,
+    codebook_sizes: Sequence[int] | None = None,
     vocab_size: Int | None = None,
     shard_offset: Int | None = None,
 ) -> Array:
     """`([V, H], [..., C]) -> [..., H]`: the sum of a row for each codebook."""
     b = Builder("codebook_sum", table=table, ids=ids)
-    table, ids = _add_table(b, FLOATS), _add_codebooks(b, codebook_offsets)
+    table = _add_table(b, FLOATS)
+    ids = _add_codebooks(b, codebook_offsets, codebook_sizes)
     b.integer("pad_id", pad_id)
     b.vocabulary(vocab_size, shard_offset)
     return b.build((table.dtype, [*ids.shape[:-1], table.shape[1]]))
@@ -116,6 +122,7 @@ def codebook_sum_grad(
     *,
     pad_id: Int = -1,
     codebook_offsets: Sequence[int] | None = None,
+    codebook_sizes: Sequence[int] | None = None,
     padding_idx: Int | None = None,
     scale_grad_by_freq: bool = False,
     dtype: object = None,
@@ -125,7 +132,7 @@ def codebook_sum_grad(
     """`([..., H], [..., C]) -> [num_rows, H]`: the gradient of a sum's table."""
     b = Builder("codebook_sum_grad", grad=grad, ids=ids)
     grad = b.tensor("grad", FLOATS, min_rank=1)
-    ids = _add_codebooks(b, codebook_offsets)
+    ids = _add_codebooks(b, codebook_offsets, codebook_sizes)
     kind = _add_gradient_options(
         b, grad, ids.shape[:-1], padding_idx, scale_grad_by_freq, dtype
     )

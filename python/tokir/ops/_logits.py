@@ -70,10 +70,12 @@ def cross_entropy(
     label_smoothing: float = 0.0,
     vocab_size: Int | None = None,
     shard_offset: Int | None = None,
+    with_remainder: bool = False,
 ) -> Array:
     """`([..., V], [...]) -> (loss [...], logsumexp [...])`, in f32.
 
-    A shard has a third result: what rounding took from its `logsumexp`.
+    `with_remainder` adds a third result: what rounding took from `logsumexp`. A shard
+    always has it.
     """
     b = Builder("cross_entropy", logits=logits, targets=targets)
     tokens = _add_logits(b).shape[:-1]
@@ -81,7 +83,8 @@ def cross_entropy(
     b.integer("ignore_index", ignore_index)
     b.number("label_smoothing", label_smoothing)
     b.vocabulary(vocab_size, shard_offset)
-    return b.build(*[("f32", tokens)] * (2 if shard_offset is None else 3))
+    has_remainder = with_remainder or shard_offset is not None
+    return b.build(*[("f32", tokens)] * (3 if has_remainder else 2))
 
 
 @jit
@@ -91,24 +94,31 @@ def cross_entropy_grad(
     targets: Array,
     logsumexp: Array,
     *,
+    remainder: Array = None,
     ignore_index: Int = -100,
     label_smoothing: float = 0.0,
     vocab_size: Int | None = None,
     shard_offset: Int | None = None,
 ) -> Array:
-    """The gradient of the logits of `cross_entropy`."""
+    """The gradient of the logits of `cross_entropy`.
+
+    The loss's `remainder` keeps it accurate however large the logits are.
+    """
     b = Builder(
         "cross_entropy_grad",
         grad_loss=grad_loss,
         logits=logits,
         targets=targets,
         logsumexp=logsumexp,
+        remainder=remainder,
     )
     grad_loss, logits = b.tensor("grad_loss", FLOATS), _add_logits(b)
     tokens = logits.shape[:-1]
     match_shape("grad_loss", grad_loss, tokens)
     b.tensor("targets", IDS, shape=tokens)
     b.tensor("logsumexp", ["f32"], shape=tokens)
+    if remainder is not None:
+        b.tensor("remainder", ["f32"], shape=tokens)
     b.integer("ignore_index", ignore_index)
     b.number("label_smoothing", label_smoothing)
     b.vocabulary(vocab_size, shard_offset)

@@ -117,7 +117,7 @@ def vocab_parallel_topk(
     return _topk(logits, k, vocab_size, offset, ranks.name)  # type: ignore[no-any-return]
 
 
-@torch.library.custom_op("tokir::cross_entropy", mutates_args=())
+@torch.library.custom_op("tokir::cross_entropy_with_remainder", mutates_args=())
 def _cross_entropy(
     logits: Tensor,
     targets: Tensor,
@@ -126,7 +126,7 @@ def _cross_entropy(
     ignore_index: int,
     label_smoothing: float,
     group: str | None,
-) -> tuple[Tensor, Tensor]:
+) -> tuple[Tensor, Tensor, Tensor]:
     results = ops.cross_entropy(
         logits,
         targets,
@@ -134,6 +134,7 @@ def _cross_entropy(
         label_smoothing=label_smoothing,
         vocab_size=vocab_size,
         shard_offset=None if group is None else offset,
+        with_remainder=True,
     )
     if group is None:
         return results  # type: ignore[no-any-return]
@@ -152,19 +153,21 @@ def _cross_entropy(
 
 def _merge_losses(
     losses: Tensor, logsumexps: Tensor, remainders: Tensor, shares: Tensor
-) -> tuple[Tensor, Tensor]:
+) -> tuple[Tensor, Tensor, Tensor]:
     """Each argument is `[ranks, ...]`. Sums are taken near 0, where f32 is exact."""
     largest = logsumexps.amax(0).nan_to_num(0, 0, 0)
     is_empty = logsumexps == -math.inf
     parts = ((logsumexps - largest) + remainders).masked_fill(is_empty, -math.inf)
     whole = parts.logsumexp(0)
     gaps = (shares * (whole - parts)).where(shares > 0, 0)
-    return (losses + gaps).sum(0), largest + whole
+    logsumexp = largest + whole
+    remainder = (largest - logsumexp + whole).masked_fill(whole == -math.inf, 0)
+    return (losses + gaps).sum(0), logsumexp, remainder
 
 
 @_cross_entropy.register_fake
 def _(logits: Tensor, targets: Tensor, *options: object) -> tuple[Tensor, ...]:
-    return tuple(logits.new_empty(targets.shape, dtype=torch.float32) for _ in range(2))
+    return tuple(logits.new_empty(targets.shape, dtype=torch.float32) for _ in range(3))
 
 
 @torch.library.custom_op("tokir::cross_entropy_grad", mutates_args=())
@@ -177,6 +180,7 @@ def _cross_entropy_grad(
     offset: int,
     ignore_index: int,
     label_smoothing: float,
+    remainder: Tensor | None = None,
 ) -> Tensor:
     is_whole = offset == 0 and logits.shape[-1] >= vocab_size
     return ops.cross_entropy_grad(
@@ -184,6 +188,7 @@ def _cross_entropy_grad(
         logits,
         targets,
         logsumexp,
+        remainder=remainder,
         ignore_index=ignore_index,
         label_smoothing=label_smoothing,
         vocab_size=vocab_size,
@@ -198,15 +203,30 @@ def _(grad: Tensor, logits: Tensor, *others: object) -> Tensor:
 
 def _save_loss(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
     logits, targets, *ctx.options, _ = inputs
-    ctx.save_for_backward(logits, targets, output[1])
-    ctx.mark_non_differentiable(output[1])
+    ctx.save_for_backward(logits, targets, *output[1:])
+    ctx.mark_non_differentiable(*output[1:])
 
 
-def _differentiate_loss(ctx: Any, grad: Tensor, _: object) -> tuple[Tensor | None, ...]:
-    return _cross_entropy_grad(grad, *ctx.saved_tensors, *ctx.options), *[None] * 6
+def _differentiate_loss(
+    ctx: Any, grad: Tensor, *_: object
+) -> tuple[Tensor | None, ...]:
+    *saved, remainder = ctx.saved_tensors
+    return _cross_entropy_grad(grad, *saved, *ctx.options, remainder), *[None] * 6
 
 
 _cross_entropy.register_autograd(_differentiate_loss, setup_context=_save_loss)
+
+# Graphs that were exported with release 0.1 call this op.
+torch.library.define(
+    "tokir::cross_entropy",
+    "(Tensor logits, Tensor targets, SymInt vocab_size, SymInt offset, "
+    "SymInt ignore_index, float label_smoothing, str? group) -> (Tensor, Tensor)",
+)
+torch.library.impl(
+    "tokir::cross_entropy",
+    "CompositeImplicitAutograd",
+    lambda *arguments: _cross_entropy(*arguments)[:2],
+)
 
 
 def vocab_parallel_cross_entropy(
@@ -234,7 +254,7 @@ def vocab_parallel_cross_entropy(
         raise ValueError(f"label_smoothing: expected 0 to 1, got {label_smoothing}")
     check_choice("reduction", reduction, ("none", "sum", "mean"))
     options = vocab_size, offset, ignore_index, label_smoothing
-    losses, _ = _cross_entropy(logits, targets, *options, ranks.name)
+    losses, _, _ = _cross_entropy(logits, targets, *options, ranks.name)
     if reduction == "mean":
         return losses.sum() / (targets != ignore_index).sum().clamp(min=1)
     return losses.sum() if reduction == "sum" else losses

@@ -29,11 +29,14 @@ def draw_vocabulary(b, extent, must_say=False, least=1):
 
 
 def draw_codebooks(b, size, attributes):
-    """Returns their dimension, and the limit of their ids. May add offsets."""
+    """Returns their dimension, and the limit of their ids. May add attributes."""
     count = b.choose(1, 2, 3, 4, 9)
     if b.chance(0.7):
         offsets = [b.random.randrange(size) for _ in range(count)]
         attributes["codebook_offsets"], size = offsets, size - max(offsets)
+    if b.chance(0.3):
+        sizes = [b.random.randint(1, size) for _ in range(count)]
+        attributes["codebook_sizes"], size = sizes, min(sizes)
     return (count, count), size
 
 

@@ -103,7 +103,9 @@ Exprs tok::scheduleLossGrad(Scheduler &e, CrossEntropyGradOp op) {
     ElementReader token(fusion);
     LossTarget wanted(op, window, token.readScalar(op.getTargets(), row));
     Expr gradLoss = token.readScalar(op.getGradLoss(), row);
-    Expr logsumexp = token.readScalar(op.getLogsumexp(), row);
+    Exprs levels = {token.readScalar(op.getLogsumexp(), row)};
+    if (op.getRemainder())
+      levels.push_back(token.readScalar(op.getRemainder(), row));
     RowSource::Reader logits(source, row);
     Expr begin = e.index(0), end = select(wanted.isLive(), window.realCount, 0);
     auto getGradient = [&](Piece piece) {
@@ -112,8 +114,7 @@ Exprs tok::scheduleLossGrad(Scheduler &e, CrossEntropyGradOp op) {
                           ? lane == 0
                           : e.lanes(piece.width, e.getI32Type()) ==
                                 clamp(lane, -1, piece.width).toI32();
-      return wanted.getGradient(gradLoss, logsumexp, logits.load(piece),
-                                isTarget);
+      return wanted.getGradient(gradLoss, levels, logits.load(piece), isTarget);
     };
     if (isInPlace)
       team.rewrite(output, logits.row, begin, end, getGradient);

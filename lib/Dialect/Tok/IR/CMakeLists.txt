@@ -1,4 +1,5 @@
 add_tokir_library(TokirDialect
+  Bytecode.cpp
   CheckOps.cpp
   CollectiveChecks.cpp
   EmbeddingOps.cpp

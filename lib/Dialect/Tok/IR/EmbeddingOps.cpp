@@ -5,6 +5,7 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/CheckedArithmetic.h"
 
 #include <cmath>
 
@@ -70,14 +71,57 @@ OpFoldResult EmbeddingOp::fold(FoldAdaptor adaptor) {
 // CodebookSumOp
 //===----------------------------------------------------------------------===//
 
+template <typename OpT>
+static LogicalResult verifyCodebooks(OpT op) {
+  int64_t count = op.getIds().getType().getShape().back();
+  if (count < 1)
+    return op.emitOpError("expects a static, positive number of codebooks");
+  auto verifyList = [&](ArrayRef<int64_t> list,
+                        StringRef name) -> LogicalResult {
+    if (static_cast<int64_t>(list.size()) == count)
+      return success();
+    return op.emitOpError("expects one ")
+           << name << " for each of the " << count << " codebooks, but got "
+           << list.size();
+  };
+  if (std::optional<ArrayRef<int64_t>> offsets = op.getCodebookOffsets()) {
+    if (failed(verifyList(*offsets, "offset")))
+      return failure();
+    if (*llvm::min_element(*offsets) < 0)
+      return op.emitOpError("expects codebook offsets that are not negative");
+  }
+  ArrayRef<int64_t> sizes = op.getCodebookSizes();
+  if (sizes.empty())
+    return success();
+  if (*llvm::min_element(sizes) < 1)
+    return op.emitOpError("expects codebook sizes that are positive");
+  return verifyList(sizes, "size");
+}
+
+/// `rows` is how many rows of the table `op` has.
+template <typename OpT>
+static void addCodebookConstraints(ShapeConstraints &c, OpT op,
+                                   AffineExpr rows) {
+  std::optional<ArrayRef<int64_t>> offsets = op.getCodebookOffsets();
+  int64_t end = 0;
+  for (auto [channel, size] : llvm::enumerate(op.getCodebookSizes()))
+    end =
+        std::max(end, llvm::checkedAdd(size, offsets ? (*offsets)[channel] : 0)
+                          .value_or(std::numeric_limits<int64_t>::max()));
+  if (end > 0)
+    c.requireAtMost(c.size(end), getVocabSizeExpr(c, op, rows),
+                    "codebooks that end within the vocabulary");
+}
+
 LogicalResult CodebookSumOp::verify() {
-  if (failed(verifyCodebooks(*this, getNumCodebooks(), getCodebookOffsets())))
+  if (failed(verifyCodebooks(*this)))
     return failure();
   return verifyResultRankAndShapes(*this, getIds().getType().getRank());
 }
 
 void CodebookSumOp::addShapeConstraints(ShapeConstraints &c) {
   addLookupConstraints(c, *this, getIds().getType().getRank() - 1);
+  addCodebookConstraints(c, *this, c.dim(getTable(), 0));
 }
 
 LogicalResult
@@ -191,14 +235,14 @@ OperandRange CodebookSumGradOp::getShardOperands() {
 }
 
 LogicalResult CodebookSumGradOp::verify() {
-  if (failed(verifyCodebooks(*this, getIds().getType().getShape().back(),
-                             getCodebookOffsets())))
+  if (failed(verifyCodebooks(*this)))
     return failure();
   return verifyTableGrad(*this, getRank(getIds()) - 1);
 }
 
 void CodebookSumGradOp::addShapeConstraints(ShapeConstraints &c) {
   addTableGradConstraints(c, *this);
+  addCodebookConstraints(c, *this, c.size(getNumRows()));
 }
 
 LogicalResult

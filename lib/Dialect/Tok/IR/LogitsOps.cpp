@@ -187,8 +187,20 @@ CrossEntropyOp::reifyResultShapes(OpBuilder &builder,
   return reifyLike(builder, *this, getTargets(), shapes);
 }
 
+Value CrossEntropyGradOp::getRemainder() {
+  OperandRange operands = getShardOperands();
+  return operands.size() > getShardIndices().size() ? operands.front()
+                                                    : Value();
+}
+
 LogicalResult CrossEntropyGradOp::verify() {
+  if (!llvm::all_of(getShardIndices().getTypes(), llvm::IsaPred<IndexType>))
+    return emitOpError(
+        "expects at most one remainder, just after the logsumexp");
   int64_t rank = getRank(getTargets());
+  if (getRemainder() &&
+      failed(verifyRank(*this, getRemainder(), "a remainder", rank)))
+    return failure();
   if (failed(verifyTargets(*this)) ||
       failed(verifyRank(*this, getGradLoss(), "a gradient", rank)) ||
       failed(verifyRank(*this, getLogsumexp(), "a logsumexp", rank)))
@@ -203,6 +215,9 @@ void CrossEntropyGradOp::addShapeConstraints(ShapeConstraints &c) {
                            "the gradient to match the logits");
   c.requireSameLeadingDims(getLogsumexp(), getLogits(), rank,
                            "the logsumexp to match the logits");
+  if (getRemainder())
+    c.requireSameLeadingDims(getRemainder(), getLogits(), rank,
+                             "the remainder to match the logits");
   c.requireSameLeadingDims(getResult(), getLogits(), rank + 1,
                            "the result to match the logits");
 }

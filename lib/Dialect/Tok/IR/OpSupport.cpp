@@ -26,7 +26,7 @@ LogicalResult tok::detail::verifyNoUnknownAttributes(Operation *op) {
 
 LogicalResult tok::detail::verifyVocabOp(Operation *op) {
   auto vocabOp = cast<VocabOpInterface>(op);
-  size_t count = vocabOp.getShardOperands().size();
+  size_t count = vocabOp.getShardIndices().size();
   bool hasAttribute = vocabOp.getVocabSize().has_value();
   if (count > 2)
     return op->emitOpError("expects at most two index operands, the "
@@ -63,7 +63,7 @@ void tok::emitSizeChecks(OpBuilder &builder, ShapeConstrainedOpInterface op) {
 void tok::addVocabConstraints(ShapeConstraints &constraints,
                               VocabOpInterface op, AffineExpr extent,
                               StringRef entries) {
-  for (Value operand : op.getShardOperands())
+  for (Value operand : op.getShardIndices())
     constraints.requireAtMost(constraints.size(0), constraints.size(operand),
                               "index operands that are not negative");
   if (op.getVocabSize() && !op.getShardOffset())
@@ -78,20 +78,6 @@ AffineExpr tok::getVocabSizeExpr(ShapeConstraints &constraints,
     return constraints.size(*size);
   Value size = op.getDynamicVocabSize();
   return size ? constraints.size(size) : extent;
-}
-
-LogicalResult tok::verifyCodebooks(Operation *op, int64_t count,
-                                   std::optional<ArrayRef<int64_t>> offsets) {
-  if (count < 1)
-    return op->emitOpError("expects a static, positive number of codebooks");
-  if (!offsets)
-    return success();
-  if (static_cast<int64_t>(offsets->size()) != count)
-    return op->emitOpError("expects one offset for each of the ")
-           << count << " codebooks, but got " << offsets->size();
-  if (*llvm::min_element(*offsets) < 0)
-    return op->emitOpError("expects codebook offsets that are not negative");
-  return success();
 }
 
 void tok::reifyShape(OpBuilder &builder, Value result,

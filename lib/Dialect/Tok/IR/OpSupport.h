@@ -27,9 +27,6 @@ void addVocabConstraints(ShapeConstraints &constraints, VocabOpInterface op,
 AffineExpr getVocabSizeExpr(ShapeConstraints &constraints, VocabOpInterface op,
                             AffineExpr extent);
 
-LogicalResult verifyCodebooks(Operation *op, int64_t count,
-                              std::optional<ArrayRef<int64_t>> offsets);
-
 /// Appends `sizes` as the shape of `result`, static just where its type is.
 void reifyShape(OpBuilder &builder, Value result, ArrayRef<OpFoldResult> sizes,
                 ReifiedRankedShapedTypeDims &shapes);

@@ -1,9 +1,9 @@
 //===- TokDialect.cpp - The tok dialect -----------------------------------===//
 
+#include "Bytecode.h"
 #include "CollectiveChecks.h"
 #include "tokir/Dialect/Tok/IR/Tok.h"
 
-#include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Shard/IR/ShardDialect.h"
@@ -27,36 +27,6 @@ struct TokInlinerInterface : DialectInlinerInterface {
 
   bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final {
     return true;
-  }
-};
-
-/// Bytecode stores an op's attributes by position, so adding one changes the
-/// encoding. The version lets a later release read the older ones.
-struct TokBytecodeInterface : BytecodeDialectInterface {
-  explicit TokBytecodeInterface(Dialect *dialect)
-      : BytecodeDialectInterface(dialect) {}
-
-  static constexpr uint64_t kVersion = 1;
-
-  struct Version : DialectVersion {
-    uint64_t number = 0;
-  };
-
-  void writeVersion(DialectBytecodeWriter &writer) const final {
-    writer.writeVarInt(kVersion);
-  }
-
-  std::unique_ptr<DialectVersion>
-  readVersion(DialectBytecodeReader &reader) const final {
-    auto version = std::make_unique<Version>();
-    if (failed(reader.readVarInt(version->number)))
-      return nullptr;
-    if (version->number <= kVersion)
-      return version;
-    reader.emitError() << "the bytecode has version " << version->number
-                       << " of the tok dialect, but this tokir reads up to "
-                       << kVersion << ": use a later release";
-    return nullptr;
   }
 };
 } // namespace

@@ -1,4 +1,5 @@
 add_tokir_library(TokirTransforms
   HoistUnpad.cpp
   Simplify.cpp
+  UseProducers.cpp
   LINK TokirDialect TokirSupport)

@@ -3,6 +3,7 @@
 #include "HoistUnpad.h"
 #include "Rewrites/ResolveDims.h"
 #include "Support/Collect.h"
+#include "UseProducers.h"
 #include "tokir/Dialect/Tok/Transforms/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -67,25 +68,32 @@ static void resolveDims(func::FuncOp function) {
   (void)runRegionDCE(rewriter, function.getBody());
 }
 
-static void simplify(func::FuncOp function) {
+static LogicalResult simplify(func::FuncOp function) {
+  for (Operation *op : collect<Operation *>(function))
+    if (failed(checkPlannedBatch(op)))
+      return failure();
+  for (CrossEntropyGradOp gradient : collect<CrossEntropyGradOp>(function))
+    passRemainder(gradient);
   for (TopKOp topk : collect<TopKOp>(function))
     while (absorbVocabMask(topk)) {
     }
 
   if (collect<UnpadOp>(function).empty())
-    return;
+    return success();
   resolveDims(function);
   for (UnpadOp unpad : collect<UnpadOp>(function))
     hoistUnpad(unpad);
   resolveDims(function);
+  return success();
 }
 
 namespace {
 struct SimplifyPass : tok::impl::SimplifyPassBase<SimplifyPass> {
   void runOnOperation() override {
     for (func::FuncOp function : collect<func::FuncOp>(getOperation()))
-      if (!function->hasAttr(TokDialect::kPartitionedAttrName))
-        simplify(function);
+      if (!function->hasAttr(TokDialect::kPartitionedAttrName) &&
+          failed(simplify(function)))
+        signalPassFailure();
   }
 };
 } // namespace

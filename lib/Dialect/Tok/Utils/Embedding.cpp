@@ -9,18 +9,34 @@ using namespace mlir::tok;
 
 static constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
+Codebook Codebooks::operator[](Expr channel) const {
+  Emitter &e = channel.getEmitter();
+  Codebook codebook;
+  if (bases)
+    codebook.base = e.load(bases, channel).toIndex();
+  if (sizes)
+    codebook.size = e.load(sizes, channel).toIndex();
+  return codebook;
+}
+
 LocalRow tok::findLocalRow(Operation *op, const VocabWindow &window,
-                           std::optional<int64_t> padId, Expr id, Expr base) {
+                           std::optional<int64_t> padId, Expr id,
+                           const Codebook &codebook) {
   std::string message = "id {} is outside the vocabulary";
   if (std::optional<int64_t> size = window.vocabSize.getConstant())
     message += " of " + std::to_string(*size) + " rows";
   Expr isPad = padId ? id == *padId : id.getEmitter().i1(false);
-  Expr limit = max(window.vocabSize - base, 0), isInside = inRange(id, limit);
+  Expr limit = max(window.vocabSize - codebook.base, 0);
+  if (codebook.size) {
+    message = "id {} is outside its codebook";
+    limit = min(limit, *codebook.size);
+  }
+  Expr isInside = inRange(id, limit);
   // For narrow rows these tests are most of the work, so none is repeated.
   Expr isOwned = check(op, isPad | isInside, id, message) & isInside;
   if (padId >= 0)
     isOwned = isOwned & ~isPad;
-  Expr row = id + base - window.offset;
+  Expr row = id + codebook.base - window.offset;
   bool isWhole = window.offset.getConstant() == 0 &&
                  Value(window.realCount) == Value(window.vocabSize);
   return {row, isWhole ? isOwned : isOwned & inRange(row, window.realCount)};

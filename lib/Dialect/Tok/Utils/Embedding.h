@@ -14,9 +14,34 @@ struct LocalRow {
   Expr isOwned;
 };
 
-/// Checks the index `id`, and finds the row `id + base` in `window`.
+/// The rows that one channel's ids name. By default, that is all of them.
+struct Codebook {
+  Expr base = 0;
+  std::optional<Expr> size;
+};
+
+/// An op's codebooks. Reads of them fold away where the channel is a constant.
+class Codebooks {
+public:
+  Codebooks() = default;
+  template <typename OpT>
+  Codebooks(Emitter &e, OpT op) {
+    if (std::optional<ArrayRef<int64_t>> offsets = op.getCodebookOffsets())
+      bases = e.constant(e.getI64TensorAttr(*offsets));
+    if (!op.getCodebookSizes().empty())
+      sizes = e.constant(e.getI64TensorAttr(op.getCodebookSizes()));
+  }
+
+  Codebook operator[](Expr channel) const;
+
+private:
+  Value bases, sizes;
+};
+
+/// Checks the index `id`, and finds its row of `codebook` in `window`.
 LocalRow findLocalRow(Operation *op, const VocabWindow &window,
-                      std::optional<int64_t> padId, Expr id, Expr base);
+                      std::optional<int64_t> padId, Expr id,
+                      const Codebook &codebook);
 
 //===----------------------------------------------------------------------===//
 // Gradients

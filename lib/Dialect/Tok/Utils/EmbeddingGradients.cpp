@@ -19,19 +19,17 @@ using namespace mlir::tok;
 template <typename OpT>
 static Sorted sortRows(Emitter &e, OpT op, Expr numRows, SortFn sort,
                        std::optional<int64_t> paddingIdx = std::nullopt,
-                       ArrayRef<int64_t> offsets = {}) {
+                       int64_t idsPerToken = 1,
+                       const Codebooks &codebooks = {}) {
   VocabWindow window(e, op, numRows);
-  Expr bases =
-      offsets.empty() ? Expr() : e.constant(e.getI64TensorAttr(offsets));
   auto findRow = [&](ArrayRef<Expr> at, ArrayRef<Expr>) {
     Expr id = loadFlat(op.getIds(), at[0]).toIndex();
-    Expr base =
-        offsets.empty() ? 0 : e.load(bases, at[0] % offsets.size()).toIndex();
-    auto [row, isOwned] = findLocalRow(op, window, op.getPadId(), id, base);
+    Codebook codebook = codebooks[at[0] % idsPerToken];
+    auto [row, isOwned] = findLocalRow(op, window, op.getPadId(), id, codebook);
     if (paddingIdx) {
       Expr frozen = *paddingIdx < 0 ? window.vocabSize + *paddingIdx
                                     : e.index(*paddingIdx);
-      isOwned = isOwned & (id + base != frozen);
+      isOwned = isOwned & (id + codebook.base != frozen);
     }
     return select(isOwned, row, numRows).toI64();
   };
@@ -120,9 +118,10 @@ private:
 
 template <typename OpT>
 static Exprs buildDenseGrad(Emitter &e, OpT op, SortFn sort,
-                            int64_t idsPerToken, ArrayRef<int64_t> offsets) {
+                            int64_t idsPerToken, const Codebooks &codebooks) {
   Expr numRows = e(op.getNumRows());
-  Sorted rows = sortRows(e, op, numRows, sort, op.getPaddingIdx(), offsets);
+  Sorted rows = sortRows(e, op, numRows, sort, op.getPaddingIdx(), idsPerToken,
+                         codebooks);
   Expr bounds = e.generate(numRows + 1, e.getI64Type(), {},
                            [&](ArrayRef<Expr> at, ArrayRef<Expr>) {
                              return rows.countBelow(at[0]).toI64();
@@ -138,7 +137,7 @@ Exprs tok::buildTableGrad(Emitter &e, EmbeddingGradOp op, SortFn sort) {
 
 Exprs tok::buildTableGrad(Emitter &e, CodebookSumGradOp op, SortFn sort) {
   return buildDenseGrad(e, op, sort, op.getIds().getType().getShape().back(),
-                        op.getCodebookOffsets().value_or(ArrayRef<int64_t>()));
+                        Codebooks(e, op));
 }
 
 Exprs tok::buildTableGrad(Emitter &e, EmbeddingSparseGradOp op, SortFn sort) {

@@ -114,10 +114,13 @@ Exprs LossTarget::getLoss(const LogitSums &sums,
           select(isEmpty, 0.0, sums.peak - logsumexp + logTotal)};
 }
 
-Expr LossTarget::getGradient(Expr gradLoss, Expr logsumexp, Expr logit,
+Expr LossTarget::getGradient(Expr gradLoss, ArrayRef<Expr> levels, Expr logit,
                              Expr isTarget) const {
-  Expr shift = select(logsumexp == -kInfinity, 0.0, logsumexp);
-  Expr excess = exp(logit.toF32() - shift) - share;
+  Expr exponent =
+      logit.toF32() - select(levels[0] == -kInfinity, 0.0, levels[0]);
+  if (levels.size() > 1)
+    exponent = exponent - levels[1];
+  Expr excess = exp(exponent) - share;
   excess = select(isTarget, excess - (1 - smoothing), excess);
   return (excess * gradLoss.toF32()).to(logit.getElementType());
 }

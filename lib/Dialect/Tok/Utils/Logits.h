@@ -63,7 +63,8 @@ public:
                 function_ref<Expr(Expr)> loadLogit) const;
 
   /// The gradient of a real logit of a live token, or of a vector of them.
-  Expr getGradient(Expr gradLoss, Expr logsumexp, Expr logit,
+  /// `levels` are the log-sum-exp, and its remainder if there is one.
+  Expr getGradient(Expr gradLoss, ArrayRef<Expr> levels, Expr logit,
                    Expr isTarget) const;
 
 private:

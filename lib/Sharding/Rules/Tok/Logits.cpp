@@ -208,7 +208,7 @@ static SmallVector<Value> buildLoss(CrossEntropyOp op, OpShard &shard) {
 static ShardingRule getLossGradRule(CrossEntropyGradOp op) {
   int64_t column = getRank(op.getTargets());
   ShardingRule rule;
-  rule.passLeadingDims(column, {0, 1, 2, 3}, {0});
+  rule.passLeadingDims(column, getTensorOperands(op), {0});
   if (!op.getShardOffset())
     rule.add(FactorKind::PassThrough,
              {operandDim(1, column), resultDim(0, column)});

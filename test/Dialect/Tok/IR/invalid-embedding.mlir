@@ -333,3 +333,30 @@ func.func @norms_length(%table: tensor<8x4xf32>, %ids: tensor<2xi32>, %norms: te
   %0 = tok.embedding_renorm %table, %ids, %norms {max_norm = 1.0} : (tensor<8x4xf32>, tensor<2xi32>, tensor<3xf32>) -> tensor<8x4xf32>
   return
 }
+
+// -----
+
+func.func @size_count(%table: tensor<8x4xf32>, %ids: tensor<3x2xi32>) {
+  // expected-error @below {{expects one size for each of the 2 codebooks, but got 1}}
+  %0 = tok.codebook_sum %table, %ids {codebook_sizes = array<i64: 4>}
+      : (tensor<8x4xf32>, tensor<3x2xi32>) -> tensor<3x4xf32>
+  return
+}
+
+// -----
+
+func.func @empty_codebook(%table: tensor<8x4xf32>, %ids: tensor<3x2xi32>) {
+  // expected-error @below {{expects codebook sizes that are positive}}
+  %0 = tok.codebook_sum %table, %ids {codebook_sizes = array<i64: 4, 0>}
+      : (tensor<8x4xf32>, tensor<3x2xi32>) -> tensor<3x4xf32>
+  return
+}
+
+// -----
+
+func.func @codebook_past_the_table(%table: tensor<8x4xf32>, %ids: tensor<3x2xi32>) {
+  // expected-error @below {{expects codebooks that end within the vocabulary, but 9 exceeds 8}}
+  %0 = tok.codebook_sum %table, %ids {codebook_offsets = array<i64: 0, 4>, codebook_sizes = array<i64: 4, 5>}
+      : (tensor<8x4xf32>, tensor<3x2xi32>) -> tensor<3x4xf32>
+  return
+}

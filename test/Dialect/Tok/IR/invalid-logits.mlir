@@ -214,3 +214,27 @@ func.func @unpadded_gradient(%grad: tensor<3xf32>, %logits: tensor<3x8xf16>, %ta
   %0 = tok.cross_entropy_grad %grad, %logits, %targets, %logsumexp {vocab_size = 6} : (tensor<3xf32>, tensor<3x8xf16>, tensor<3xi64>, tensor<3xf32>) -> tensor<3x6xf16>
   return
 }
+
+// -----
+
+func.func @remainder_length(%grad: tensor<3xf32>, %logits: tensor<3x8xf16>, %targets: tensor<3xi64>, %other: tensor<2xf32>) {
+  // expected-error @below {{expects the remainder to match the logits in dimension 0, but 2 is not 3}}
+  %0 = tok.cross_entropy_grad %grad, %logits, %targets, %grad, %other : (tensor<3xf32>, tensor<3x8xf16>, tensor<3xi64>, tensor<3xf32>, tensor<2xf32>) -> tensor<3x8xf16>
+  return
+}
+
+// -----
+
+func.func @remainder_rank(%grad: tensor<3xf32>, %logits: tensor<3x8xf16>, %targets: tensor<3xi64>, %other: tensor<f32>) {
+  // expected-error @below {{expects a remainder of rank 1}}
+  %0 = tok.cross_entropy_grad %grad, %logits, %targets, %grad, %other : (tensor<3xf32>, tensor<3x8xf16>, tensor<3xi64>, tensor<3xf32>, tensor<f32>) -> tensor<3x8xf16>
+  return
+}
+
+// -----
+
+func.func @late_remainder(%grad: tensor<3xf32>, %logits: tensor<3x8xf16>, %targets: tensor<3xi64>, %other: index) {
+  // expected-error @below {{expects at most one remainder, just after the logsumexp}}
+  %0 = tok.cross_entropy_grad %grad, %logits, %targets, %grad, %other, %grad : (tensor<3xf32>, tensor<3x8xf16>, tensor<3xi64>, tensor<3xf32>, index, tensor<3xf32>) -> tensor<3x8xf16>
+  return
+}

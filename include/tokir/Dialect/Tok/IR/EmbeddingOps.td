@@ -33,6 +33,9 @@ def Tok_EmbeddingOp : Tok_VocabOp<"embedding",
   let results = (outs Tok_Tensor<Tok_Data>:$result);
 }
 
+// Builders may leave it out.
+defvar Tok_CodebookSizesAttr = DefaultValuedOptionalAttr<DenseI64ArrayAttr, "{}">;
+
 def Tok_CodebookSumOp : Tok_VocabOp<"codebook_sum",
     [AllElementTypesMatch<["table", "result"]>]> {
   let summary = "Sums one row for each of a token's codebooks";
@@ -46,11 +49,15 @@ def Tok_CodebookSumOp : Tok_VocabOp<"codebook_sum",
     below `vocab_size`, which is the number of rows unless given. The offsets are
     zero unless given.
 
+    With `codebook_sizes`, an id must also be below the size of its own codebook.
+    Without them, one that is too large silently names a row of the next.
+
     ```mlir
     func.func @frames(%table: tensor<4096x512xf16>, %ids: tensor<?x3xi64>)
         -> tensor<?x512xf16> {
       %sum = tok.codebook_sum %table, %ids
-          {codebook_offsets = array<i64: 0, 2048, 3072>}
+          {codebook_offsets = array<i64: 0, 2048, 3072>,
+           codebook_sizes = array<i64: 2048, 1024, 1024>}
           : (tensor<4096x512xf16>, tensor<?x3xi64>) -> tensor<?x512xf16>
       return %sum : tensor<?x512xf16>
     }
@@ -62,9 +69,19 @@ def Tok_CodebookSumOp : Tok_VocabOp<"codebook_sum",
     Variadic<Index>:$shard_operands,
     DefaultValuedOptionalAttr<Tok_IntAttr, "-1">:$pad_id,
     OptionalAttr<DenseI64ArrayAttr>:$codebook_offsets,
-    OptionalAttr<Tok_CountAttr>:$vocab_size);
+    OptionalAttr<Tok_CountAttr>:$vocab_size,
+    Tok_CodebookSizesAttr:$codebook_sizes);
   let results = (outs Tok_Tensor<Tok_Floats>:$result);
+  let useCustomPropertiesEncoding = 1;
 
+  let builders = [OpBuilder<(ins
+      "::mlir::TypeRange":$result, "::mlir::Value":$table, "::mlir::Value":$ids,
+      "::mlir::ValueRange":$shard_operands, "::mlir::IntegerAttr":$pad_id,
+      "::mlir::DenseI64ArrayAttr":$codebook_offsets,
+      "::mlir::IntegerAttr":$vocab_size), [{
+    build($_builder, $_state, result, table, ids, shard_operands, pad_id,
+          codebook_offsets, vocab_size, ::mlir::DenseI64ArrayAttr());
+  }]>];
   let extraClassDeclaration = [{
     int64_t getNumCodebooks() { return getIds().getType().getShape().back(); }
   }];
@@ -118,8 +135,9 @@ def Tok_CodebookSumGradOp : Tok_TableGradOp<"codebook_sum_grad"> {
     Row `ids[..., c] + codebook_offsets[c]` receives `grad[..., :]` once for each
     channel whose id is not `pad_id`.
 
-    The rest is as for `tok.embedding_grad`. `padding_idx` and the counts of
-    `scale_grad_by_freq` go by the row, which includes the offset.
+    `codebook_sizes` are the lookup's, and the rest is as for `tok.embedding_grad`.
+    `padding_idx` and the counts of `scale_grad_by_freq` go by the row, which
+    includes the offset.
 
     ```mlir
     func.func @backward(%grad: tensor<?x512xf16>, %ids: tensor<?x3xi64>,
@@ -136,7 +154,20 @@ def Tok_CodebookSumGradOp : Tok_TableGradOp<"codebook_sum_grad"> {
     Tok_TensorFromRank<1, Tok_Ids>:$ids,
     Variadic<Index>:$index_operands,
     DefaultValuedOptionalAttr<Tok_IntAttr, "-1">:$pad_id,
-    OptionalAttr<DenseI64ArrayAttr>:$codebook_offsets), Tok_RowGradientAttrs);
+    OptionalAttr<DenseI64ArrayAttr>:$codebook_offsets), Tok_RowGradientAttrs,
+    (ins Tok_CodebookSizesAttr:$codebook_sizes));
+  let useCustomPropertiesEncoding = 1;
+
+  let builders = [OpBuilder<(ins
+      "::mlir::TypeRange":$result, "::mlir::Value":$grad, "::mlir::Value":$ids,
+      "::mlir::ValueRange":$index_operands, "::mlir::IntegerAttr":$pad_id,
+      "::mlir::DenseI64ArrayAttr":$codebook_offsets,
+      "::mlir::IntegerAttr":$padding_idx, "::mlir::BoolAttr":$scale_grad_by_freq,
+      "::mlir::IntegerAttr":$vocab_size), [{
+    build($_builder, $_state, result, grad, ids, index_operands, pad_id,
+          codebook_offsets, padding_idx, scale_grad_by_freq, vocab_size,
+          ::mlir::DenseI64ArrayAttr());
+  }]>];
 }
 
 def Tok_EmbeddingSparseGradOp

@@ -113,8 +113,10 @@ def Tok_CrossEntropyOp : Tok_VocabOpBase<"cross_entropy"> {
 
     A shard takes both sums over its own columns. The whole loss is then the sum of
     each shard's `loss + w * (whole logsumexp - logsumexp)`, `w` being its part of
-    `q`. An optional third result keeps that exact for large logits: it is what
-    rounding to f32 took from `logsumexp`.
+    `q`.
+
+    The optional third result, `remainder`, is what rounding to f32 took from
+    `logsumexp`. It keeps that sum and the gradient accurate for large logits.
 
     ```mlir
     func.func @loss(%logits: tensor<?x50304xbf16>, %targets: tensor<?xi64>)
@@ -146,14 +148,19 @@ def Tok_CrossEntropyGradOp : Tok_VocabOpBase<"cross_entropy_grad",
     result overwrites logits that are donated or intermediate, if nothing reads
     them later.
 
+    An f32 `logsumexp` near 1e6 is off by up to 0.03, and the probabilities then
+    by 3%. To avoid that, pass the loss's `remainder` just after `logsumexp`: it
+    is subtracted too. Where the loss is in the same function, `--tok-simplify`
+    does this for you.
+
     ```mlir
     func.func @backward(%grad: tensor<?xf32>, %logits: tensor<?x50304xbf16>,
-                        %targets: tensor<?xi64>, %logsumexp: tensor<?xf32>)
-        -> tensor<?x50304xbf16> {
-      %grad_logits = tok.cross_entropy_grad %grad, %logits, %targets, %logsumexp
-          {vocab_size = 50257}
-          : (tensor<?xf32>, tensor<?x50304xbf16>, tensor<?xi64>, tensor<?xf32>)
-          -> tensor<?x50304xbf16>
+                        %targets: tensor<?xi64>, %logsumexp: tensor<?xf32>,
+                        %remainder: tensor<?xf32>) -> tensor<?x50304xbf16> {
+      %grad_logits = tok.cross_entropy_grad %grad, %logits, %targets, %logsumexp,
+          %remainder {vocab_size = 50257}
+          : (tensor<?xf32>, tensor<?x50304xbf16>, tensor<?xi64>, tensor<?xf32>,
+             tensor<?xf32>) -> tensor<?x50304xbf16>
       return %grad_logits : tensor<?x50304xbf16>
     }
     ```
@@ -163,8 +170,15 @@ def Tok_CrossEntropyGradOp : Tok_VocabOpBase<"cross_entropy_grad",
     Tok_TensorFromRank<1, Tok_Floats>:$logits,
     Tok_Tensor<Tok_Ids>:$targets,
     Tok_Tensor<[F32]>:$logsumexp,
-    Variadic<Index>:$shard_operands), Tok_LossAttrs);
+    // A group of its own for the remainder would change the generic form.
+    Variadic<AnyTypeOf<[Tok_Tensor<[F32]>, Index]>>:$shard_operands),
+    Tok_LossAttrs);
   let results = (outs Tok_Tensor<Tok_Floats>:$result);
+
+  let extraClassDeclaration = [{
+    /// Null unless it is given.
+    ::mlir::Value getRemainder();
+  }];
 }
 
 #endif // TOKIR_DIALECT_TOK_IR_LOGITSOPS_TD

@@ -24,22 +24,28 @@ def VocabOpInterface : OpInterface<"VocabOpInterface"> {
     An op over a vocabulary, or over one shard of it.
   }];
   let methods = [
-    InterfaceMethod<"None, the shard's offset, or the vocabulary's size and the "
-                    "shard's offset.",
+    InterfaceMethod<"The op's trailing operands, which end with `getShardIndices`.",
       "::mlir::OperandRange", "getShardOperands">,
     InterfaceMethod<"The size of the whole vocabulary, where an attribute has it.",
       "::std::optional<int64_t>", "getVocabSize">
   ];
   let extraSharedClassDeclaration = [{
+    /// None, the shard's offset, or the vocabulary's size and the shard's offset.
+    ::mlir::OperandRange getShardIndices() {
+      ::mlir::OperandRange operands = $_op.getShardOperands();
+      return operands.drop_front(
+          !operands.empty() && !operands.front().getType().isIndex());
+    }
+
     /// The global position of the first local entry, or null in the whole form.
     ::mlir::Value getShardOffset() {
-      ::mlir::OperandRange operands = $_op.getShardOperands();
+      ::mlir::OperandRange operands = getShardIndices();
       return operands.empty() ? ::mlir::Value() : operands.back();
     }
 
     /// The size of the whole vocabulary where an operand has it, or else null.
     ::mlir::Value getDynamicVocabSize() {
-      ::mlir::OperandRange operands = $_op.getShardOperands();
+      ::mlir::OperandRange operands = getShardIndices();
       return operands.size() == 2 ? operands.front() : ::mlir::Value();
     }
   }];

@@ -17,6 +17,14 @@ def SimplifyPass : Pass<"tok-simplify"> {
       still reported, but a repeated one no longer is.
     - A `tok.vocab_mask` before a `tok.topk` becomes its `vocab_size`, wherever
       no masked column could be chosen.
+
+    The pass also uses what it can see of an operand's producer:
+
+    - A `tok.cross_entropy_grad` gets the `remainder` of the loss that gave its
+      `logsumexp`, which makes it more accurate.
+    - An op that takes the indices of a `tok.unpad_plan` must have a batch of the
+      mask's shape, or one of the two must be the other flattened. Anything else
+      is an error, at run time if the sizes are dynamic.
   }];
   let dependentDialects = [
     "::mlir::affine::AffineDialect",
