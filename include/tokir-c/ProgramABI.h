@@ -19,15 +19,16 @@ extern "C" {
 
 #define TOKIR_EXPORT __attribute__((visibility("default")))
 
-/// Raised with every change to this file that older programs would notice.
-#define TOKIR_ABI_VERSION 1
+/// Raised with every change to this file that an older runtime would notice. A
+/// runtime runs the programs of all versions up to its own.
+#define TOKIR_ABI_VERSION 2
 
 /// The one symbol that a program exports: a `TokirProgramInfo`.
 #define TOKIR_PROGRAM_SYMBOL "tokirProgramInfo"
 
 /// Every tensor that a program sees is packed in row-major order, at an address
 /// that is a multiple of this. On a CPU, an argument that is not donated may be
-/// aligned only to its elements.
+/// aligned only to its elements, and a `TokirValueFlag` may allow more.
 #define TOKIR_TENSOR_ALIGNMENT 16
 
 #define TOKIR_DYNAMIC_SIZE (-1)
@@ -61,7 +62,13 @@ typedef enum {
   /// Not a tensor but a number: it has rank 0 and always lies in host memory.
   TokirValueScalar = 1,
   /// The program may overwrite this argument, and return it as a result.
-  TokirValueDonated = 2
+  TokirValueDonated = 2,
+  /// This argument may lie at any address.
+  TokirValueUnaligned = 4,
+  /// This argument is a shard of a table, in which the program only looks up
+  /// rows. It needs no rows of padding, and its rows may lie apart: the `shape`
+  /// that the program gets is their number, then their distance in elements.
+  TokirValueTable = 8
 } TokirValueFlag;
 
 typedef struct {

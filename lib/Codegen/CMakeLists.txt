@@ -3,6 +3,7 @@ add_tokir_library(TokirCodegen
   CPU/MapToTasks.cpp
   CPU/OutlineTasks.cpp
   CPU/Processor.cpp
+  CPU/ReadTablesInPlace.cpp
   CPU/Tasks.cpp
   GPU/Kernel.cpp
   GPU/KernelsToNVVM.cpp
@@ -67,10 +68,12 @@ add_tokir_library(TokirCodegen
   Tensors/Generalize.cpp
   Tensors/Guard.cpp
   Tensors/InlineCalls.cpp
+  Tensors/VerifyLowerable.cpp
   Workarounds/AlignOutputShapes.cpp
   Workarounds/DropEmptyOps.cpp
   Workarounds/EmptyViews.cpp
   Workarounds/ExpandIntegerPowers.cpp
+  Workarounds/ExpandRareMath.cpp
   Workarounds/KeepSliceRanks.cpp
   Workarounds/KeepUnwrittenElements.cpp
   Workarounds/LoadBoolsAsBytes.cpp

@@ -21,7 +21,8 @@ static ArrayAttr encode(Builder &b, ArrayRef<EntryValue> values) {
         b.getDictionaryAttr({{"name", b.getStringAttr(value.name)},
                              {"type", TypeAttr::get(value.type)},
                              {"axes", b.getArrayAttr(axes)},
-                             {"donated", b.getBoolAttr(value.isDonated)}}));
+                             {"donated", b.getBoolAttr(value.isDonated)},
+                             {"table", b.getBoolAttr(value.isTable)}}));
   }
   return b.getArrayAttr(list);
 }
@@ -35,6 +36,8 @@ static SmallVector<EntryValue, 0> decode(ArrayAttr list) {
     for (Attribute axes : fields.getAs<ArrayAttr>("axes"))
       value.axes.push_back(cast<DenseI16ArrayAttr>(axes).asArrayRef());
     value.isDonated = fields.getAs<BoolAttr>("donated").getValue();
+    auto isTable = fields.getAs<BoolAttr>("table");
+    value.isTable = isTable && isTable.getValue();
   }
   return values;
 }

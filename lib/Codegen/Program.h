@@ -27,6 +27,8 @@ struct EntryValue {
   /// The grid axes that split each dimension.
   SmallVector<ArrayRef<int16_t>> axes;
   bool isDonated = false;
+  /// As `TokirValueTable`.
+  bool isTable = false;
 
   /// Whether the function passes the global size of `dim` after its own values.
   bool hasSizeOperand(int64_t dim) const {

@@ -52,6 +52,8 @@ public:
 
   void addCPUStages(const std::string &cpu) {
     addShardingStages();
+    prepareEntries();
+    add(createReadTablesInPlacePass());
     addLoopStages(createScheduleForCPUPass({cpu}));
     add(createMapToTasksPass({cpu}));
     add(createLowerChecksPass());
@@ -66,6 +68,7 @@ public:
 
   void addGPUStages() {
     addShardingStages();
+    prepareEntries();
     addLoopStages(createScheduleForGPUPass());
     add(createMapToThreadsPass());
     add(createLowerChecksPass());
@@ -98,13 +101,16 @@ private:
     endStage("partitioned");
   }
 
-  /// No CSE runs here before bufferization: it would make results share one
-  /// `tensor.empty`, and merge reads of a buffer across a write.
-  void addLoopStages(std::unique_ptr<Pass> tunedSchedules) {
+  void prepareEntries() {
     add(createDeclareEntriesPass());
     add(createLowerAffinePass());
     add(createGuardPass());
     add(createCanonicalizerPass());
+  }
+
+  /// No CSE runs here before bufferization: it would make results share one
+  /// `tensor.empty`, and merge reads of a buffer across a write.
+  void addLoopStages(std::unique_ptr<Pass> tunedSchedules) {
     add(std::move(tunedSchedules));
     add(createTokToLinalgPass({checks}));
     add(createFusePass());

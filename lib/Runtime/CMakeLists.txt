@@ -30,7 +30,7 @@ set_target_properties(TokirRuntime PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
 if(TOKIR_HAS_CUDA)
-  target_sources(TokirRuntime PRIVATE CudaDevice.cpp CudaDriver.cpp)
+  target_sources(TokirRuntime PRIVATE CopyKernel.cpp CudaDevice.cpp CudaDriver.cpp)
   target_include_directories(TokirRuntime SYSTEM PRIVATE
     ${TOKIR_CUDA_ROOT}/include)
   target_compile_definitions(TokirRuntime PRIVATE TOKIR_HAS_CUDA)

@@ -41,7 +41,7 @@ std::vector<Result> Call::run(std::vector<Tensor> given,
   std::vector<Shape> globalShapes(entry.numArguments);
   for (int64_t i = 0; i < entry.numArguments; ++i)
     globalShapes[i] = Slot::argument(entry, i).checkShard(
-        grid, arguments[i].shape, givenShapes ? givenShapes[i] : nullptr);
+        grid, getShardShape(grid, i), givenShapes ? givenShapes[i] : nullptr);
   acceptOutputs();
 
   device.takeKernelCounts(nullptr);
@@ -59,9 +59,12 @@ std::vector<Result> Call::run(std::vector<Tensor> given,
 
 void Call::runCompiledCode(const std::vector<Shape> &globalShapes) {
   std::vector<TokirArgument> passed(arguments.size());
-  for (size_t i = 0; i < arguments.size(); ++i)
-    passed[i] = {arguments[i].data, arguments[i].shape.data(),
-                 globalShapes[i].data()};
+  for (int64_t i = 0; i < entry.numArguments; ++i) {
+    Tensor &argument = arguments[i];
+    if (Slot::argument(entry, i).isTable())
+      argument.shape[1] = argument.strides[0] / argument.strides[1];
+    passed[i] = {argument.data, argument.shape.data(), globalShapes[i].data()};
+  }
   // A communicator's callback may itself call a program.
   Call *outer = std::exchange(currentCall, this);
   if (setjmp(afterCompiledCode) == 0)
@@ -96,6 +99,17 @@ static bool isBroadcast(const Tensor &tensor) {
 static bool surelyOverlap(const Tensor &a, const Tensor &b) {
   return a.mayOverlap(b) &&
          (a.data == b.data || (a.isPacked() && b.isPacked()));
+}
+
+Shape Call::getShardShape(const Grid &grid, int64_t position) const {
+  Slot slot = Slot::argument(entry, position);
+  Shape shape = arguments[position].shape;
+  if (slot.isTable() && shape.size() == 2) {
+    Shape whole = slot.getDeclaredShape();
+    if (shape[0] == grid.locateShard(slot.getInfo(), whole, getRank()).sizes[0])
+      shape[0] = grid.getShardShape(slot.getInfo(), whole)[0];
+  }
+  return shape;
 }
 
 void Call::acceptOutputs() {
@@ -140,10 +154,7 @@ void Call::prepareArgument(int64_t position) {
       std::any_of(arguments.begin(), arguments.end(), [&](const Tensor &other) {
         return &other != &argument && other.mayOverlap(argument);
       });
-  bool isUsable = device.isHost() && !slot.isDonated()
-                      ? argument.isReadableByCpu()
-                      : argument.isPackedAndAligned();
-  if (isShared || !isUsable) {
+  if (isShared || !slot.canUseInPlace(argument, device.getDLDevice())) {
     argument = cloneToTemporary(argument);
     stats.copiedBytes += argument.getBytes();
   }

@@ -72,6 +72,8 @@ private:
     Shape globalShape;
   };
 
+  /// The shape of an argument, with the padding that a table may leave out.
+  Shape getShardShape(const Grid &grid, int64_t position) const;
   void acceptOutputs();
   void prepareArgument(int64_t position);
   void runCompiledCode(const std::vector<Shape> &globalShapes);

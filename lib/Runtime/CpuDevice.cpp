@@ -65,9 +65,26 @@ private:
   }
 
   void copyRows(const RowCopy &rows, Stream stream) override {
-    for (int64_t row = 0; row < rows.height; ++row)
-      std::memcpy(rows.to + row * rows.toPitch,
-                  rows.from + row * rows.fromPitch, rows.width);
+    if (rows.dims.size() > 1) {
+      for (int64_t i = 0; i < rows.dims.back().size; ++i)
+        copyRows(rows.getPart(i), stream);
+      return;
+    }
+    RowCopy::Dim dim = rows.dims.empty() ? RowCopy::Dim{1, 0, 0} : rows.dims[0];
+    auto copyAll = [&](int64_t width) {
+      for (int64_t i = 0; i < dim.size; ++i)
+        std::memcpy(rows.to + i * dim.toPitch, rows.from + i * dim.fromPitch,
+                    width);
+    };
+    // A constant width spares each element a call.
+    switch (rows.width) {
+    case 2:
+      return copyAll(2);
+    case 4:
+      return copyAll(4);
+    default:
+      return copyAll(rows.width);
+    }
   }
 
   CpuThreads threads;

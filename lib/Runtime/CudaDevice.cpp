@@ -7,9 +7,10 @@
 
 #include "CudaDevice.h"
 
+#include "CopyKernel.h"
+
 #include <algorithm>
 #include <atomic>
-#include <limits>
 #include <list>
 
 using namespace tokir::runtime;
@@ -83,6 +84,7 @@ CudaDevice::CudaDevice(int64_t wanted, bool simulated)
 
 CudaDevice::~CudaDevice() {
   Device::releasePool();
+  copyKernels.reset();
   streams.clear();
   driver.cuDevicePrimaryCtxRelease(handle);
 }
@@ -204,31 +206,19 @@ void CudaDevice::synchronize(Stream stream) {
 }
 
 void CudaDevice::copyRows(const RowCopy &rows, Stream stream) {
-  // The driver takes no pitch that is huge, or that makes rows overlap.
-  auto isPitch = [&](int64_t pitch) {
-    return pitch >= rows.width && pitch <= std::numeric_limits<int>::max();
-  };
-  if (rows.height > 1 && isPitch(rows.toPitch) && isPitch(rows.fromPitch)) {
-    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization)
-    CUDA_MEMCPY2D copy = {};
-    copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_DEVICE;
-    copy.srcDevice = toAddress(rows.from);
-    copy.srcPitch = rows.fromPitch;
-    copy.dstDevice = toAddress(rows.to);
-    copy.dstPitch = rows.toPitch;
-    copy.WidthInBytes = rows.width;
-    copy.Height = rows.height;
-    // It may also refuse a pitch that it did not choose itself.
-    CUresult result = call(driver.cuMemcpy2DAsync, &copy, toStream(stream));
-    if (result != CUDA_ERROR_INVALID_VALUE)
-      return driver.check(result, "copy within the device");
-  }
-  for (int64_t row = 0; row < rows.height; ++row)
-    driver.check(call(driver.cuMemcpyDtoDAsync,
-                      toAddress(rows.to + row * rows.toPitch),
-                      toAddress(rows.from + row * rows.fromPitch), rows.width,
-                      toStream(stream)),
-                 "copy within the device");
+  if (rows.dims.empty())
+    return driver.check(call(driver.cuMemcpyDtoDAsync, toAddress(rows.to),
+                             toAddress(rows.from), rows.width,
+                             toStream(stream)),
+                        "copy within the device");
+  std::unique_lock lock(copyMutex);
+  // The device owns these kernels, so they must not own the device.
+  if (!copyKernels)
+    copyKernels = std::make_unique<CudaKernels>(
+        std::shared_ptr<CudaDevice>(std::shared_ptr<void>(), this),
+        getCopyProgram());
+  lock.unlock();
+  launchCopy(*copyKernels, rows, stream);
 }
 
 //===----------------------------------------------------------------------===//

@@ -87,6 +87,9 @@ private:
   /// Streams are kept, because the pool files its blocks under them.
   std::mutex streamMutex;
   std::vector<std::shared_ptr<void>> streams;
+  /// Loaded by the first strided copy.
+  std::mutex copyMutex;
+  std::unique_ptr<Kernels> copyKernels;
 };
 
 } // namespace tokir::runtime

@@ -7,7 +7,6 @@
 #include "Device.h"
 
 #include <algorithm>
-#include <functional>
 #include <pthread.h>
 #include <utility>
 
@@ -102,33 +101,29 @@ void Device::releasePool() {
     freeBlock(block, key.second);
 }
 
+RowCopy RowCopy::getPart(int64_t index) const {
+  return {to + index * dims.back().toPitch,
+          from + index * dims.back().fromPitch,
+          width,
+          {dims.begin(), dims.end() - 1}};
+}
+
 void Device::copy(const Tensor &to, const Tensor &from, Stream stream) {
   if (from.getBytes() == 0)
     return;
-  // The inner dimensions that are contiguous on both sides make up a row.
-  int64_t width = getElementBytes(from.type);
-  int64_t numOuter = from.getRank();
-  for (; numOuter > 0; --numOuter) {
-    int64_t dim = numOuter - 1;
-    if (from.shape[dim] != 1 &&
-        (from.strides[dim] != width || to.strides[dim] != width))
-      break;
-    width *= from.shape[dim];
+  // Dimensions that are contiguous on both sides count as one.
+  RowCopy rows = {to.data, from.data, getElementBytes(from.type), {}};
+  for (int64_t dim = from.getRank(); dim-- > 0;) {
+    RowCopy::Dim outer = {from.shape[dim], to.strides[dim], from.strides[dim]};
+    RowCopy::Dim inner =
+        rows.dims.empty() ? RowCopy::Dim{rows.width, 1, 1} : rows.dims.back();
+    if (outer.size == 1 || (outer.toPitch == inner.size * inner.toPitch &&
+                            outer.fromPitch == inner.size * inner.fromPitch))
+      (rows.dims.empty() ? rows.width : rows.dims.back().size) *= outer.size;
+    else
+      rows.dims.push_back(outer);
   }
-  if (numOuter == 0)
-    return copyRows({to.data, width, from.data, width, width, 1}, stream);
-
-  std::function<void(int64_t, char *, const char *)> copyFrom =
-      [&](int64_t dim, char *target, const char *source) {
-        if (dim == numOuter - 1)
-          return copyRows({target, to.strides[dim], source, from.strides[dim],
-                           width, from.shape[dim]},
-                          stream);
-        for (int64_t i = 0; i < from.shape[dim]; ++i)
-          copyFrom(dim + 1, target + i * to.strides[dim],
-                   source + i * from.strides[dim]);
-      };
-  copyFrom(0, to.data, from.data);
+  copyRows(rows, stream);
 }
 
 Tensor Device::clone(const Tensor &tensor, Stream stream) {

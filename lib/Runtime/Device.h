@@ -28,14 +28,21 @@ public:
                       Stream stream) = 0;
 };
 
-/// `height` rows of `width` bytes. A pitch is the distance between two rows.
+/// A copy of rows of `width` bytes, one for each position of `dims`.
 struct RowCopy {
+  /// A pitch is the distance between two neighbours, in bytes.
+  struct Dim {
+    int64_t size, toPitch, fromPitch;
+  };
+
+  /// The copy for one index of the outermost dimension.
+  RowCopy getPart(int64_t index) const;
+
   char *to;
-  int64_t toPitch;
   const char *from;
-  int64_t fromPitch;
   int64_t width;
-  int64_t height;
+  /// The innermost first.
+  std::vector<Dim> dims;
 };
 
 class Device : public std::enable_shared_from_this<Device> {

@@ -48,17 +48,23 @@ Shape Grid::getShardShape(const TokirValueInfo &value,
   return shardShape;
 }
 
-Tensor Grid::getOwnedPart(const TokirValueInfo &value, const Tensor &whole,
-                          int64_t rank) const {
-  Shape offsets(value.rank), sizes = getShardShape(value, whole.shape);
+Grid::Block Grid::locateShard(const TokirValueInfo &value,
+                              const Shape &globalShape, int64_t rank) const {
+  Shape offsets(value.rank), sizes = getShardShape(value, globalShape);
   for (int64_t dim = 0; dim < value.rank; ++dim) {
     const TokirDimInfo &info = value.dims[dim];
     int64_t shard = 0;
     for (int64_t i = 0; i < info.numAxes; ++i)
       shard = shard * shape[info.axes[i]] + getCoordinate(rank, info.axes[i]);
-    offsets[dim] = std::min(shard * sizes[dim], whole.shape[dim]);
-    sizes[dim] = std::min(sizes[dim], whole.shape[dim] - offsets[dim]);
+    offsets[dim] = std::min(shard * sizes[dim], globalShape[dim]);
+    sizes[dim] = std::min(sizes[dim], globalShape[dim] - offsets[dim]);
   }
+  return {std::move(offsets), std::move(sizes)};
+}
+
+Tensor Grid::getOwnedPart(const TokirValueInfo &value, const Tensor &whole,
+                          int64_t rank) const {
+  auto [offsets, sizes] = locateShard(value, whole.shape, rank);
   return whole.slice(offsets, std::move(sizes));
 }
 

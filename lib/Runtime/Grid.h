@@ -27,6 +27,12 @@ public:
   /// The shape of every rank's shard, padding included.
   Shape getShardShape(const TokirValueInfo &value,
                       const Shape &globalShape) const;
+  struct Block {
+    Shape offsets, sizes;
+  };
+  /// Where the shard of `rank` lies in the whole tensor, without its padding.
+  Block locateShard(const TokirValueInfo &value, const Shape &globalShape,
+                    int64_t rank) const;
   /// The part of `whole` that `rank` holds: its shard without the padding.
   Tensor getOwnedPart(const TokirValueInfo &value, const Tensor &whole,
                       int64_t rank) const;

@@ -20,9 +20,9 @@
 using namespace tokir::runtime;
 
 static void checkVersion(const TokirProgramInfo &info) {
-  if (info.abiVersion != TOKIR_ABI_VERSION)
+  if (info.abiVersion < 1 || info.abiVersion > TOKIR_ABI_VERSION)
     throw Error(TokirErrorInvalidProgram, "the program has interface version ",
-                info.abiVersion, ", but this runtime runs version ",
+                info.abiVersion, ", but this runtime runs up to version ",
                 TOKIR_ABI_VERSION, ": recompile it");
 }
 

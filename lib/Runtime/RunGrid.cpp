@@ -91,13 +91,16 @@ Tensor GridRun::makeShard(int64_t argument, int64_t rank, Stream stream) const {
   const Tensor &whole = arguments[argument];
   Tensor part = grid.getOwnedPart(slot.getInfo(), whole, rank);
   Shape shape = grid.getShardShape(slot.getInfo(), whole.shape);
+  if (slot.isTable())
+    shape[0] = part.shape[0];
   bool staysOnHost = device.isHost() || slot.isScalar();
 
   // Where it can, a rank reads the caller's memory: of a mapped table, only the
   // rows that are looked up are then ever loaded.
   Tensor shard = part;
   if (part.shape != shape ||
-      (staysOnHost && (slot.isDonated() || !part.isReadableByCpu()))) {
+      (staysOnHost &&
+       (slot.isDonated() || !slot.canUseInPlace(part, hostDLDevice)))) {
     shard = allocateHostTensor(whole.type, shape);
     if (options.poison)
       poison(shard);
@@ -105,7 +108,7 @@ Tensor GridRun::makeShard(int64_t argument, int64_t rank, Stream stream) const {
       clearPadding(shard, part.shape);
     getHost().copy(withoutPadding(shard, part), part, nullptr);
   }
-  if (!slot.isScalar() && (shard.owner || !shard.isPacked()))
+  if (!slot.isScalar() && (shard.owner || !(staysOnHost || shard.isPacked())))
     copiedBytes += part.getBytes();
   return staysOnHost ? shard : device.uploadTensor(shard, stream);
 }

@@ -69,6 +69,18 @@ Tensor Slot::accept(const DLTensor &tensor, DLDevice device) const {
   }
 }
 
+bool Slot::canUseInPlace(const Tensor &argument, DLDevice device) const {
+  int64_t elementBytes = getElementBytes(argument.type);
+  int64_t alignment = TOKIR_TENSOR_ALIGNMENT;
+  if (device.device_type == kDLCPU && !isDonated())
+    alignment = info.flags & TokirValueUnaligned ? 1 : elementBytes;
+  bool hasLayout =
+      isTable() ? argument.strides[0] > 0 && argument.strides[1] == elementBytes
+                : argument.isPacked();
+  return hasLayout &&
+         reinterpret_cast<uintptr_t>(argument.data) % alignment == 0;
+}
+
 void Slot::checkShape(const Shape &shape, const Shape &expected,
                       const char *what) const {
   auto matches = [](int64_t size, int64_t wanted) {

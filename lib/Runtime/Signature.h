@@ -27,6 +27,7 @@ public:
   }
   bool isScalar() const { return info.flags & TokirValueScalar; }
   bool isDonated() const { return info.flags & TokirValueDonated; }
+  bool isTable() const { return info.flags & TokirValueTable; }
   /// The whole tensor's shape, which may have dynamic sizes.
   Shape getDeclaredShape() const;
   /// "argument 1 (%ids)".
@@ -34,6 +35,8 @@ public:
 
   /// Checks the element type and the device; a scalar's is always the host.
   Tensor accept(const DLTensor &tensor, DLDevice device) const;
+  /// Whether a program on `device` can use this argument's memory as it is.
+  bool canUseInPlace(const Tensor &argument, DLDevice device) const;
   /// A dynamic size in `expected` matches any. `what` says which shape it is.
   void checkShape(const Shape &shape, const Shape &expected,
                   const char *what = "shape") const;

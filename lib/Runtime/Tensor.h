@@ -51,12 +51,6 @@ struct Tensor {
   bool isPacked() const;
   /// Whether compiled code can use this memory as it is.
   bool isPackedAndAligned() const { return isPacked() && isAligned(data); }
-  /// A CPU kernel loads its vectors from any element, so weights that lie in a
-  /// mapped file need no copy.
-  bool isReadableByCpu() const {
-    return isPacked() &&
-           reinterpret_cast<uintptr_t>(data) % getElementBytes(type) == 0;
-  }
   /// Compares the address ranges, so interleaved views count as overlapping.
   bool mayOverlap(const Tensor &other) const;
   Tensor slice(const Shape &offsets, Shape sizes) const;

@@ -63,7 +63,8 @@ def _convert_scalar(value: Any, element_type: int) -> NDArray[Any]:
         if isinstance(value, str | bytes):
             raise TypeError(f"expected a number, but got {type(value).__name__}")
         return np.array(float(value), dtype)
-    number = int(value) if isinstance(value, np.bool_) else operator.index(value)
+    is_bool = isinstance(value, np.bool_ | np.ndarray) and value.dtype == bool
+    number = operator.index(value.astype(int) if is_bool else value)
     bits = 1 if dtype.kind == "b" else 8 * dtype.itemsize
     lowest = -(1 << bits - 1) if dtype.kind == "i" else 0
     if not lowest <= number < lowest + (1 << bits):

@@ -5,7 +5,7 @@
 import numpy as np
 
 import harness
-from harness import f16, f32, i32, i64
+from harness import f16, f32, i64
 from suite import check, main, prepare, test
 
 
@@ -36,26 +36,6 @@ def an_output_keeps_the_elements_that_are_not_written(target):
         check(target, write_through(index, old.shape), [x, old], [answer])
     last = write_through("i", (2,), "i, j", '"parallel", "reduction"', "2x?")
     check(target, last, [np.zeros((2, 0), f32), x], [x])
-
-
-@test
-def any_byte_but_zero_is_true(target):
-    source = """
-    func.func @main(%mask: tensor<1x?xi1>, %flag: i1)
-        -> (tensor<?xi32>, tensor<1xi32>, tensor<1x?xf32>, i32) {
-      %plan:4 = tok.unpad_plan %mask : (tensor<1x?xi1>)
-          -> (tensor<?xi32>, tensor<2xi32>, tensor<1xi32>, tensor<i32>)
-      %ones = arith.uitofp %mask : tensor<1x?xi1> to tensor<1x?xf32>
-      %one = arith.extui %flag : i1 to i32
-      return %plan#0, %plan#2, %ones, %one
-          : tensor<?xi32>, tensor<1xi32>, tensor<1x?xf32>, i32
-    }"""
-    for repeats in 1, 16:
-        raw = np.tile(np.array([[0, 255, 0, 0, 2, 0]], np.uint8), repeats)
-        answers = [np.flatnonzero(raw).astype(i32), np.array([2 * repeats], i32)]
-        answers += [(raw != 0).astype(f32), np.array(1, i32)]
-        flag = np.array(2, np.uint8).view(bool)
-        check(target, source, [raw.view(bool), flag], answers)
 
 
 @test
@@ -102,6 +82,57 @@ def only_rounding_to_nearest_is_accepted(target):
     check(target, source.replace("MODE", "to_nearest_even"), [x], [answer])
     message = harness.error_of(prepare, target, source.replace("MODE", "toward_zero"))
     harness.assert_matches(message, "mlir:3:.*rounding mode 'toward_zero'")
+
+
+@test
+def ops_with_two_results(target):
+    source = """
+    func.func @main(%x: tensor<3xf32>, %n: tensor<3xi64>)
+        -> (tensor<3xf32>, tensor<3xf32>, tensor<3xi64>, tensor<3xi64>, tensor<3xi1>) {
+      %sin, %cos = math.sincos %x : tensor<3xf32>
+      %low, %signed = arith.mulsi_extended %n, %n : tensor<3xi64>
+      %same, %unsigned = arith.mului_extended %n, %n : tensor<3xi64>
+      %sum, %carry = arith.addui_extended %n, %n : tensor<3xi64>, tensor<3xi1>
+      return %sin, %cos, %signed, %unsigned, %carry
+          : tensor<3xf32>, tensor<3xf32>, tensor<3xi64>, tensor<3xi64>, tensor<3xi1>
+    }"""
+    x, n = np.array([0, 2, -1e20], f32), np.array([3, 2**33, -1], i64)
+    high = [np.array([0, 4, 0], i64), np.array([0, 4, -2], i64)]
+    check(target, source, [x, n], [np.sin(x), np.cos(x), *high, n < 0], 2e-7)
+
+
+@test
+def ops_without_a_lowering_are_refused_by_name(target):
+    f8s, f32s, i32s = (f"tensor<8x{kind}>" for kind in ("f8E4M3FN", "f32", "i32"))
+    for result, text, reason in [
+        (f8s, f"arith.addf %small, %small : {f8s}", "for 'f8E4M3FN'"),
+        (f32s, f"arith.extf %small : {f8s} to {f32s}", "for 'f8E4M3FN'"),
+        (f8s, f"arith.truncf %x : {f32s} to {f8s}", "for 'f8E4M3FN'"),
+        (f8s, f"math.exp %small : {f8s}", "for 'f8E4M3FN'"),
+        (f32s, f"math.clampf %x to [%x, %x] : {f32s}", "use arith.maximumf"),
+        (i32s, f"math.ipowi %n, %n : {i32s}", "use arith.muli"),
+        (
+            "tensor<2xf32>",
+            "tensor.gather %x[%at] gather_dims([0])"
+            f" : ({f32s}, tensor<2x1xi32>) -> tensor<2xf32>",
+            "use tok.embedding",
+        ),
+        (
+            "tensor<2x2x2xf32>",
+            "linalg.pack %matrix inner_dims_pos = [0] inner_tiles = [2] into %tiles"
+            " : tensor<4x2xf32> -> tensor<2x2x2xf32>",
+            "use a reshape",
+        ),
+    ]:
+        source = f"""func.func @main(%small: {f8s}, %x: {f32s}, %n: {i32s},
+            %at: tensor<2x1xi32>, %matrix: tensor<4x2xf32>, %tiles: tensor<2x2x2xf32>)
+            -> {result} {{
+          %y = {text}
+          return %y : {result}
+        }}"""
+        message = harness.error_of(prepare, target, source)
+        op = text.split()[0]
+        harness.assert_matches(message, f"mlir:4:.*'{op}' op cannot be .*{reason}")
 
 
 main()

@@ -61,6 +61,17 @@ def GuardPass : CodegenPass<"tok-guard"> {
     Elementwise ops on tensors first become linalg ops, and `scf.forall` becomes
     `scf.for`, to be checked as those. Where `--canonicalize` could mistake which
     dimensions a slice drops, or crash over them, a reshape drops them instead.
+    Fast-math flags are dropped.
+  }];
+}
+
+def ReadTablesInPlacePass : CodegenPass<"tok-read-tables-in-place"> {
+  let summary = "Let a CPU look up rows of a shard without copying the shard";
+  let description = [{
+    Applies to a table argument that is only looked up, and whose columns are split
+    or whose rows do not divide. Its sizes become dynamic: the runtime passes the
+    number of real rows and the distance between them, so a rank can read its part
+    of the whole table.
   }];
 }
 
@@ -100,7 +111,8 @@ def BufferizePass : CodegenPass<"tok-bufferize"> {
   let summary = "Replace tensors with buffers";
   let description = [{
     Arguments and results become packed buffers. Only an argument marked
-    `tok.donate` may be overwritten.
+    `tok.donate` may be overwritten. An op that has no lowering, and that folding
+    has not removed, is an error.
   }];
 }
 
@@ -188,6 +200,7 @@ def SerializeKernelsPass
   let summary = "Compile the kernels to a gpu.binary";
   let description = [{
     A function that libdevice would have supplied, had it been found, is an error.
+    So is a call whose types differ from those of libdevice's function.
   }];
   let options = [
     Option<"cubin", "cubin", "bool", "false", "Add a cubin to the PTX">,

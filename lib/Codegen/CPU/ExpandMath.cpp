@@ -21,7 +21,23 @@ using namespace mlir::tok;
 /// The leading bits of ln(2), whose product with an exponent is exact.
 static constexpr double kLn2High = 0x1.62e4p-1;
 
+static Expr multiplyAdd(Expr lhs, Expr rhs, Expr addend) {
+  Emitter &e = lhs.getEmitter();
+  return e.emit<math::FmaOp>(Value(lhs), Value(rhs.as(e, lhs.getType())),
+                             Value(addend.as(e, lhs.getType())));
+}
+
 static LogicalResult computeInF32(func::FuncOp function) {
+  // Upstream's patterns leave this one op as it is.
+  for (auto op : collect<math::FmaOp>(function)) {
+    Type type = getElementTypeOrSelf(op.getType());
+    if (!type.isBF16())
+      continue;
+    Emitter e(op);
+    Expr wide = multiplyAdd(e(op.getA()).toF32(), e(op.getB()).toF32(),
+                            e(op.getC()).toF32());
+    IRRewriter(e).replaceOp(op, Value(wide.to(type)));
+  }
   MLIRContext *context = function.getContext();
   Builder b(context);
   {
@@ -45,12 +61,6 @@ static LogicalResult computeInF32(func::FuncOp function) {
   arith::populateEmulateUnsupportedFloatsLegality(target, converter);
   arith::populateEmulateUnsupportedFloatsPatterns(patterns, converter);
   return applyPartialConversion(function, target, std::move(patterns));
-}
-
-static Expr multiplyAdd(Expr lhs, Expr rhs, Expr addend) {
-  Emitter &e = lhs.getEmitter();
-  return e.emit<math::FmaOp>(Value(lhs), Value(rhs.as(e, lhs.getType())),
-                             Value(addend.as(e, lhs.getType())));
 }
 
 namespace {

@@ -5,7 +5,10 @@
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_SERIALIZEKERNELSPASS
@@ -29,6 +32,25 @@ static LogicalResult verifyLinked(gpu::GPUModuleOp kernels, StringRef ptx) {
   Location loc = calls.empty() ? kernels.getLoc() : calls.front().getLoc();
   return emitError(loc, "this needs CUDA's libdevice, which was not found: "
                         "name the folder with nvvm/libdevice as the CUDA root");
+}
+
+/// LLVM links a call to a function of another type without a word.
+static LogicalResult verifyCallTypes(gpu::GPUModuleOp kernels,
+                                     llvm::Module &linked) {
+  for (LLVM::CallOp call : collect<LLVM::CallOp>(kernels)) {
+    llvm::Function *callee = linked.getFunction(call.getCallee().value_or(""));
+    if (!callee)
+      continue;
+    for (llvm::User *user : callee->users()) {
+      auto *site = dyn_cast<llvm::CallBase>(user);
+      if (site && site->getFunctionType() != callee->getFunctionType())
+        return emitError(call.getLoc(), "this calls libdevice's ")
+               << callee->getName() << " as "
+               << llvm::to_string(*site->getFunctionType()) << ", but it is "
+               << llvm::to_string(*callee->getFunctionType());
+    }
+  }
+  return success();
 }
 
 namespace {
@@ -60,10 +82,17 @@ struct SerializeKernels
     if (!root.empty() && !llvm::sys::fs::is_directory(root))
       return emitError(kernels.getLoc())
              << "the CUDA root '" << root << "' is not a folder";
+    LogicalResult calls = success();
+    auto afterLinking = [&](llvm::Module &linked) {
+      calls = verifyCallTypes(kernels, linked);
+    };
     std::optional<SmallVector<char, 0>> text =
         cast<gpu::TargetAttrInterface>(target).serializeToObject(
             kernels, gpu::TargetOptions(root, {}, {}, {},
-                                        gpu::CompilationTarget::Assembly));
+                                        gpu::CompilationTarget::Assembly, {},
+                                        {}, afterLinking));
+    if (failed(calls))
+      return failure();
     if (!text)
       return emitError(kernels.getLoc(), "cannot compile the kernels to PTX");
     StringRef ptx = StringRef(text->data(), text->size()).rtrim('\0');

@@ -62,6 +62,13 @@ static LogicalResult convert(ModuleOp module, LLVMTypeConverter &converter) {
   return success();
 }
 
+/// Weights in a mapped file may lie at any address. This costs nothing where
+/// they are aligned, and LLVM finds the alignment of the stack again.
+static void allowUnalignedLoads(ModuleOp module) {
+  module.walk([](LLVM::LoadOp load) { load.setAlignment(1); });
+  module.walk([](LLVM::MaskedLoadOp load) { load.setAlignment(1); });
+}
+
 /// Hands the range of tasks that `call` runs to the runtime's threads.
 static void dispatchTasks(LLVM::CallOp call, LLVM::LLVMFuncOp task,
                           RuntimeCalls &runtime) {
@@ -147,6 +154,8 @@ struct HostToLLVM : tok::impl::HostToLLVMPassBase<HostToLLVM> {
     }
     if (failed(convert(module, converter)))
       return signalPassFailure();
+    if (!onGPU)
+      allowUnalignedLoads(module);
 
     RuntimeCalls runtime(module);
     SymbolTable symbols(module);

@@ -47,26 +47,38 @@ static Expr describeDims(RuntimeCalls &data, Emitter &e,
   return makeArray(data, e, llvm::seq(value.axes.size()), describe);
 }
 
+static int64_t getFlags(const EntryValue &value, bool isCPUArgument) {
+  if (!isa<ShapedType>(value.type))
+    return TokirValueScalar;
+  if (value.isDonated)
+    return TokirValueDonated;
+  return (isCPUArgument ? TokirValueUnaligned : 0) |
+         (value.isTable ? TokirValueTable : 0);
+}
+
 static Expr describeValues(RuntimeCalls &data, Emitter &e,
-                           ArrayRef<EntryValue> values) {
+                           ArrayRef<EntryValue> values, bool areCPUArguments) {
   return makeArray(data, e, values, [&](Emitter &e, const EntryValue &value) {
     int64_t type = *getRuntimeElementType(getElementTypeOrSelf(value.type));
-    int64_t flags = (isa<ShapedType>(value.type) ? 0 : TokirValueScalar) |
-                    (value.isDonated ? TokirValueDonated : 0);
-    return Exprs{data.string(e, value.name), type, flags, value.axes.size(),
+    return Exprs{data.string(e, value.name), type,
+                 getFlags(value, areCPUArguments), value.axes.size(),
                  describeDims(data, e, value)};
   });
 }
 
 static Expr describeEntries(RuntimeCalls &data, Emitter &e,
-                            ArrayRef<LLVM::LLVMFuncOp> functions) {
+                            ArrayRef<LLVM::LLVMFuncOp> functions,
+                            bool isOnGPU) {
   return makeArray(data, e, functions, [&](Emitter &e, LLVM::LLVMFuncOp run) {
     Entry entry = *Entry::readFrom(run);
-    return Exprs{
-        data.string(e, entry.name), e.emit<LLVM::AddressOfOp>(run),
-        entry.grid.size(),          data.integers(e, entry.grid),
-        entry.arguments.size(),     describeValues(data, e, entry.arguments),
-        entry.results.size(),       describeValues(data, e, entry.results)};
+    return Exprs{data.string(e, entry.name),
+                 e.emit<LLVM::AddressOfOp>(run),
+                 entry.grid.size(),
+                 data.integers(e, entry.grid),
+                 entry.arguments.size(),
+                 describeValues(data, e, entry.arguments, !isOnGPU),
+                 entry.results.size(),
+                 describeValues(data, e, entry.results, false)};
   });
 }
 
@@ -121,7 +133,7 @@ struct Package : tok::impl::PackagePassBase<Package> {
                       data.string(e, isOnGPU ? chip : processor->name),
                       data.string(e, processor->features),
                       entries.size(),
-                      describeEntries(data, e, entries),
+                      describeEntries(data, e, entries, isOnGPU),
                       messages.getAll().size(),
                       describeStrings(data, e, messages.getAll())};
       llvm::append_range(fields, describeKernels(data, e, module));

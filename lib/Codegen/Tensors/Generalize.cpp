@@ -73,22 +73,17 @@ static LogicalResult expand(Operation *op, RewriterBase &rewriter) {
 }
 
 /// Makes the combiners of a reduction recognisable, and safe to reorder: they
-/// will meet identities such as infinity, and sums in another order.
+/// will meet identities such as the lowest integer, and sums in another order.
 static void normalizeReduction(linalg::GenericOp op, RewriterBase &rewriter) {
   DominanceInfo dominance(op);
   eliminateCommonSubExpressions(rewriter, dominance, op);
   for (Value result : op.getRegionOutputArgs())
-    for (Operation *user : result.getUsers()) {
-      if (auto real = dyn_cast<arith::ArithFastMathInterface>(user))
-        user->setAttr(real.getFastMathAttrName(),
-                      arith::FastMathFlagsAttr::get(
-                          op.getContext(), arith::FastMathFlags::none));
+    for (Operation *user : result.getUsers())
       if (auto integer =
               dyn_cast<arith::ArithIntegerOverflowFlagsInterface>(user))
         user->setAttr(integer.getIntegerOverflowAttrName(),
                       arith::IntegerOverflowFlagsAttr::get(
                           op.getContext(), arith::IntegerOverflowFlags::none));
-    }
 }
 
 void tok::generalizeElementwise(Operation *root) {

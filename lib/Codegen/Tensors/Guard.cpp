@@ -247,10 +247,16 @@ struct Guard : tok::impl::GuardPassBase<Guard> {
   void runOnOperation() override {
     generalizeElementwise(getOperation());
     expandIntegerPowers(getOperation());
+    expandRareMath(getOperation());
     // The default needs no attribute, and the back ends take none.
     for (auto truncate : collect<arith::TruncFOp>(getOperation()))
       if (truncate.getRoundingmode() == arith::RoundingMode::to_nearest_even)
         truncate.removeRoundingmodeAttr();
+    // They would let each target give another answer, and padding may be NaN.
+    for (auto op : collect<arith::ArithFastMathInterface>(getOperation()))
+      op->setAttr(op.getFastMathAttrName(),
+                  arith::FastMathFlagsAttr::get(&getContext(),
+                                                arith::FastMathFlags::none));
     lowerForallLoops(getOperation());
     for (Operation *op : collect<Operation *>(getOperation()))
       OpGuard(op).run();

@@ -15,6 +15,9 @@ void generalizeElementwise(Operation *root);
 /// Generalizes, and then fuses linalg ops where that repeats no work.
 LogicalResult fuseElementwise(Operation *root);
 
+/// Reports an op that no target has a lowering for.
+LogicalResult verifyLowerable(Operation *root);
+
 } // namespace mlir::tok
 
 #endif // TOKIR_LIB_CODEGEN_TENSORS_REWRITES_H

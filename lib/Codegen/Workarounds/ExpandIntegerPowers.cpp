@@ -16,7 +16,12 @@ static Expr raise(Expr base, Expr exponent) {
   Emitter &e = base.getEmitter();
   if (exponent.getConstant() == 2)
     return base * base;
-  Expr wide = base.getType().isF64() ? base : base.toF32();
+  // An f32 holds the integers up to 2^24.
+  std::optional<int64_t> known = exponent.getConstant();
+  bool fitsF32 = known ? llvm::isInt<24>(*known)
+                       : exponent.getType().getIntOrFloatBitWidth() <= 24;
+  Expr wide = fitsF32 && !base.getType().isF64() ? base.toF32()
+                                                 : base.to(e.getF64Type());
   Expr power = e.emit<math::PowFOp>(
       Value(abs(wide)),
       Value(e.emit<arith::SIToFPOp>(wide.getType(), Value(exponent))));

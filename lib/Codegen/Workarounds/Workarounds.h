@@ -42,6 +42,8 @@ void alignOutputShapes(Operation *root);
 void dropEmptyOps(Operation *root);
 /// Replaces each `math.fpowi` on scalars with `math.powf`.
 void expandIntegerPowers(Operation *root);
+/// Replaces `math.sincos`, and tests such as `math.isinf`, on scalars.
+void expandRareMath(Operation *root);
 /// Where folding could mistake which dimensions a slice drops, has a reshape
 /// drop them instead.
 void keepSliceRanks(Operation *root);
