@@ -1,3 +1,4 @@
+# REQUIRES: python-package
 # TARGETS: cpu linalg sm_80
 # RUN: %python %s --target %target --count 24
 # END.
@@ -21,6 +22,7 @@ import numpy as np
 import harness
 from generator import draw
 from generator.sample import text_of
+from layouts import prepare_scrambled
 from suite import prepare
 from targets import TARGETS
 
@@ -40,6 +42,8 @@ class Way:
     # For tokir-opt, and then for the compiler.
     passes: tuple
     flags: tuple
+    # Whether Python calls it on arrays in odd layouts, or tokir-run on files.
+    is_scrambled: bool
 
     def __str__(self):
         return f"{self.target} {'sharded' if self.is_sharded else 'whole'}"
@@ -57,6 +61,7 @@ class Batch:
         self.partitions_first = chooser.random() < 0.5
         self.is_portable = chooser.random() < 0.25
         self.chip = chooser.choice(CHIPS)
+        self.is_scrambled = chooser.random() < 0.5
 
     def way(self, target, is_sharded):
         passes = ["--tok-shard"] * (is_sharded and self.partitions_first)
@@ -64,7 +69,7 @@ class Batch:
         flags = ["--no-checks"] * self.has_bad_data
         flags += ["--cpu=generic"] * (target == "cpu" and self.is_portable)
         target = self.chip if target == "sim" else target
-        return Way(target, is_sharded, tuple(passes), tuple(flags))
+        return Way(target, is_sharded, tuple(passes), tuple(flags), self.is_scrambled)
 
 
 def tolerance(tensor, answer):
@@ -76,7 +81,12 @@ def try_out(way, samples):
     text = text_of(samples, way.is_sharded)
     text = harness.opt(text, *way.passes) if way.passes else text
     target = replace(TARGETS[way.target], plain_linalg=False)
-    run = prepare(target, text, *way.flags, ahead_of_time="--cpu=generic" in way.flags)
+    if way.is_scrambled:
+        run = prepare_scrambled(target, text, *way.flags)
+    else:
+        run = prepare(
+            target, text, *way.flags, ahead_of_time="--cpu=generic" in way.flags
+        )
     inputs = [sample.arrays[x.name] for sample in samples for x, _ in sample.arguments]
     results = [(sample, x) for sample in samples for x, _ in sample.results]
     outputs, errors = run(inputs, results=len(results)).outputs, {}
@@ -120,7 +130,8 @@ def as_test(way, samples, error):
         )
 
     source = f"harness.opt(SOURCE, *{way.passes})" if way.passes else "SOURCE"
-    lines = [f"run = prepare(target, {source}, *{way.flags})", "inputs = ["]
+    function = "prepare_scrambled" if way.is_scrambled else "prepare"
+    lines = [f"run = {function}(target, {source}, *{way.flags})", "inputs = ["]
     lines += [
         f"    {spell(s.arrays[x.name])}," for s in samples for x, _ in s.arguments
     ]
@@ -140,6 +151,7 @@ def as_test(way, samples, error):
 from numpy import array, fmax, inf, nan
 
 import harness
+from layouts import prepare_scrambled
 from suite import main, prepare, test
 
 SOURCE = """

@@ -1,3 +1,4 @@
+# REQUIRES: python-package
 # RUN: %python %s
 """A wrong answer is found, narrowed, and printed as a test that shows it."""
 

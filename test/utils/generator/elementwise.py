@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness import bf16, f16, f32, f64, i1
+from harness import f32, f64, i1
 from program import names
 
 from .builder import (
@@ -10,7 +10,6 @@ from .builder import (
     INTEGERS,
     NUMBERS,
     drawn,
-    inexact,
     is_float,
     need,
     own_sizes,
@@ -106,17 +105,6 @@ def convert(b, x):
         need(x.is_tame if is_float(y.dtype) else growth)
         name = "sitofp" if is_float(y.dtype) else "extsi" if growth > 0 else "trunci"
     return b.op(y, f"arith.{name} {x.name} : {x.type} to {y.type}", np.array, x)
-
-
-@drawn()
-def transcendental(b, x):
-    need(x.dtype in (f16, bf16, f32) and x.bound < 10)
-    name, function = b.choose(
-        ("exp", np.exp), ("log", np.log), ("sqrt", np.sqrt), ("tanh", np.tanh)
-    )
-    text = f"math.{name} {x.name} : {x.type}"
-    b.op(inexact(x), text, lambda array: function(array.astype(f64)), x)
-    return x
 
 
 @drawn(4, keeps_shape=True)
