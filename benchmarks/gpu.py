@@ -1,51 +1,25 @@
-"""Holds the GPU kernels to budgets, by what the simulator and ptxas count.
+"""Holds the GPU kernels to budgets, by what the simulator and NVIDIA's tools count.
 
 Nothing here is a time. Bytes are 32-byte sectors for each access of a warp, and
-instructions are PTX for each warp.
+instructions are PTX for each warp, unless they are called SASS.
 """
 
 import argparse
-import ctypes
 import dataclasses
-import math
 import re
-import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
-import numpy as np
-
-import reference
-import tokir
+import sass
 from embedding_ops import Lookup, Renorm, SparseGrad, TableGrad
+from gpu_counts import Counts, Tools, count
 from head_steps import Head
 from logits_ops import DonatedMask, Loss, MaskedTopK
 from packing_ops import Pad, Plan, Unpad
 from routing_ops import ROUTERS, Router, RouterGrad
 from row_steps import ProcessedLogits, RMSNorm, Softmax
-from workload import Workload, as_arrays, print_table, select
-
-
-@dataclass
-class Counts:
-    workload: Workload
-    launches: int
-    read: int
-    # The part of `read` that fell in each argument.
-    argument_reads: list[int]
-    written: int
-    instructions: int
-    host_syncs: int
-    registers: int
-    # Of spills and stack frames.
-    local_bytes: int
-    ptx: str
-    # The name of the kernel that reads the most, and the IR that launches it.
-    main_kernel: str
-    host_code: str
+from workload import Workload, print_table, select
 
 
 @dataclass(frozen=True)
@@ -58,7 +32,7 @@ class Budget:
 
 
 def launches(limit: int) -> Budget:
-    return Budget("launches", lambda c: c.launches, limit)
+    return Budget("launches", lambda c: len(c.kernels), limit)
 
 
 def traffic(limit: float | None) -> Budget:
@@ -70,39 +44,79 @@ def traffic(limit: float | None) -> Budget:
 def _count_late_loads(counts: Counts) -> int:
     """The codebooks whose 16-byte load does not come before the first add."""
     assert isinstance(counts.workload, Lookup)
-    load = "ld.global.v4"
+    load = "ld.global.nc.v4"
     early = re.split(r"\b(?:add|fma)\S*\.f32", counts.ptx[counts.ptx.index(load) :])[0]
     return max((counts.workload.codebooks or 1) - early.count(load), 0)
 
 
+# So many blocks fill an H100.
+_BUSY_BLOCKS = 1056
+
+
+def longest_warp(limit: int | None = 2000) -> Budget:
+    """A kernel that leaves the chip idle takes as long as its longest warp."""
+
+    def find_longest(counts: Counts) -> int:
+        idle = [kernel for kernel in counts.kernels if kernel.blocks < _BUSY_BLOCKS]
+        return max((kernel.longest_warp_instructions for kernel in idle), default=0)
+
+    return Budget(_LONGEST, find_longest, limit)
+
+
+def _instructions(limit: int | None) -> Budget:
+    return Budget("warp instructions", lambda c: c.instructions, limit)
+
+
+_LONGEST = "in the longest warp"
 _ALWAYS = [
     Budget("host syncs", lambda c: c.host_syncs, 0),
     Budget("bytes of spills and stack", lambda c: c.local_bytes, 0),
 ]
-_ROWS = [launches(1), traffic(1.05)]
-_SUMS = [*_ROWS, Budget("loads after an add", _count_late_loads, 0)]
+_ANY_ROWS = [
+    launches(1),
+    traffic(1.05),
+    Budget("loads after a store", lambda c: sass.count_loads_after_a_store(c.main_code), 0),
+]
+_ROWS = [*_ANY_ROWS, Budget("memory trips", lambda c: sass.count_trips(c.main_code), 2)]
+_SUMS = [*_ANY_ROWS, Budget("loads after an add", _count_late_loads, 0)]
 
 
 def _router(router: Router, tokens: int) -> tuple[Workload, list[Budget]]:
-    limit = 600 if router is ROUTERS[0] and tokens > 1 else None
-    work = Budget("instructions a token", lambda c: c.instructions / tokens, limit)
-    return dataclasses.replace(router, tokens=tokens), [launches(1), work]
+    is_judged = router is ROUTERS[0]
+    limit = 600 if is_judged and tokens > 1 else None
+    return dataclasses.replace(router, tokens=tokens), [
+        launches(1),
+        Budget("instructions a token", lambda c: c.instructions / tokens, limit),
+        # A warp routes a token, with no loop.
+        Budget("SASS", lambda c: len(c.main_code), 480 if is_judged else None),
+    ]
 
 
 def _top_k(rows: int, k: int) -> tuple[Workload, list[Budget]]:
     # A second pass over the logits would make this 2.
-    limit = 1.1 if k <= 64 else None
-    reads = Budget(
-        "x the logits read", lambda c: c.read / c.workload.moved_bytes, limit
-    )
-    return MaskedTopK(rows, k), [launches(2), reads]
+    limit = 1.1 if k <= 64 else 1.9
+    budgets = [
+        launches(2),
+        Budget("x the logits read", lambda c: c.read / c.workload.moved_bytes, limit),
+        # That of the top 1024 is FlashInfer's, as are its 181,000 instructions.
+        longest_warp(2000 if k <= 64 else 5749 if k == 1024 else None),
+    ]
+    if rows == 1:
+        last = {50: 10_000, 4096: 200_000}.get(k)
+        budgets += [
+            _instructions(181_000 if k == 1024 else None),
+            Budget("in the last block", lambda c: c.kernels[-1].warp_instructions, last),
+            Budget("barriers", lambda c: c.kernels[-1].barriers, 8 if k == 50 else None),
+        ]
+    return MaskedTopK(rows, k), budgets
 
 
 def _pad() -> tuple[Workload, list[Budget]]:
     pad = Pad()
     size = 2 * pad.batch * pad.length * pad.hidden
     # The margin is the table of which slot owns each position.
-    return pad, [Budget("x the result written", lambda c: c.written / size, 1.01)]
+    written = Budget("x the result written", lambda c: c.written / size, 1.01)
+    return pad, [launches(2), written]
 
 
 def _loss(passes: str, vocabulary: int) -> tuple[Workload, list[Budget]]:
@@ -115,25 +129,32 @@ def _loss(passes: str, vocabulary: int) -> tuple[Workload, list[Budget]]:
     ]
 
 
-def _instructions(limit: int) -> Budget:
-    return Budget("warp instructions", lambda c: c.instructions, limit)
+def _long_loss(passes: str) -> tuple[Workload, list[Budget]]:
+    def find_loop(counts: Counts) -> sass.Code:
+        return sass.find_streaming_loop(counts.main_code)
 
+    def count_for_a_load(counts: Counts) -> float:
+        return len(find_loop(counts)) / sass.count_wide_loads(find_loop(counts))
 
-def _count_blocks(counts: Counts) -> int:
-    """The main kernel's grid, which is constant where all shapes are."""
-    launch = rf"::@{re.escape(counts.main_kernel)} blocks in \((.*?)\)"
-    found = re.search(launch, counts.host_code)
-    # MLIR names a constant after its value.
-    sizes = re.findall(r"%c(\d+)", found[1]) if found else []
-    if len(sizes) != 3:
-        sys.exit(f"{counts.workload.name}: {counts.main_kernel} has no constant grid")
-    return math.prod(map(int, sizes))
+    def count_in_flight(counts: Counts) -> int:
+        return sass.count_loads_in_flight(find_loop(counts))
+
+    loss = Loss(4, passes, vocabulary=131072)
+    if passes == "backward":
+        return loss, [launches(1)]
+    return loss, [
+        launches(2),
+        Budget("blocks", lambda c: c.main_kernel.blocks, least=128),
+        Budget("SASS for 16 bytes", count_for_a_load, 70),
+        Budget("loads in flight", count_in_flight, least=4),
+    ]
 
 
 def _head(rows: int, element: str) -> tuple[Workload, list[Budget]]:
     head = Head(rows, 50257, 768, element)
     size, has_few_rows = head.weight_bytes, rows <= 8
     return head, [
+        longest_warp(None),
         Budget(
             "x the weights read",
             lambda c: c.argument_reads[1] / size,
@@ -145,7 +166,7 @@ def _head(rows: int, element: str) -> tuple[Workload, list[Budget]]:
             1.6 if has_few_rows else None,
         ),
         # An H100 has 132 multiprocessors, and each should get two blocks.
-        Budget("blocks", _count_blocks, least=264 if has_few_rows else None),
+        Budget("blocks", lambda c: c.main_kernel.blocks, least=264 if has_few_rows else None),
         Budget(
             "mma.sync in the PTX",
             lambda c: c.ptx.count("mma.sync"),
@@ -184,8 +205,13 @@ CASES: list[tuple[Workload, list[Budget]]] = [
     (DonatedMask(64), [launches(1), traffic(1)]),
     *(_router(router, n) for router in ROUTERS for n in (1, 16384)),
     *(_top_k(rows, k) for k in (1, 50, 1024) for rows in (1, 256)),
-    _top_k(1, 64),
-    *((Plan(b, s), [launches(3), traffic(None)]) for b, s in ((32, 512), (4096, 8192))),
+    *(_top_k(1, k) for k in (64, 2048, 2049, 4096)),
+    (Plan(32, 512), [launches(1), traffic(None)]),
+    *(
+        (Plan(*shape), [launches(3), traffic(None)])
+        for shape in ((1, 131072), (1024, 2048), (4096, 8192))
+    ),
+    *(_long_loss(passes) for passes in ("forward", "backward")),
     *(_loss(passes, v) for passes in ("forward", "backward") for v in (32000, 50257)),
     *((TableGrad(4096, 1024, 8000, skewed=s), _SORTED) for s in (False, True)),
     (TableGrad(512, 1024, 8000, codebooks=8), _SORTED),
@@ -204,59 +230,6 @@ CASES: list[tuple[Workload, list[Budget]]] = [
 ]
 
 
-def _read_resources(ptx: Path, chip: str, ptxas: str) -> tuple[int, int]:
-    command = [ptxas, "-v", f"-arch={chip}", str(ptx), "-o", f"{ptx}.cubin"]
-    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    registers = re.findall(r"Used (\d+) registers", report)
-    local = re.findall(r"(\d+) bytes (?:stack frame|spill)", report)
-    if not registers or not local:
-        sys.exit(f"cannot read the report of ptxas:\n{report}")
-    return max(map(int, registers)), sum(map(int, local))
-
-
-def _get_reads(tensors: list[tokir.Tensor]) -> list[int]:
-    """What all kernels so far have read from the memory of each tensor."""
-    # The runtime has loaded it already, so its name is enough.
-    get_read_bytes = ctypes.CDLL("libTokirSimulator.so").tokirSimGetReadBytes
-    get_read_bytes.restype = ctypes.c_int64
-    reads = [get_read_bytes(ctypes.c_uint64(tensor.data_ptr())) for tensor in tensors]
-    if -1 in reads:
-        sys.exit("the simulator does not know an argument's memory")
-    return reads
-
-
-def count(workload: Workload, chip: str, ptxas: str) -> Counts:
-    with tempfile.TemporaryDirectory() as folder:
-        flags = ["--target=cuda", f"--chip={chip}"]
-        program = tokir.load(workload.compile(Path(folder, "a.so"), *flags), "sim")
-        flags += ["--emit=ptx", f"--stage-dir={folder}"]
-        ptx = workload.compile(Path(folder, "a.ptx"), *flags)
-        resources, text = _read_resources(ptx, chip, ptxas), ptx.read_text()
-        host_code = next(Path(folder).glob("*-gpu.mlir")).read_text()
-
-    inputs = workload.make_inputs(np.random.default_rng(0))
-    tensors = [program.device.upload(array) for array in workload.to_numpy(inputs)]
-    # The runtime reuses memory, which may have been read before.
-    stats, earlier_reads = tokir.Stats(), _get_reads(tensors)
-    results = as_arrays(program(*tensors, stats=stats))
-    program.check()
-    if workload.wrong_share(results, workload.answer_arrays(reference, inputs)):
-        sys.exit(f"{workload.name}: the results are wrong")
-    return Counts(
-        workload,
-        len(stats.kernels),
-        sum(kernel.read_bytes for kernel in stats.kernels),
-        np.subtract(_get_reads(tensors), earlier_reads).tolist(),
-        sum(kernel.written_bytes for kernel in stats.kernels),
-        sum(kernel.warp_instructions for kernel in stats.kernels),
-        stats.host_syncs,
-        *resources,
-        text,
-        max(stats.kernels, key=lambda kernel: kernel.read_bytes).name,
-        host_code,
-    )
-
-
 def _judge(budget: Budget, counts: Counts) -> tuple[str, bool]:
     value = budget.count(counts)
     text = f"{value:{',' if isinstance(value, int) else '.4g'}} {budget.unit}"
@@ -271,13 +244,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--chip", default="sm_90")
     parser.add_argument("--ptxas", default="ptxas")
+    parser.add_argument("--nvdisasm", default="nvdisasm")
     parser.add_argument("--filter", default="", help="a regex for the kernels")
     flags = parser.parse_args()
     cases = select(parser, flags.filter, CASES, lambda case: case[0].name)
 
     rows, misses = [], 0
     for workload, budgets in cases:
-        counts = count(workload, flags.chip, flags.ptxas)
+        counts = count(workload, Tools(flags.chip, flags.ptxas, flags.nvdisasm))
+        if all(budget.unit != _LONGEST for budget in budgets):
+            budgets = [*budgets, longest_warp()]
         verdicts = [_judge(budget, counts) for budget in budgets]
         verdicts += [v for b in _ALWAYS if not (v := _judge(b, counts))[1]]
         misses += sum(not is_met for _, is_met in verdicts)

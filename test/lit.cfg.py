@@ -2,6 +2,7 @@
 
 --param bin_dir=DIR   tests the tools in DIR, and the libraries in DIR/../lib
 --param python=FILE   runs the Python tests with another interpreter
+--param sim_order=ORDER   has the simulator run all kernels reversed or shuffled
 """
 
 import os
@@ -37,6 +38,8 @@ config.environment.update(
     TOKIR_CACHE_DIR=os.path.join(config.test_exec_root, "cache"),
     OPENBLAS_NUM_THREADS="1",
 )
+if "sim_order" in lit_config.params:
+    config.environment["TOKIR_SIM_ORDER"] = lit_config.params["sim_order"]
 config.substitutions += [
     ("%python", python),
     ("%cc", config.c_compiler),

@@ -47,6 +47,8 @@ typedef struct {
   /// If null, diagnostics are printed to standard error.
   TokirDiagnosticCallback diagnosticCallback;
   void *diagnosticUserData;
+  /// As tokir-compile's flag.
+  bool dependentLaunch;
 } TokirCompileOptions;
 
 typedef enum {

@@ -194,6 +194,11 @@ TOKIR_EXPORT void tokirRtParallelFor(void (*task)(int64_t begin, int64_t end,
 TOKIR_EXPORT void tokirRtLaunch(int64_t kernel, const int64_t *dims,
                                 void **parameters);
 
+/// The same, but the kernel may start before the one ahead of it has ended. It
+/// must run `griddepcontrol.wait` before it touches memory.
+TOKIR_EXPORT void tokirRtLaunchEarly(int64_t kernel, const int64_t *dims,
+                                     void **parameters);
+
 /// This rank's row-major position in the grid.
 TOKIR_EXPORT int64_t tokirRtGetRank(void);
 

@@ -269,6 +269,10 @@ typedef struct {
   int64_t readBytes;
   int64_t writtenBytes;
   int64_t warpInstructions;
+  int64_t blocks;
+  int64_t longestWarpInstructions;
+  int64_t distinctReadBytes;
+  int64_t barriers;
 } TokirKernelStats;
 
 /// Returns an object for `TokirCallOptions::stats`, or a null one if there is

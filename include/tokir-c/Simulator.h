@@ -15,7 +15,7 @@
 //   cuGraphInstantiateWithFlags cuGraphLaunch cuGraphDestroy cuGraphExecDestroy
 //   cuUserObjectCreate cuUserObjectRelease cuGraphRetainUserObject
 //   cuModuleLoadData cuModuleLoadDataEx cuModuleUnload cuModuleGetFunction
-//   cuFuncSetAttribute cuLaunchKernel cuLaunchHostFunc
+//   cuFuncSetAttribute cuLaunchKernel cuLaunchKernelEx cuLaunchHostFunc
 //   cuMemAlloc cuMemFree cuMemAllocHost cuMemFreeHost
 //   cuMemcpyHtoD cuMemcpyDtoH cuMemcpyDtoD cuMemcpy2D, and their Async forms
 //   cuMemsetD8 cuMemsetD16 cuMemsetD32, and their Async forms
@@ -48,6 +48,13 @@ typedef struct {
   /// PTX instructions, each counted once for all the lanes that run it
   /// together.
   int64_t warpInstructions;
+  int64_t blocks;
+  /// The most instructions that any one warp ran.
+  int64_t longestWarpInstructions;
+  /// As `readBytes`, but each sector counts once.
+  int64_t distinctReadBytes;
+  /// The most barriers that any one block passed.
+  int64_t barriers;
 } TokirSimKernelCounts;
 
 /// Calls `visit` on each kernel that this thread has run since it last took

@@ -82,6 +82,7 @@ public:
     copy(options.cudaRoot, result.cudaRoot);
     copy(options.stageDirectory, result.stageDirectory);
     result.checks = !options.noChecks;
+    result.dependentLaunch = options.dependentLaunch;
     if (options.diagnosticCallback)
       result.diagnosticHandler = [this](Diagnostic &diagnostic) {
         report(diagnostic);

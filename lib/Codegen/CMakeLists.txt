@@ -37,6 +37,7 @@ add_tokir_library(TokirCodegen
   Schedules/InPlace.cpp
   Schedules/Linalg.cpp
   Schedules/Logits/BlockSelect.cpp
+  Schedules/Logits/BlockSort.cpp
   Schedules/Logits/Logits.cpp
   Schedules/Logits/Loss.cpp
   Schedules/Logits/RadixSearch.cpp
@@ -44,8 +45,9 @@ add_tokir_library(TokirCodegen
   Schedules/Logits/Tournament.cpp
   Schedules/MergeSort.cpp
   Schedules/Packing/Packing.cpp
-  Schedules/Packing/PackingOnGPU.cpp
+  Schedules/Packing/PadOnGPU.cpp
   Schedules/Packing/PlanOnCPU.cpp
+  Schedules/Packing/PlanOnGPU.cpp
   Schedules/Reduction/AlongRows.cpp
   Schedules/Reduction/InSteps.cpp
   Schedules/Reduction/Reduction.cpp
@@ -63,6 +65,7 @@ add_tokir_library(TokirCodegen
   Schedules/TeamOnGPU.cpp
   Schedules/Transpose.cpp
   Tensors/Bufferize.cpp
+  Tensors/CutUpdateChains.cpp
   Tensors/DeclareEntries.cpp
   Tensors/Fuse.cpp
   Tensors/Generalize.cpp

@@ -19,6 +19,10 @@ constexpr StringLiteral kKernelModuleName = "tokir.kernels";
 /// them.
 constexpr StringLiteral kKernelNamesAttrName = "tokir.kernel_names";
 
+/// On the module: its kernels wait for their predecessors, and so may start
+/// early.
+constexpr StringLiteral kDependentLaunchAttrName = "tokir.dependent_launch";
+
 /// An argument or a result, as the caller sees it.
 struct EntryValue {
   StringRef name;

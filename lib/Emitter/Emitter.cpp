@@ -266,6 +266,19 @@ Expr Emitter::map(Value input, Type elementType,
                   });
 }
 
+Exprs Emitter::mapToSeveral(Value input, TypeRange elementTypes,
+                            function_ref<Exprs(ArrayRef<Expr>, Expr)> body) {
+  Exprs sizes = dims(input);
+  SmallVector<utils::IteratorType> iterators(sizes.size(),
+                                             utils::IteratorType::parallel);
+  SmallVector<Value> inits = llvm::map_to_vector(
+      elementTypes, [&](Type type) -> Value { return empty(sizes, type); });
+  return buildGeneric(*this, input, inits, iterators,
+                      [&](ArrayRef<Expr> position, ArrayRef<Expr> elements) {
+                        return body(position, elements.front());
+                      });
+}
+
 Exprs Emitter::reduceRows(
     Value input, ArrayRef<Expr> initial,
     function_ref<Exprs(ArrayRef<Expr>, Expr, ArrayRef<Expr>)> body) {

@@ -108,6 +108,7 @@ LogicalResult Compilation::lower(KernelFormat kernelFormat) {
     LowerToNVVMOptions pipeline;
     share(pipeline);
     pipeline.chip = options.chip;
+    pipeline.dependentLaunch = options.dependentLaunch;
     pipeline.emit = kernelFormat;
     pipeline.cudaRoot = options.cudaRoot;
     buildLowerToNVVMPipeline(manager, pipeline);

@@ -81,7 +81,7 @@ public:
   }
 
   void addNVVMStages(const LowerToNVVMOptions &options) {
-    add(createKernelsToNVVMPass({options.chip}));
+    add(createKernelsToNVVMPass({options.chip, options.dependentLaunch}));
     endStage("nvvm");
     if (options.emit != KernelFormat::NVVM)
       add(createSerializeKernelsPass(

@@ -5,6 +5,7 @@
 #include "Support/Collect.h"
 #include "tokir/Support/Emitter.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -36,10 +37,34 @@ static LogicalResult resolveMissingDim(tensor::DimOp op,
   return success();
 }
 
+/// Upstream derives a linalg result's size from the indices that the op writes,
+/// which is wrong where it leaves the last ones out. Returns the operand that
+/// has the size in that case, and else null.
+static Value getPartlyWrittenOutput(Value result, int64_t dim) {
+  auto op = result.getDefiningOp<linalg::LinalgOp>();
+  if (!op)
+    return {};
+  OpOperand *output =
+      op.getDpsInitOperand(cast<OpResult>(result).getResultNumber());
+  AffineMap map = op.getMatchingIndexingMap(output);
+  return isa<AffineDimExpr>(map.getResult(dim)) ? Value() : output->get();
+}
+
+static LogicalResult resolvePartlyWrittenDim(tensor::DimOp op,
+                                             PatternRewriter &rewriter) {
+  std::optional<int64_t> dim = op.getConstantIndex();
+  Value output = dim ? getPartlyWrittenOutput(op.getSource(), *dim) : Value();
+  if (!output)
+    return failure();
+  rewriter.modifyOpInPlace(op, [&] { op.getSourceMutable().set(output); });
+  return success();
+}
+
 void tok::populateResolveDimsPatterns(RewritePatternSet &patterns) {
   memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
   patterns.add(resolveElementwiseDim);
-  patterns.add(resolveMissingDim, /*benefit=*/2);
+  patterns.add(resolvePartlyWrittenDim, /*benefit=*/2);
+  patterns.add(resolveMissingDim, /*benefit=*/3);
 }
 
 static void resolveTogether(OpResult result, int64_t dim) {
@@ -52,8 +77,10 @@ static void resolveTogether(OpResult result, int64_t dim) {
     return;
   Operation *producer = result.getOwner();
   Emitter e(producer);
+  Value output = getPartlyWrittenOutput(result, dim);
   FailureOr<OpFoldResult> size =
-      reifyDimOfResult(e, producer, result.getResultNumber(), dim);
+      output ? e.dim(output, dim).folded()
+             : reifyDimOfResult(e, producer, result.getResultNumber(), dim);
   if (failed(size))
     return;
   Value value = e(*size);

@@ -111,5 +111,5 @@ void tokir::runtime::launchCopy(Kernels &kernels, const RowCopy &rows,
                       {&dim.size, &dim.toPitch, &dim.fromPitch});
   int64_t launch[] = {
       divideCeil(count, blockThreads), 1, 1, blockThreads, 1, 1};
-  kernels.launch(0, launch, parameters.data(), stream);
+  kernels.launch(0, launch, parameters.data(), stream, /*startsEarly=*/false);
 }

@@ -1,5 +1,4 @@
-//===- CopyKernel.h - Strided copies on a GPU --------------------*- C++
-//-*-===//
+//===- CopyKernel.h - Strided copies on a GPU -------------------*- C++ -*-===//
 
 #ifndef TOKIR_LIB_RUNTIME_COPYKERNEL_H
 #define TOKIR_LIB_RUNTIME_COPYKERNEL_H

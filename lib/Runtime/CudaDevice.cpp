@@ -57,7 +57,7 @@ class CudaKernels : public Kernels {
 public:
   CudaKernels(std::shared_ptr<CudaDevice> device, const TokirProgramInfo &info);
   void launch(int64_t kernel, const int64_t *dims, void **parameters,
-              Stream stream) override;
+              Stream stream, bool startsEarly) override;
 
 private:
   CUmodule loadModule() const;
@@ -245,7 +245,9 @@ void CudaDevice::takeKernelCounts(Stats *stats) {
     Stats &stats = *static_cast<Stats *>(userData);
     const std::string &name = stats.kernelNames.emplace_front(counts->name);
     stats.kernels.push_back({name.c_str(), counts->readBytes,
-                             counts->writtenBytes, counts->warpInstructions});
+                             counts->writtenBytes, counts->warpInstructions,
+                             counts->blocks, counts->longestWarpInstructions,
+                             counts->distinctReadBytes, counts->barriers});
   };
   driver.takeKernelCounts(stats ? +record : nullptr, stats);
 }
@@ -293,16 +295,35 @@ CudaKernels::CudaKernels(std::shared_ptr<CudaDevice> owner,
 }
 
 void CudaKernels::launch(int64_t kernel, const int64_t *dims, void **parameters,
-                         Stream stream) {
+                         Stream stream, bool startsEarly) {
   // The driver refuses the largest size, but would take one that had wrapped.
   auto dim = [&](int i) {
     return static_cast<unsigned>(std::min<int64_t>(dims[i], UINT32_MAX));
   };
+  auto launchEarly = [&] {
+    CUlaunchAttribute early = {};
+    early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    early.value.programmaticStreamSerializationAllowed = 1;
+    CUlaunchConfig config = {dim(0),
+                             dim(1),
+                             dim(2),
+                             dim(3),
+                             dim(4),
+                             dim(5),
+                             /*sharedMemBytes=*/0,
+                             toStream(stream),
+                             &early,
+                             /*numAttrs=*/1};
+    return device->call(driver.cuLaunchKernelEx, &config, functions.at(kernel),
+                        parameters, /*extra=*/nullptr);
+  };
   if (CUresult result =
-          device->call(driver.cuLaunchKernel, functions.at(kernel), dim(0),
-                       dim(1), dim(2), dim(3), dim(4), dim(5),
-                       /*sharedMemBytes=*/0, toStream(stream), parameters,
-                       /*extra=*/nullptr))
+          startsEarly
+              ? launchEarly()
+              : device->call(driver.cuLaunchKernel, functions.at(kernel),
+                             dim(0), dim(1), dim(2), dim(3), dim(4), dim(5),
+                             /*sharedMemBytes=*/0, toStream(stream), parameters,
+                             /*extra=*/nullptr))
     driver.check(result, concat("run ", info.kernels[kernel]).c_str());
 }
 

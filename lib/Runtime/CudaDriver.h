@@ -20,7 +20,7 @@
   X(cuCtxGetCurrent) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuDeviceGet)     \
   X(cuDeviceGetCount) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain) \
   X(cuGetErrorName) X(cuGetErrorString) X(cuGraphRetainUserObject) X(cuInit)   \
-  X(cuLaunchKernel) X(cuMemAlloc) X(cuMemFree)                                 \
+  X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuMemAlloc) X(cuMemFree)             \
   X(cuMemcpyDtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyHtoDAsync)               \
   X(cuModuleGetFunction) X(cuModuleLoadData) X(cuModuleLoadDataEx)             \
   X(cuModuleUnload) X(cuStreamCreate) X(cuStreamDestroy)                       \

@@ -23,9 +23,9 @@ using Stream = void *;
 class Kernels {
 public:
   virtual ~Kernels() = default;
-  /// As `tokirRtLaunch`, for a grid that is not empty.
+  /// As `tokirRtLaunch` or `tokirRtLaunchEarly`, for a grid that is not empty.
   virtual void launch(int64_t kernel, const int64_t *dims, void **parameters,
-                      Stream stream) = 0;
+                      Stream stream, bool startsEarly) = 0;
 };
 
 /// A copy of rows of `width` bytes, one for each position of `dims`.

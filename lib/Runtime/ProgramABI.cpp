@@ -68,13 +68,23 @@ void tokirRtParallelFor(void (*task)(int64_t, int64_t, void *), void *closure,
   });
 }
 
-void tokirRtLaunch(int64_t kernel, const int64_t *dims, void **parameters) {
+static void launch(int64_t kernel, const int64_t *dims, void **parameters,
+                   bool startsEarly) {
   Call::getCurrent().leaveIfInterrupted();
   serve([&](Call &call) {
     if (std::all_of(dims, dims + 3, [](int64_t size) { return size > 0; }))
       call.getExecutable().getKernels().launch(kernel, dims, parameters,
-                                               call.getStream());
+                                               call.getStream(), startsEarly);
   });
+}
+
+void tokirRtLaunch(int64_t kernel, const int64_t *dims, void **parameters) {
+  launch(kernel, dims, parameters, /*startsEarly=*/false);
+}
+
+void tokirRtLaunchEarly(int64_t kernel, const int64_t *dims,
+                        void **parameters) {
+  launch(kernel, dims, parameters, /*startsEarly=*/true);
 }
 
 int64_t tokirRtGetRank() { return Call::getCurrent().getRank(); }

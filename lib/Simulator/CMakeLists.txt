@@ -17,6 +17,7 @@ add_library(TokirSimulator SHARED
   Instructions/WarpWide.cpp
   Machine/DeviceMemory.cpp
   Machine/Launch.cpp
+  Machine/Order.cpp
   Machine/SharedMemory.cpp
   Machine/SpecialRegisters.cpp
   Machine/Warp.cpp

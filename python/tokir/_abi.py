@@ -107,6 +107,10 @@ KernelStats = _structure(
     read_bytes=c_int64,
     written_bytes=c_int64,
     warp_instructions=c_int64,
+    blocks=c_int64,
+    longest_warp_instructions=c_int64,
+    distinct_read_bytes=c_int64,
+    barriers=c_int64,
 )
 
 # A look-up in the extension also searches the runtime that it links.

@@ -48,13 +48,20 @@ def _describe(info: Any) -> Value:
     )
 
 
-class KernelStats(NamedTuple):
-    """What the simulator counted in one launch."""
-
+class _KernelTuple(NamedTuple):
     name: str
     read_bytes: int
     written_bytes: int
     warp_instructions: int
+
+
+class KernelStats(_KernelTuple):
+    """What the simulator counted in one launch. It unpacks as its first four fields."""
+
+    blocks = 0
+    longest_warp_instructions = 0
+    distinct_read_bytes = 0
+    barriers = 0
 
 
 class Stats:
@@ -80,7 +87,10 @@ class Stats:
         for i in range(c.tokirStatsGetNumKernels(stats)):
             kernel = c.tokirStatsGetKernel(stats, i).contents
             counts = kernel.read_bytes, kernel.written_bytes, kernel.warp_instructions
-            self.kernels.append(KernelStats(kernel.name.decode(), *counts))
+            counted = KernelStats(kernel.name.decode(), *counts)
+            for field, _ in kernel._fields_[len(counted) :]:
+                setattr(counted, field, getattr(kernel, field))
+            self.kernels.append(counted)
         self.host_syncs = c.tokirStatsGetNumHostSyncs(stats)
         self.copied_bytes = c.tokirStatsGetCopiedBytes(stats)
         self.workspace_bytes = c.tokirStatsGetWorkspaceBytes(stats)

@@ -84,22 +84,23 @@ def a_softmax_needs_an_output_of_its_size(target):
 
 
 @test
-def a_batch_must_have_the_shape_of_its_plan(target):
+def a_batch_must_have_the_rows_of_its_plan(target):
     source = """
     func.func @main(%mask: tensor<?x?xi1>, %x: tensor<?x?xf32>) -> tensor<?xf32> {
       %plan:4 = tok.unpad_plan %mask : (tensor<?x?xi1>)
           -> (tensor<?xi32>, tensor<?xi32>, tensor<?xi32>, tensor<i32>)
-      %packed = tok.unpad %x, %plan#0
-          : (tensor<?x?xf32>, tensor<?xi32>) -> tensor<?xf32>
+      %wide = arith.extsi %plan#0 : tensor<?xi32> to tensor<?xi64>
+      %packed = tok.unpad %x, %wide
+          : (tensor<?x?xf32>, tensor<?xi64>) -> tensor<?xf32>
       return %packed : tensor<?xf32>
     }"""
     run, mask = prepare(target, source), np.array([[1, 0, 0], [1, 1, 0]], bool)
-    for shape in (2, 3), (1, 6), (6, 1):
-        (packed,) = run([mask, np.arange(6, dtype=f32).reshape(shape)]).outputs
+    for shape in (2, 3), (4, 3), (1, 6), (3, 2):
+        (packed,) = run([mask, np.resize(np.arange(12, dtype=f32), shape)]).outputs
         harness.assert_equal(packed, np.array([0, 3, 4], f32))
-    for shape in (2, 4), (3, 2), (3, 3), (1, 7):
+    for shape in (2, 4), (4, 2), (1, 7):
         message = harness.error_of(run, [mask, np.zeros(shape, f32)])
-        harness.assert_matches(message, "mlir:5:.*the shape of its plan's mask")
+        harness.assert_matches(message, "mlir:6:.*as long as those of its plan's mask")
 
 
 main()

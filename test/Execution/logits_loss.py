@@ -26,6 +26,8 @@ def both_ways(p, logits, targets, grad=None, donate=False, **attributes):
     # Rows that start anywhere in a sector, and that take many warps.
     (bf16, (17,), 2309, i64, 0.0),
     (f32, (3,), 9001, i32, 0.2),
+    # On a GPU, rows that are cut into chunks.
+    (bf16, (2,), 70001, i32, 0.1),
     (f32, (2, 0), 8, i32, 0.0),
 )
 def loss(p, dtype, shape, width, id_type, smoothing):
@@ -119,7 +121,10 @@ def large_logits_keep_the_gradient_exact(target):
                     %targets: tensor<5xi32>) -> (!logits, !logits) {
       %loss, %logsumexp = tok.cross_entropy %logits, %targets
           : (!logits, tensor<5xi32>) -> (!tokens, !tokens)
-      %implied = tok.cross_entropy_grad %grad, %logits, %targets, %logsumexp
+      %column = tensor.expand_shape %logsumexp [[0, 1]] output_shape [5, 1]
+          : !tokens into tensor<5x1xf32>
+      %flat = tensor.collapse_shape %column [[0, 1]] : tensor<5x1xf32> into !tokens
+      %implied = tok.cross_entropy_grad %grad, %logits, %targets, %flat
           : (!tokens, !logits, tensor<5xi32>, !tokens) -> !logits
       %all:3 = tok.cross_entropy %logits, %targets
           : (!logits, tensor<5xi32>) -> (!tokens, !tokens, !tokens)

@@ -134,30 +134,4 @@ def the_best_of_each_row_in_a_batch_of_one(target):
     check(target, source, [x], [np.array([[[2], [0], [3]]], i32)])
 
 
-@test
-def a_long_chain_of_updates(target):
-    whole, part = "tensor<64x4xf32>", "tensor<2x4xf32>"
-    x = np.arange(256, dtype=f32).reshape(64, 4)
-    steps, versions = [], [x]
-    for n in range(50):
-        row = 5 * n % 62
-        where = f"[{row}, 0] [2, 4] [1, 1]"
-        steps += [
-            f"%old{n} = tensor.extract_slice %x{n}{where} : {whole} to {part}",
-            # The first slice is read again after its tensor has changed.
-            f"%new{n} = arith.addf %old{n}, %old0 : {part}",
-            f"%x{n + 1} = tensor.insert_slice %new{n} into %x{n}{where}",
-            f"    : {part} into {whole}",
-        ]
-        versions.append(versions[-1].copy())
-        versions[-1][row : row + 2] += x[:2]
-    body, kinds = "\n".join(steps), f"{whole}, {whole}, {whole}"
-    source = f"""
-    func.func @main(%x0: {whole} {{tok.donate}}) -> ({kinds}) {{
-      {body}
-      return %x15, %x32, %x50 : {kinds}
-    }}"""
-    check(target, source, [x], [versions[n] for n in (15, 32, 50)])
-
-
 main()

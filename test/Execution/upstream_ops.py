@@ -39,6 +39,15 @@ def an_output_keeps_the_elements_that_are_not_written(target):
 
 
 @test
+def a_partly_written_output_keeps_its_size(target):
+    source = write_through("2 * i", (None,)).replace(
+        "return %new", "%negated = arith.negf %new : tensor<?xf32>\n return %negated"
+    )
+    x, old = np.array([1, 2], f32), np.full(5, 9, f32)
+    check(target, source, [x, old], [-np.array([1, 9, 2, 9, 9], f32)])
+
+
+@test
 def the_body_of_a_pad_runs_only_in_the_padding(target):
     source = """
     func.func @main(%x: tensor<8xf32>) -> tensor<10xf32> {

@@ -11,6 +11,7 @@ is narrowed to the first value that is wrong, and printed as a test for test/Exe
 import argparse
 import itertools
 import math
+import os
 import random
 import sys
 import time
@@ -62,11 +63,13 @@ class Batch:
         self.is_portable = chooser.random() < 0.25
         self.chip = chooser.choice(CHIPS)
         self.is_scrambled = chooser.random() < 0.5
+        self.launches_early = self.chip != "sm_80" and chooser.random() < 0.3
 
     def way(self, target, is_sharded):
         passes = ["--tok-shard"] * (is_sharded and self.partitions_first)
         passes += ["--tok-to-linalg"] * (target == "linalg")
         flags = ["--no-checks"] * self.has_bad_data
+        flags += ["--dependent-launch"] * (target == "sim" and self.launches_early)
         flags += ["--cpu=generic"] * (target == "cpu" and self.is_portable)
         target = self.chip if target == "sim" else target
         return Way(target, is_sharded, tuple(passes), tuple(flags), self.is_scrambled)
@@ -81,6 +84,7 @@ def try_out(way, samples):
     text = text_of(samples, way.is_sharded)
     text = harness.opt(text, *way.passes) if way.passes else text
     target = replace(TARGETS[way.target], plain_linalg=False)
+    os.environ["TOKIR_SIM_ORDER"] = target.order
     if way.is_scrambled:
         run = prepare_scrambled(target, text, *way.flags)
     else:

@@ -7,6 +7,7 @@ takes the time. `@test` is given the target, and does as it likes.
 """
 
 import math
+import os
 import re
 import sys
 import traceback
@@ -125,6 +126,7 @@ def _failures(programs):
 
 def main():
     target, wanted = TARGETS[sys.argv[1]], tuple(sys.argv[2:]) or ""
+    os.environ.setdefault("TOKIR_SIM_ORDER", target.order)
     programs = []
     for index, (name, build, row) in enumerate(_cases):
         if name.startswith(wanted):

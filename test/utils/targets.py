@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 class Target:
     # The GPU to simulate. Without one, the program runs on the CPU.
     chip: str | None = None
+    # In which the simulator runs blocks and warps, unless TOKIR_SIM_ORDER is set.
+    order: str = "forward"
     # Whether the program goes through --tok-to-linalg first.
     plain_linalg: bool = False
     # Whether ranks are MPI processes rather than threads.
@@ -37,8 +39,8 @@ TARGETS = {
     "dynamic": Target(dynamic=True),
     "linalg": Target(plain_linalg=True),
     "sm_80": Target(chip="sm_80"),
-    "sm_90": Target(chip="sm_90", dynamic=True),
-    "sm_100": Target(chip="sm_100", grid="2x2", axes={"batch": 0, "vocab": 1}),
+    "sm_90": Target(chip="sm_90", order="reversed", dynamic=True),
+    "sm_100": Target(chip="sm_100", order="shuffled", grid="2x2", axes={"batch": 0, "vocab": 1}),
     "rows": Target(grid="3", axes={"vocab": 0, "experts": 0, "slots": 0}),
     "columns": Target(dynamic=True, grid="2", axes={"hidden": 0}),
     "grid": Target(dynamic=True, grid="2x2", axes={"batch": 0, "vocab": 1}),

@@ -11,6 +11,9 @@ CompileFlags::CompileFlags(cl::OptionCategory &category)
            cl::init(CompileOptions().chip), cl::desc("The GPU to build for")),
       cudaRoot("cuda-root", cl::cat(category), cl::value_desc("folder"),
                cl::desc("The folder with bin/ptxas and nvvm/libdevice")),
+      dependentLaunch(
+          "dependent-launch", cl::cat(category),
+          cl::desc("Let each GPU kernel start while the one before it ends")),
       noChecks("no-checks", cl::cat(category),
                cl::desc("Do not report bad ids and indices")),
       stageDirectory("stage-dir", cl::cat(category), cl::value_desc("folder"),
@@ -21,6 +24,7 @@ CompileOptions CompileFlags::getOptions(mlir::tok::Target target) const {
   options.target = target;
   options.chip = chip;
   options.cudaRoot = cudaRoot;
+  options.dependentLaunch = dependentLaunch;
   options.checks = !noChecks;
   options.stageDirectory = stageDirectory;
   return options;

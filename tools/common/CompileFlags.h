@@ -17,6 +17,7 @@ struct CompileFlags {
 
   llvm::cl::opt<std::string> chip;
   llvm::cl::opt<std::string> cudaRoot;
+  llvm::cl::opt<bool> dependentLaunch;
   llvm::cl::opt<bool> noChecks;
   llvm::cl::opt<std::string> stageDirectory;
 };

@@ -116,6 +116,7 @@ Expected<char *> Array::allocate() {
   char *start = buffer->getBufferStart();
   data = start;
   storage = std::move(buffer);
+  isCopy = true;
   return start;
 }
 

@@ -52,6 +52,8 @@ struct Array {
   const char *data = nullptr;
   /// What `data` points into. Null for a view.
   std::shared_ptr<llvm::MemoryBuffer> storage;
+  /// The elements were converted from those of a file.
+  bool isCopy = false;
 };
 
 /// The type as the program's source spells it.

@@ -23,7 +23,8 @@ void tokir::run::writeSummary(raw_ostream &os, ArrayRef<Array> results) {
   }
 }
 
-void tokir::run::writeStats(raw_ostream &os, TokirStats stats) {
+void tokir::run::writeStats(raw_ostream &os, TokirStats stats,
+                            ArrayRef<Array> arguments) {
   json::OStream json(os, /*IndentSize=*/2);
   json.objectBegin();
   json.attributeArray("collectives", [&] {
@@ -44,12 +45,20 @@ void tokir::run::writeStats(raw_ostream &os, TokirStats stats) {
         json.attribute("read_bytes", kernel->readBytes);
         json.attribute("written_bytes", kernel->writtenBytes);
         json.attribute("warp_instructions", kernel->warpInstructions);
+        json.attribute("blocks", kernel->blocks);
+        json.attribute("longest_warp_instructions",
+                       kernel->longestWarpInstructions);
+        json.attribute("distinct_read_bytes", kernel->distinctReadBytes);
+        json.attribute("barriers", kernel->barriers);
       });
     }
   });
   json.attribute("host_syncs", tokirStatsGetNumHostSyncs(stats));
   json.attribute("workspace_bytes", tokirStatsGetWorkspaceBytes(stats));
-  json.attribute("copied_bytes", tokirStatsGetCopiedBytes(stats));
+  int64_t copiedBytes = tokirStatsGetCopiedBytes(stats);
+  for (const Array &argument : arguments)
+    copiedBytes += argument.isCopy ? argument.getBytes() : 0;
+  json.attribute("copied_bytes", copiedBytes);
   json.objectEnd();
   os << "\n";
 }

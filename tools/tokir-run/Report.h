@@ -15,7 +15,8 @@ namespace tokir::run {
 void writeSummary(llvm::raw_ostream &os, llvm::ArrayRef<Array> results);
 
 /// As JSON.
-void writeStats(llvm::raw_ostream &os, TokirStats stats);
+void writeStats(llvm::raw_ostream &os, TokirStats stats,
+                llvm::ArrayRef<Array> arguments);
 
 } // namespace tokir::run
 

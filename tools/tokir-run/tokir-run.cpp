@@ -181,6 +181,7 @@ Error Runner::loadProgram() {
 Error Runner::checkFlags() const {
   for (const cl::Option *flag : std::initializer_list<const cl::Option *>{
            &options.gpu, &options.compileFlags.chip,
+           &options.compileFlags.dependentLaunch,
            &options.compileFlags.cudaRoot})
     if (flag->getNumOccurrences() && options.device == "cpu")
       return fail("--{0} is for --device=cuda or sim", flag->ArgStr);
@@ -256,8 +257,9 @@ Error Runner::writeResults() {
   if (options.outputs.empty())
     files.push_back({"-", [&](raw_ostream &os) { writeSummary(os, arrays); }});
   if (!options.stats.empty())
-    files.push_back(
-        {options.stats, [&](raw_ostream &os) { writeStats(os, stats); }});
+    files.push_back({options.stats, [&](raw_ostream &os) {
+                       writeStats(os, stats, arguments);
+                     }});
   return mlir::tok::writeFiles(files);
 }
 

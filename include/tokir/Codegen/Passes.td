@@ -173,7 +173,8 @@ def OutlineTasksPass : CodegenPass<"tok-outline-tasks"> {
 def OutlineKernelsPass : CodegenPass<"tok-outline-kernels"> {
   let summary = "Move the kernels into one gpu.module";
   let description = [{
-    A kernel is named after the ops that it came from, and their line.
+    A kernel is named after the ops that it came from, and their line. A buffer that
+    it only reads, and that is none of those it writes, is marked `llvm.readonly`.
   }];
 }
 
@@ -192,7 +193,11 @@ def ExpandMathPass : CodegenPass<"tok-expand-math"> {
 def KernelsToNVVMPass
     : CodegenPass<"tok-kernels-to-nvvm", ["::mlir::NVVM::NVVMDialect"]> {
   let summary = "Lower the kernels to the NVVM dialect, for one chip";
-  let options = [ChipOption];
+  let options = [
+    ChipOption,
+    Option<"dependentLaunch", "dependent-launch", "bool", "false",
+           "Let each kernel start while the one before it ends; from sm_90 on">
+  ];
 }
 
 def SerializeKernelsPass

@@ -42,6 +42,8 @@ struct CompileOptions {
   std::string stageDirectory;
   /// If set, it receives the diagnostics, which are then not printed.
   std::function<void(Diagnostic &)> diagnosticHandler;
+  /// Whether each GPU kernel may start while the one before it ends.
+  bool dependentLaunch = false;
 };
 
 enum class OutputKind { LLVM, PTX, Cubin, Shared };

@@ -42,6 +42,10 @@ struct LowerToNVVMOptions : CommonPipelineOptions<LowerToNVVMOptions> {
   Option<std::string> cudaRoot{
       *this, "cuda-root",
       llvm::cl::desc("The folder with bin/ptxas and nvvm/libdevice")};
+  Option<bool> dependentLaunch{
+      *this, "dependent-launch",
+      llvm::cl::desc("Let each kernel start while the one before it ends"),
+      llvm::cl::init(false)};
 };
 
 // Each of these runs on a module that holds a source program.

@@ -88,6 +88,11 @@ public:
   Expr map(Value input, Type elementType,
            function_ref<Expr(ArrayRef<Expr> position, Expr element)>);
 
+  /// The same, with a tensor for each of `elementTypes`.
+  Exprs
+  mapToSeveral(Value input, TypeRange elementTypes,
+               function_ref<Exprs(ArrayRef<Expr> position, Expr element)>);
+
   /// Folds the last dimension of `input` into one tensor for each of `initial`.
   Exprs reduceRows(Value input, ArrayRef<Expr> initial,
                    function_ref<Exprs(ArrayRef<Expr> position, Expr element,

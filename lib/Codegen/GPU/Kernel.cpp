@@ -10,6 +10,13 @@
 using namespace mlir;
 using namespace mlir::tok;
 
+int64_t tok::getBlockSizeFor(Expr threads) {
+  return llvm::alignTo(
+      std::clamp<int64_t>(threads.getConstant().value_or(kMaxBlockSize), 1,
+                          kMaxBlockSize),
+      kWarpSize);
+}
+
 void Kernel::launch(Emitter &e, Expr numBlocks, int64_t blockSize,
                     function_ref<void(Kernel &)> body) {
   Value one = e.index(1);

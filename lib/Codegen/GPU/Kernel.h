@@ -10,6 +10,13 @@ namespace mlir::tok {
 constexpr int64_t kWarpSize = 32;
 /// The widest access of one thread.
 constexpr int64_t kAccessBytes = 16;
+constexpr int64_t kMaxBlockSize = 1024;
+/// So many blocks fill an H100: 8 for each multiprocessor. With fewer, a kernel
+/// takes as long as its longest warp.
+constexpr int64_t kBusyBlocks = 1056;
+
+/// Whole warps for `threads`, or the largest block if that is not a constant.
+int64_t getBlockSizeFor(Expr threads);
 
 /// Builds the body of a launch with one-dimensional blocks.
 class Kernel {

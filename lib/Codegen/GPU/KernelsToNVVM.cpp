@@ -1,7 +1,9 @@
 //===- KernelsToNVVM.cpp - Kernels for one chip ---------------------------===//
 
+#include "Dialect/Tok/Utils/Formulas.h"
 #include "GPU/Kernel.h"
 #include "PassDetail.h"
+#include "Program.h"
 #include "Workarounds/Workarounds.h"
 
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
@@ -26,6 +28,65 @@ static constexpr std::pair<StringLiteral, StringLiteral> kChips[] = {
     {"sm_80", "+ptx83"},  {"sm_86", "+ptx83"}, {"sm_87", "+ptx83"},
     {"sm_89", "+ptx83"},  {"sm_90", "+ptx83"}, {"sm_100", "+ptx86"},
     {"sm_103", "+ptx88"}, {"sm_120", "+ptx87"}};
+
+/// Without it, LLVM takes an i64 for aligned to 4 bytes, and loads it in
+/// halves.
+static constexpr StringLiteral kDataLayout =
+    "e-p6:32:32-i64:64-i128:128-v16:16-v32:32-n16:32:64";
+
+static Expr mapLanes(Expr values, function_ref<Expr(Expr)> function) {
+  Emitter &e = values.getEmitter();
+  if (!isa<VectorType>(values.getType()))
+    return function(values);
+  return e.makeVector(getWidth(values), [&](int64_t lane) {
+    return function(e.extract(values, lane));
+  });
+}
+
+/// Gives `roughExp` and `roughDivide` the special function unit's instructions.
+static void lowerRoughMath(gpu::GPUModuleOp kernels) {
+  for (auto op : collect<arith::ArithFastMathInterface>(kernels)) {
+    if (!isa<math::ExpOp, arith::DivFOp>(op) ||
+        op.getFastMathFlagsAttr().getValue() != arith::FastMathFlags::afn ||
+        !getElementTypeOrSelf(op->getResult(0)).isF32())
+      continue;
+    Emitter e(op);
+    auto power = [&](Expr x) {
+      return e(LLVM::CallIntrinsicOp::create(
+                   e, x.getType(), e.getStringAttr("llvm.nvvm.ex2.approx.ftz"),
+                   Value(x))
+                   .getResult(0));
+    };
+    auto invert = [&](Expr x) {
+      return e.emit<NVVM::RcpApproxFtzF32Op>(x.getType(), Value(x));
+    };
+    Expr x = e(op->getOperand(0));
+    Value result = isa<math::ExpOp>(op)
+                       ? mapLanes(x * llvm::numbers::log2e, power)
+                       : x * mapLanes(e(op->getOperand(1)), invert);
+    IRRewriter(e).replaceOp(op, result);
+  }
+}
+
+/// Lets the next kernel be launched at once, and waits for the previous one.
+static void overlapLaunches(gpu::GPUModuleOp kernels) {
+  for (auto kernel : kernels.getOps<gpu::GPUFuncOp>()) {
+    Emitter e(&kernel.front().front());
+    for (auto action : {NVVM::GridDepActionKind::launch_dependents,
+                        NVVM::GridDepActionKind::wait})
+      NVVM::GriddepcontrolOp::create(e, action);
+  }
+}
+
+/// LLVM then loads through the read-only cache, and may move the loads past
+/// stores. Upstream drops `noalias` from a buffer, so it is added to pointers.
+static void markReadOnlyPointers(gpu::GPUModuleOp kernels) {
+  for (auto kernel : kernels.getOps<LLVM::LLVMFuncOp>())
+    for (unsigned i : llvm::seq(kernel.getNumArguments()))
+      if (Attribute unit =
+              kernel.getArgAttr(i, LLVM::LLVMDialect::getReadonlyAttrName()))
+        kernel.setArgAttr(i, LLVM::LLVMDialect::getNoAliasAttrName(), unit);
+}
 
 static OpPassManager buildConversion() {
   OpPassManager manager(gpu::GPUModuleOp::getOperationName());
@@ -67,17 +128,33 @@ struct KernelsToNVVM : tok::impl::KernelsToNVVMPassBase<KernelsToNVVM> {
       return signalPassFailure();
     }
     Builder b(&getContext());
+    if (dependentLaunch && StringRef(chip).starts_with("sm_8")) {
+      emitError(getOperation().getLoc())
+          << "a dependent launch needs sm_90 or later, but the chip is "
+          << chip;
+      return signalPassFailure();
+    }
+    if (dependentLaunch)
+      getOperation()->setAttr(kDependentLaunchAttrName, b.getUnitAttr());
     auto target =
         NVVM::NVVMTargetAttr::get(&getContext(), /*optLevel=*/3,
                                   "nvptx64-nvidia-cuda", chip, known->second);
     OpPassManager conversion = buildConversion();
     for (auto kernels : getOperation().getOps<gpu::GPUModuleOp>()) {
       loadBoolsAsBytes(kernels);
+      lowerRoughMath(kernels);
+      if (dependentLaunch)
+        overlapLaunches(kernels);
       kernels.setTargetsAttr(b.getArrayAttr(target));
       if (failed(runPipeline(conversion, kernels)) ||
           failed(verifyConverted(kernels)))
         return signalPassFailure();
       allowNegativeStrides(kernels);
+      kernels->setAttr(LLVM::LLVMDialect::getDataLayoutAttrName(),
+                       b.getStringAttr(kDataLayout));
+      // Such a load might also move ahead of the wait.
+      if (!dependentLaunch)
+        markReadOnlyPointers(kernels);
       // Left open, LLVM assumes more alignment of shared memory than it
       // declares.
       for (auto shared : kernels.getOps<LLVM::GlobalOp>())

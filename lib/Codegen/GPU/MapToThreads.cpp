@@ -55,6 +55,28 @@ static void predicateLoad(scf::IfOp branch) {
   branch.erase();
 }
 
+/// Runs `emitVector` on a thread's one or two vectors. The second is loaded
+/// before the first is stored, so both loads are in flight together.
+static void emitVectors(Emitter &e, Expr first, std::optional<Expr> second,
+                        Expr end, function_ref<void(Expr)> emitVector) {
+  e.when(first < end, [&] {
+    emitVector(first);
+    if (!second)
+      return;
+    SmallVector<Operation *> lastStores;
+    for (Operation &op : llvm::reverse(llvm::make_range(
+             e.getInsertionBlock()->begin(), e.getInsertionPoint()))) {
+      if (isa<vector::StoreOp>(op))
+        lastStores.push_back(&op);
+      else if (!isMemoryEffectFree(&op))
+        break;
+    }
+    e.when(*second < end, [&] { emitVector(*second); });
+    for (Operation *store : llvm::reverse(lastStores))
+      store->moveBefore(e.getInsertionBlock(), e.getInsertionPoint());
+  });
+}
+
 static void mapToThreads(Emitter &e, const RowLoop &rows) {
   int64_t width = rows.getWidthByWidest(kAccessBytes);
   Expr columns = rows.getNumColumns(e);
@@ -67,8 +89,12 @@ static void mapToThreads(Emitter &e, const RowLoop &rows) {
   auto emitThread = [&](Expr thread) {
     Exprs at = e.delinearize(thread, {0, perRow});
     IRMapping row = rows.emitRowStart(e, at[0]);
+    Expr first = at[1] * width;
+    std::optional<Expr> second;
+    if (rows.startsWithLoads() && (perRow * width < tail).getConstant() != 0)
+      second = first + perRow * width;
     if (tail.getConstant() != 0)
-      e.loop(at[1] * width, tail, max(perRow, 1) * width, [&](Expr column) {
+      emitVectors(e, first, second, tail, [&](Expr column) {
         rows.emitColumns(e, row, {column, width, /*isAligned=*/true});
       });
     if ((columns - tail).getConstant() != 0)

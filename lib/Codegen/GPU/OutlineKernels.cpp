@@ -41,6 +41,49 @@ static bool isWorthSinking(Operation *op) {
   return op->hasTrait<OpTrait::ConstantLike>() || isa<memref::DimOp>(op);
 }
 
+/// The allocation, argument or constant that `buffer` is a view of, or null if
+/// that is known only at run time.
+static Value findOrigin(Value buffer) {
+  Operation *op = buffer.getDefiningOp();
+  if (auto view = dyn_cast_if_present<ViewLikeOpInterface>(op))
+    return findOrigin(view.getViewSource());
+  if (isa_and_present<UnrealizedConversionCastOp>(op) &&
+      op->getNumOperands() == 1)
+    return findOrigin(op->getOperand(0));
+  bool isKnown =
+      op ? isa<memref::AllocOp, memref::AllocaOp, memref::GetGlobalOp>(op)
+         : isa<func::FuncOp, gpu::LaunchOp>(
+               buffer.getParentBlock()->getParentOp());
+  return isKnown ? buffer : Value();
+}
+
+/// The origins of all that `launch` may write.
+static DenseSet<Value> findWritten(gpu::LaunchOp launch) {
+  DenseSet<Value> written;
+  launch.getBody().walk([&](Operation *op) {
+    if (op->getNumRegions() > 0 || (isa<MemoryEffectOpInterface>(op) &&
+                                    !hasEffect<MemoryEffects::Write>(op)))
+      return;
+    for (Value operand : op->getOperands())
+      if (isa<MemRefType>(operand.getType()))
+        written.insert(findOrigin(operand));
+  });
+  return written;
+}
+
+static void markReadOnlyBuffers(gpu::LaunchOp launch, gpu::GPUFuncOp kernel,
+                                ValueRange operands) {
+  DenseSet<Value> written = findWritten(launch);
+  if (written.contains(Value()))
+    return;
+  for (auto [i, operand] : llvm::enumerate(operands))
+    if (Value origin = findOrigin(operand);
+        isa<MemRefType>(operand.getType()) && origin &&
+        !written.contains(origin))
+      kernel.setArgAttr(i, LLVM::LLVMDialect::getReadonlyAttrName(),
+                        UnitAttr::get(launch.getContext()));
+}
+
 static LogicalResult verifyCanOutline(ModuleOp module,
                                       ArrayRef<gpu::LaunchOp> launches) {
   if (module.lookupSymbol(kKernelModuleName))
@@ -77,6 +120,7 @@ struct OutlineKernels : tok::impl::OutlineKernelsPassBase<OutlineKernels> {
       SmallVector<Value> operands;
       gpu::GPUFuncOp kernel = outlineKernelFunc(launch, name, operands);
       kernels.getBody()->push_back(kernel);
+      markReadOnlyBuffers(launch, kernel, operands);
 
       builder.setInsertionPoint(launch);
       gpu::LaunchFuncOp::create(

@@ -191,7 +191,9 @@ private:
                                    op.getGridSizeZ(), op.getBlockSizeX(),
                                    op.getBlockSizeY(), op.getBlockSizeZ()});
     runtime.call(
-        e, "tokirRtLaunch",
+        e,
+        module->hasAttr(kDependentLaunchAttrName) ? "tokirRtLaunchEarly"
+                                                  : "tokirRtLaunch",
         {kernelNames.size(), stackArray(e, dims), stackArray(e, parameters)});
     kernelNames.push_back(op.getKernelName());
     op.erase();

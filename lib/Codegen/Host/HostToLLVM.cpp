@@ -113,7 +113,7 @@ static bool mustSucceed(StringRef callee) {
   return callee.starts_with("tokirRt") &&
          !llvm::is_contained({"tokirRtFree", "tokirRtGetBadDataRecord",
                               "tokirRtGetRank", "tokirRtLaunch",
-                              "tokirRtSetResult"},
+                              "tokirRtLaunchEarly", "tokirRtSetResult"},
                              callee);
 }
 

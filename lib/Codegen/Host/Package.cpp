@@ -143,6 +143,7 @@ struct Package : tok::impl::PackagePassBase<Package> {
     llvm::for_each(entries, Entry::eraseFrom);
     messages.erase();
     module->removeAttr(kKernelNamesAttrName);
+    module->removeAttr(kDependentLaunchAttrName);
     module->removeAttr(gpu::GPUDialect::getContainerModuleAttrName());
     for (auto binary : llvm::to_vector(module.getOps<gpu::BinaryOp>()))
       binary.erase();

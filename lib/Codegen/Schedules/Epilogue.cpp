@@ -9,19 +9,17 @@ using namespace mlir::tok;
 Epilogue::Epilogue(Fusion &fusion, Expr buffer, Expr pitch, Expr first,
                    Expr offset)
     : fusion(fusion), e(fusion.getScheduler()),
-      anchor(fusion.getConsumers().front()), hasColumns(true),
-      outputs(fusion.getOutputs()), flatBuffers{buffer},
+      anchor(fusion.getConsumers().front()), outputs(fusion.getOutputs()),
+      flatBuffers{buffer},
       columns(fusion.getSizes(anchor->getResult(0)).back()), pitch(pitch),
       shift(offset - first) {}
 
 Epilogue::Epilogue(Fusion &fusion, std::optional<Expr> destination)
     : fusion(fusion), e(fusion.getScheduler()),
-      anchor(fusion.getConsumers().front()),
-      hasColumns(fusion.getExtent(anchor->getResult(0)) ==
-                 Fusion::Extent::Columns),
-      outputs(fusion.getOutputs()),
-      columns(hasColumns ? fusion.getSizes(anchor->getResult(0)).back()
-                         : e.index(1)),
+      anchor(fusion.getConsumers().front()), outputs(fusion.getOutputs()),
+      columns(fusion.getExtent(anchor->getResult(0)) == Fusion::Extent::Columns
+                  ? fusion.getSizes(anchor->getResult(0)).back()
+                  : e.index(1)),
       pitch(columns), shift(e.index(0)) {
   for (Value output : outputs) {
     buffers.push_back(destination ? *destination
@@ -47,8 +45,6 @@ Exprs Epilogue::computeOutputs(Expr row, const ColumnCode::Arguments &at,
   for (auto [tensor, element] : llvm::zip_equal(anchor->getResults(), results))
     at.reader.known[tensor] = element;
   return llvm::map_to_vector<4>(outputs, [&](Value output) {
-    if (!hasColumns)
-      return at.reader.readScalar(output, row);
     return at.reader.read(output, at.locate(row, fusion.getSizes(output)));
   });
 }
@@ -76,4 +72,20 @@ void Epilogue::Writer::store(Expr column, ArrayRef<Expr> inputs,
 void Epilogue::store(Expr row, Expr column, ArrayRef<Expr> elements) const {
   Writer(*this, row, ValueRange(e.unwrap(elements)).getTypes())
       .store(column.as(e, e.getIndexType()).toIndex(), elements);
+}
+
+void Epilogue::storeScalars(Expr row, ArrayRef<Expr> elements) const {
+  KnownElements known;
+  for (auto [tensor, element] : llvm::zip_equal(anchor->getResults(), elements))
+    known[tensor] = element;
+  for (auto [output, buffer] : llvm::zip_equal(outputs, flatBuffers)) {
+    Expr count = fusion.getExtent(output) == Fusion::Extent::Columns
+                     ? fusion.getSizes(output).back()
+                     : e.index(1);
+    e.loop(0, count, 1, [&, output = output, buffer = buffer](Expr column) {
+      Expr position = row * count + column;
+      e.store(ElementReader(fusion, known).readScalar(output, position), buffer,
+              position);
+    });
+  }
 }

@@ -37,9 +37,10 @@ public:
     ColumnCode code;
   };
 
-  /// Stores one element of each of the op's results. Where they have one for
-  /// each row, the column is 0.
+  /// Stores one element of each of the op's results.
   void store(Expr row, Expr column, ArrayRef<Expr> elements) const;
+  /// The same for an op whose results have one element for each row.
+  void storeScalars(Expr row, ArrayRef<Expr> elements) const;
 
   /// Must follow the kernel, unless the epilogue was given a buffer.
   void finish() const { fusion.replaceOutputs(buffers); }
@@ -51,7 +52,6 @@ private:
   Fusion &fusion;
   Emitter &e;
   Operation *anchor;
-  bool hasColumns;
   SmallVector<Value> outputs;
   Exprs buffers, flatBuffers;
   /// The columns of the results, and the distance between rows that are stored.

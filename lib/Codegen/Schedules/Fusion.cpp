@@ -258,6 +258,11 @@ int64_t Fusion::getElementBytes(GenericOp op) const {
 // Consumers
 //===----------------------------------------------------------------------===//
 
+/// Whether one worker may store so many columns of a row by itself.
+static bool isShort(int64_t columns) {
+  return ShapedType::isStatic(columns) && columns <= 4;
+}
+
 /// The extent of the results of `reader`, if it can join the kernel.
 std::optional<Fusion::Extent>
 Fusion::findExtent(Operation *reader, ReductionFilter reduces) const {
@@ -292,7 +297,8 @@ Fusion::findExtent(Operation *reader, ReductionFilter reduces) const {
     return Extent::Scalar;
   auto isInSameRow = [&](OpOperand &input, Extent extent) {
     if (extent == Extent::Scalar)
-      return reduces && spansLoops(input, ArrayRef(loops).drop_back());
+      return (reduces || isShort(op.getStaticLoopRanges()[loops.back()])) &&
+             spansLoops(input, ArrayRef(loops).drop_back());
     return spansLoops(input, loops) &&
            op.getMatchingIndexingMap(&input).getResults().back() ==
                e.getAffineDimExpr(loops.back());

@@ -60,8 +60,8 @@ public:
   /// Accepts a reduction over the columns.
   using ReductionFilter = function_ref<bool(linalg::GenericOp)>;
   /// Takes in the elementwise ops that read the anchor's results in the same
-  /// row and column. With `reduces`, also those that spread a scalar over the
-  /// columns, and further reductions.
+  /// row and column, or spread a scalar over a few columns. With `reduces`,
+  /// also those that spread it over many, and further reductions.
   void addConsumers(Extent ofAnchor, ReductionFilter reduces = nullptr);
   /// The anchor, and then the consumers in their order.
   ArrayRef<Operation *> getConsumers() const { return consumers; }

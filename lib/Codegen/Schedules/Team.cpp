@@ -31,6 +31,14 @@ void Piece::lookAhead(function_ref<void(const Piece &)> prefetch) const {
     prefetch({row, column + (kLookAheadBytes + at) / row.elementBytes});
 }
 
+Exprs RowTeam::fold(Row row, Expr begin, Expr end, ArrayRef<Expr> initial,
+                    Producer load, Add add) {
+  return sweep(row, begin, end, initial,
+               [&](Piece piece, ArrayRef<Expr> state) {
+                 return add(load(piece), state);
+               });
+}
+
 void RowTeam::rewrite(Value buffer, Row row, Expr begin, Expr end,
                       Producer body) {
   sweep(row, begin, end, {}, [&](Piece piece, ArrayRef<Expr>) {

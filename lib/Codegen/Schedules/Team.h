@@ -50,6 +50,11 @@ public:
                       function_ref<Exprs(Expr, ArrayRef<Expr>)> step) = 0;
 
   using Producer = function_ref<Expr(Piece)>;
+  using Add = function_ref<Exprs(Expr values, ArrayRef<Expr> state)>;
+  /// A sweep that adds what `load` gives to the state. It may load several
+  /// pieces first, and add them as one vector.
+  virtual Exprs fold(Row row, Expr begin, Expr end, ArrayRef<Expr> initial,
+                     Producer load, Add add);
   /// Replaces each piece from `begin` to `end` with what `body` gives.
   void rewrite(Value buffer, Row row, Expr begin, Expr end, Producer body);
   /// The same for a new result, which nothing has touched yet.

@@ -2,7 +2,7 @@
 
 #include "PassDetail.h"
 #include "Program.h"
-#include "Support/Tensors.h"
+#include "Tensors/CutUpdateChains.h"
 #include "Tensors/Rewrites.h"
 #include "Workarounds/Workarounds.h"
 #include "tokir-c/ProgramABI.h"
@@ -35,32 +35,6 @@ static void protectArguments(func::FuncOp function) {
   function->removeAttr(TokDialect::kPartitionedAttrName);
 }
 
-/// Upstream's analysis takes cubic time in the number of tensors that share a
-/// buffer. So a long chain of updates now and then hands its buffer over to a
-/// new tensor. In a loop that would cost a copy for each iteration.
-static void cutUpdateChains(func::FuncOp function) {
-  constexpr int kMaxChain = 16;
-  DenseMap<Value, int> lengths;
-  for (auto update :
-       llvm::to_vector(function.getOps<DestinationStyleOpInterface>()))
-    for (OpResult result : update->getResults()) {
-      int length = lengths.lookup(update.getTiedOpOperand(result)->get()) + 1;
-      if (length < kMaxChain || hasNoElements(result.getType())) {
-        lengths[result] = length;
-        continue;
-      }
-      Emitter e(update);
-      e.setInsertionPointAfter(update);
-      RankedTensorType type = getTensorType(result);
-      auto buffer = ToBufferOp::create(
-          e, MemRefType::get(type.getShape(), type.getElementType()), result);
-      result.replaceAllUsesExcept(ToTensorOp::create(e, type, buffer,
-                                                     /*restrict=*/true,
-                                                     /*writable=*/true),
-                                  buffer);
-    }
-}
-
 namespace {
 struct Bufferize : tok::impl::BufferizePassBase<Bufferize> {
   void runOnOperation() override {
@@ -87,13 +61,13 @@ struct Bufferize : tok::impl::BufferizePassBase<Bufferize> {
       }
     }
 
-    llvm::for_each(module.getOps<func::FuncOp>(), cutUpdateChains);
     OneShotBufferizationOptions options;
     options.bufferizeFunctionBoundaries = true;
     options.setFunctionBoundaryTypeConversion(
         LayoutMapOption::IdentityLayoutMap);
     options.allowReturnAllocsFromLoops = true;
     options.bufferAlignment = TOKIR_TENSOR_ALIGNMENT;
+    cutUpdateChains(module, options);
     BufferizationState state;
     if (failed(runOneShotModuleBufferize(module, options, state)))
       return signalPassFailure();

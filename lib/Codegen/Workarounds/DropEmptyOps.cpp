@@ -26,7 +26,11 @@ static void dropIfEmpty(Operation *op) {
     return;
   Emitter e(op);
   ReifiedRankedShapedTypeDims shapes;
-  if (failed(reifyResultShapes(e, op, shapes)))
+  // Upstream misjudges the sizes of an output that is written in part.
+  if (auto structured = dyn_cast<linalg::LinalgOp>(op))
+    for (Value output : structured.getDpsInits())
+      shapes.push_back(e.fold(e.dims(output)));
+  else if (failed(reifyResultShapes(e, op, shapes)))
     return;
   for (auto [result, sizes] : llvm::zip_equal(op->getResults(), shapes)) {
     // The type wins over an output shape that disagrees with it.

@@ -7,6 +7,7 @@
 #include <cinttypes>
 #include <cstdio>
 #include <cstring>
+#include <utility>
 
 using namespace tokir::sim;
 
@@ -193,24 +194,57 @@ static std::vector<uint8_t> packParameters(const Function &kernel,
   return bytes;
 }
 
+/// `startsEarly` lets the kernel overlap the one that this thread ran before.
+static void launchKernel(CUfunction function, const LaunchShape &shape,
+                         CUstream stream, void **parameters, void **extra,
+                         bool startsEarly) {
+  if (extra)
+    fail(CUDA_ERROR_NOT_SUPPORTED, "packed parameters are not simulated");
+  std::shared_ptr<CUfunc_st> entry = getKernels().get(function);
+  checkLimits(*entry, shape);
+  enqueue(stream, [function, shape, startsEarly,
+                   packed = packParameters(*entry->kernel, parameters)] {
+    static thread_local Footprint lastWritten;
+    // A graph may outlive the module.
+    std::shared_ptr<CUfunc_st> entry = getKernels().get(function);
+    Launch launch(*entry->module, *entry->kernel, shape, packed);
+    if (startsEarly || entry->kernel->waitsForPreviousKernel)
+      launch.unfinished = std::exchange(lastWritten, {});
+    launch.run();
+    lastWritten = std::move(launch.written);
+    recordKernel(entry->kernel->name, launch.counts);
+  });
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY,
                         unsigned gridZ, unsigned blockX, unsigned blockY,
                         unsigned blockZ, unsigned sharedBytes, CUstream stream,
                         void **parameters, void **extra) {
   return guardOnStream(stream, [&] {
-    if (extra)
-      fail(CUDA_ERROR_NOT_SUPPORTED, "packed parameters are not simulated");
-    std::shared_ptr<CUfunc_st> entry = getKernels().get(function);
-    LaunchShape shape = {
-        {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes};
-    checkLimits(*entry, shape);
-    enqueue(stream, [function, shape,
-                     packed = packParameters(*entry->kernel, parameters)] {
-      // A graph may outlive the module.
-      std::shared_ptr<CUfunc_st> entry = getKernels().get(function);
-      Launch launch(*entry->module, *entry->kernel, shape, packed);
-      launch.run();
-      recordKernel(entry->kernel->name, launch.counts);
-    });
+    launchKernel(function,
+                 {{gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes},
+                 stream, parameters, extra, /*startsEarly=*/false);
+  });
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
+                          void **parameters, void **extra) {
+  if (CUresult result = guard([&] { checkHostPointer(config); }))
+    return result;
+  return guardOnStream(config->hStream, [&] {
+    bool startsEarly = false;
+    for (unsigned i = 0; i < config->numAttrs; ++i) {
+      checkHostPointer(config->attrs);
+      const CUlaunchAttribute &attribute = config->attrs[i];
+      if (attribute.id != CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+        fail(CUDA_ERROR_NOT_SUPPORTED, "launch attribute %d is not simulated",
+             attribute.id);
+      startsEarly = attribute.value.programmaticStreamSerializationAllowed;
+    }
+    launchKernel(function,
+                 {{config->gridDimX, config->gridDimY, config->gridDimZ},
+                  {config->blockDimX, config->blockDimY, config->blockDimZ},
+                  config->sharedMemBytes},
+                 config->hStream, parameters, extra, startsEarly);
   });
 }

@@ -42,10 +42,15 @@ void tokirSimTakeKernelCounts(void (*visit)(const TokirSimKernelCounts *,
                                             void *),
                               void *userData) {
   for (const auto &[name, counts] : std::exchange(kernelsRun, {})) {
-    TokirSimKernelCounts kernel = {
-        name.c_str(), static_cast<int64_t>(counts.readBytes),
-        static_cast<int64_t>(counts.writtenBytes),
-        static_cast<int64_t>(counts.warpInstructions)};
+    auto toInt = [](uint64_t count) { return static_cast<int64_t>(count); };
+    TokirSimKernelCounts kernel = {name.c_str(),
+                                   toInt(counts.readBytes),
+                                   toInt(counts.writtenBytes),
+                                   toInt(counts.warpInstructions),
+                                   toInt(counts.blocks),
+                                   toInt(counts.longestWarpInstructions),
+                                   toInt(counts.distinctReadBytes),
+                                   toInt(counts.barriers)};
     if (visit)
       visit(&kernel, userData);
   }

@@ -83,9 +83,20 @@ static Action decodeSleep(Decoder &decoder) {
   return [](Warp &, LaneMask) {};
 }
 
+static Action decodeGridDependency(Decoder &decoder) {
+  if (decoder.require("wait launch_dependents") != "wait")
+    return [](Warp &, LaneMask) {};
+  decoder.getFunction().waitsForPreviousKernel = true;
+  return &Warp::waitForPreviousKernel;
+}
+
 InstructionTable tokir::sim::getControlInstructions() {
-  return {{"bra", decodeBranch},      {"brx", decodeIndexedBranch},
-          {"call", decodeCall},       {"exit", decodeExit},
-          {"nanosleep", decodeSleep}, {"ret", decodeReturn},
+  return {{"bra", decodeBranch},
+          {"brx", decodeIndexedBranch},
+          {"call", decodeCall},
+          {"exit", decodeExit},
+          {"griddepcontrol", decodeGridDependency},
+          {"nanosleep", decodeSleep},
+          {"ret", decodeReturn},
           {"trap", decodeTrap}};
 }

@@ -27,7 +27,7 @@ static Space takeSpace(Decoder &decoder) {
 
 /// Takes the cache hints. `policyIndex` is where their operand would be.
 static void takeCacheHints(Decoder &decoder, unsigned policyIndex) {
-  while (decoder.take("nc ca cg cs lu cv wb wt L1::evict_normal "
+  while (decoder.take("ca cg cs lu cv wb wt L1::evict_normal "
                       "L1::evict_unchanged L1::evict_first L1::evict_last "
                       "L1::no_allocate L2::evict_normal L2::evict_first "
                       "L2::evict_last L2::64B L2::128B L2::256B"))
@@ -99,6 +99,7 @@ using Buffer = std::array<uint8_t, maxAccessBytes + sizeof(uint64_t)>;
 } // namespace
 
 static Action decodeLoad(Decoder &decoder) {
+  decoder.getInstruction().isReadOnly = decoder.take("nc");
   Transfer transfer(decoder, /*addressIndex=*/1, /*valueIndex=*/0);
   std::vector<Register> results = decoder.getResults(decoder.getElements(0));
   return [=](Warp &warp, LaneMask lanes) {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cfenv>
 #include <cinttypes>
+#include <utility>
 
 using namespace tokir::sim;
 
@@ -40,11 +41,16 @@ void Launch::run() {
   for (unsigned index = 0; index * warpSize < shape.getBlockThreads(); ++index)
     warps.emplace_back(*this, index);
 
-  auto &[x, y, z] = blockIndex;
-  for (z = 0; z < shape.grid[2]; ++z)
-    for (y = 0; y < shape.grid[1]; ++y)
-      for (x = 0; x < shape.grid[0]; ++x)
-        runBlock(warps);
+  auto [width, height, depth] = shape.grid;
+  counts.blocks = uint64_t{width} * height * depth;
+  Order::Permutation blocks = order.draw(counts.blocks);
+  for (uint64_t turn = 0; turn < counts.blocks; ++turn) {
+    uint64_t block = blocks[turn], row = block / width;
+    blockIndex = {static_cast<unsigned>(block % width),
+                  static_cast<unsigned>(row % height),
+                  static_cast<unsigned>(row / height)};
+    runBlock(warps);
+  }
 }
 
 void Launch::runBlock(std::vector<Warp> &warps) {
@@ -53,10 +59,21 @@ void Launch::runBlock(std::vector<Warp> &warps) {
     warp.reset();
 
   uint64_t deadline = counts.warpInstructions + maxBlockInstructions;
-  bool anyRan;
-  do {
-    anyRan = false;
-    for (Warp &warp : warps) {
+  uint64_t barriers = 0;
+  runReadyWarps(warps, deadline);
+  for (; releaseBarrier(warps); ++barriers)
+    runReadyWarps(warps, deadline);
+  counts.barriers = std::max(counts.barriers, barriers);
+  for (const Warp &warp : warps)
+    counts.longestWarpInstructions =
+        std::max(counts.longestWarpInstructions, warp.getNumInstructions());
+}
+
+void Launch::runReadyWarps(std::vector<Warp> &warps, uint64_t deadline) {
+  for (bool anyRan = true; std::exchange(anyRan, false);) {
+    Order::Permutation turns = order.draw(warps.size());
+    for (size_t turn = 0; turn < warps.size(); ++turn) {
+      Warp &warp = warps[turns[turn]];
       if (warp.getState() != Warp::Ready)
         continue;
       anyRan = true;
@@ -67,7 +84,7 @@ void Launch::runBlock(std::vector<Warp> &warps) {
                            " warp instructions",
                            maxBlockInstructions)});
     }
-  } while (anyRan || releaseBarrier(warps));
+  }
 }
 
 /// With no warp able to run, lets all pass the barrier that they wait at.

@@ -1,6 +1,6 @@
 //===- Launch.h - One run of a kernel ---------------------------*- C++ -*-===//
 //
-// Blocks run one after another, in order. Within a block, warps take turns.
+// Blocks run one after another. Within a block, warps take turns.
 //
 //===----------------------------------------------------------------------===//
 
@@ -8,7 +8,9 @@
 #define TOKIR_SIMULATOR_MACHINE_LAUNCH_H
 
 #include "Machine/DeviceMemory.h"
+#include "Machine/Footprint.h"
 #include "Machine/Lanes.h"
+#include "Machine/Order.h"
 #include "Machine/SharedMemory.h"
 
 namespace tokir::sim {
@@ -17,6 +19,10 @@ struct Counts {
   uint64_t readBytes = 0;
   uint64_t writtenBytes = 0;
   uint64_t warpInstructions = 0;
+  uint64_t blocks = 0;
+  uint64_t longestWarpInstructions = 0;
+  uint64_t distinctReadBytes = 0;
+  uint64_t barriers = 0;
 };
 
 struct LaunchShape {
@@ -49,11 +55,19 @@ public:
   Dim3 blockIndex = {};
   SharedMemory sharedMemory;
   Counts counts;
+  /// The sectors that any load has read, and what `ld.global.nc` has read.
+  Footprint readSectors, readOnly;
+  Footprint written;
+  /// What the previous kernel wrote, if it may still be running.
+  Footprint unfinished;
 
 private:
   void runBlock(std::vector<Warp> &warps);
+  /// Until each has finished or waits at a barrier.
+  void runReadyWarps(std::vector<Warp> &warps, uint64_t deadline);
   bool releaseBarrier(std::vector<Warp> &warps);
 
+  Order order;
   std::vector<std::shared_ptr<Allocation>> allocations;
   std::map<const Function *, std::vector<std::vector<Row>>> spareRegisters;
 };

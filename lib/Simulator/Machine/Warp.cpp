@@ -48,6 +48,8 @@ LaneMask Warp::filter(LaneMask lanes, Predicate predicate) {
 void Warp::reset() {
   state = Ready;
   liveLanes = existingLanes;
+  waitedLanes = 0;
+  numInstructions = 0;
 }
 
 void Warp::run() {
@@ -87,6 +89,7 @@ void Warp::step() {
   if (current.awaited || state == AtBarrier)
     return addPath(frames[depth], current);
   ++launch->counts.warpInstructions;
+  ++numInstructions;
   if (continuing)
     advance(frames[depth], continuing, current.next + 1);
 }

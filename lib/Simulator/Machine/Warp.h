@@ -39,6 +39,7 @@ public:
   /// Runs until the warp finishes, reaches a barrier, or has had its turn.
   void run();
   State getState() const { return state; }
+  uint64_t getNumInstructions() const { return numInstructions; }
   unsigned getBarrierVotes() const { return barrierVotes; }
   void leaveBarrier(unsigned blockVotes);
   /// Throws `fault`, with the warp's location added.
@@ -57,6 +58,10 @@ public:
   Dim3 getThreadIndex(unsigned lane) const;
   LocalMemory &getLocalMemory(unsigned lane) { return localMemory[lane]; }
   uint64_t getFrameAddress() const { return frames.back().address; }
+
+  /// For `griddepcontrol.wait`.
+  void waitForPreviousKernel(LaneMask lanes) { waitedLanes |= lanes; }
+  bool hasWaited(unsigned lane) const { return waitedLanes & laneBit(lane); }
 
   /// Names the lane that a fault from here on is due to.
   void blame(unsigned lane) { blamedLane = lane; }
@@ -111,6 +116,8 @@ private:
   /// The block's last warp may have fewer than 32 lanes.
   LaneMask existingLanes;
   LaneMask liveLanes = 0;
+  LaneMask waitedLanes = 0;
+  uint64_t numInstructions = 0;
   State state = Ready;
   std::vector<Frame> frames;
   std::array<LocalMemory, warpSize> localMemory;

@@ -85,6 +85,22 @@ void WarpAccess::load(unsigned lane, uint64_t address, void *to) {
       read(lane, actual, address + i, static_cast<uint8_t *>(to) + i, 1);
 }
 
+/// Here a read sees every earlier write. On a GPU, these would not.
+void WarpAccess::checkOrderOfRead(unsigned lane, uint64_t address) {
+  if (!warp.hasWaited(lane) && launch.unfinished.contains(address))
+    fail(CUDA_ERROR_LAUNCH_FAILED,
+         "read of the previous kernel's output, at address %#" PRIx64
+         ", before griddepcontrol.wait",
+         address);
+  if (!warp.getInstruction().isReadOnly)
+    return;
+  launch.readOnly.insert(address);
+  if (launch.written.contains(address))
+    fail(CUDA_ERROR_LAUNCH_FAILED,
+         "ld.global.nc of address %#" PRIx64 ", which this kernel has written",
+         address);
+}
+
 void WarpAccess::read(unsigned lane, Space actual, uint64_t address, void *to,
                       size_t count) {
   if (actual == Space::Global || actual == Space::Const) {
@@ -93,6 +109,9 @@ void WarpAccess::read(unsigned lane, Space actual, uint64_t address, void *to,
     if (unsigned bytes = memory.isConstant ? 0 : readSectors.add(address)) {
       launch.counts.readBytes += bytes;
       memory.readBytes += bytes;
+      if (launch.readSectors.insert(address - address % sectorBytes))
+        launch.counts.distinctReadBytes += bytes;
+      checkOrderOfRead(lane, address);
     }
   } else if (actual == Space::Shared) {
     launch.sharedMemory.load(address, to, count, getAccessor(lane));
@@ -121,6 +140,11 @@ void WarpAccess::store(unsigned lane, uint64_t address, const void *from) {
       fail(CUDA_ERROR_ILLEGAL_ADDRESS, "write to constant memory");
     memory.store(address - memory.getAddress(), from, size);
     launch.counts.writtenBytes += writtenSectors.add(address);
+    launch.written.insert(address);
+    if (launch.readOnly.contains(address))
+      fail(CUDA_ERROR_LAUNCH_FAILED,
+           "write to address %#" PRIx64 ", which ld.global.nc has read",
+           address);
   } else if (actual == Space::Shared) {
     launch.sharedMemory.store(address, from, size, getAccessor(lane));
   } else if (actual == Space::Param) {

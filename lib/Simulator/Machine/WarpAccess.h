@@ -39,6 +39,7 @@ private:
 
   /// Returns the space that `address` is in, and makes it relative to that.
   Space resolve(unsigned lane, uint64_t &address, const char *access);
+  void checkOrderOfRead(unsigned lane, uint64_t address);
   void read(unsigned lane, Space actual, uint64_t address, void *to,
             size_t count);
   SharedMemory::Accessor getAccessor(unsigned lane) const;

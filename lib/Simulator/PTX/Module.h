@@ -60,6 +60,8 @@ struct Instruction {
   unsigned repeatPriority = 0;
   /// Of a load that the compiler has widened, a bit for each byte that matters.
   std::optional<uint32_t> usedBytes;
+  /// It is an `ld.global.nc`, whose cache does not see the kernel's stores.
+  bool isReadOnly = false;
 };
 
 /// Where a parameter lies among the kernel's, or in the function's frame.
@@ -71,6 +73,8 @@ struct Slot {
 struct Function {
   std::string name;
   bool isKernel = false;
+  /// It has a `griddepcontrol.wait`, so it is meant to start early.
+  bool waitsForPreviousKernel = false;
   std::vector<Slot> parameters, results;
   size_t parameterBytes = 0;
   /// The local memory that each thread needs.

@@ -16,7 +16,7 @@ SIMULATOR = Path(tokir.__file__).with_name("libTokirSimulator.so")
 
 _WATCHED = """cuInit cuMemAlloc_v2
     cuMemFree_v2 cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2
-    cuMemcpyDtoDAsync_v2 cuStreamSynchronize cuLaunchKernel
+    cuMemcpyDtoDAsync_v2 cuStreamSynchronize cuLaunchKernel cuLaunchKernelEx
     cuModuleLoadData cuModuleLoadDataEx cuDevicePrimaryCtxRetain
     cuDevicePrimaryCtxRelease_v2"""
 

@@ -19,8 +19,9 @@ assert_has_rows("rows.npy")
 stats = json.loads(Path("stats.json").read_text())
 assert stats["collectives"] == [{"kind": "all_reduce", "bytes": 24}]
 assert stats["host_syncs"] == 1
-counts = ["read_bytes", "written_bytes", "warp_instructions"]
-assert list(stats["kernels"][0]) == ["name", *counts]
+counts = ["read_bytes", "written_bytes", "warp_instructions", "blocks"]
+counts += ["longest_warp_instructions", "distinct_read_bytes"]
+assert list(stats["kernels"][0]) == ["name", *counts, "barriers"]
 assert all(stats["kernels"][0][count] > 0 for count in counts)
 
 np.save("bad.npy", np.int32([1, 5]))

@@ -1,4 +1,4 @@
-//===- BlockSelect.cpp - A block's search for the k best ------------------===//
+//===- BlockSelect.cpp - A block's search for the best --------------------===//
 
 #include "Schedules/Logits/BlockSelect.h"
 
@@ -9,31 +9,38 @@ using namespace mlir::tok;
 
 static constexpr int64_t kDigitBits = 8;
 static constexpr int64_t kNumBins = 1 << kDigitBits;
-static constexpr int64_t kFirstShift = 64 - kDigitBits;
-/// Leaves room for the winners in the 48 KB that every chip gives a block.
-static constexpr int64_t kMaxCachedKeys = 5120;
+/// While one is filled, slow warps may still read the one before, and the next
+/// is cleared. So a digit takes just one barrier.
+static constexpr int64_t kNumHistograms = 3;
+static constexpr int64_t kNumCounters = 2;
+/// The lowest candidate that is not excluded.
+static constexpr int64_t kLowestCandidate = kNoCandidate + (int64_t{1} << 32);
 
-BlockSelect::BlockSelect(Emitter &e, Kernel &block, int64_t maxItems)
+BlockSelect::BlockSelect(Emitter &e, Kernel &block)
     : e(e), block(block),
-      cacheSize(std::clamp<int64_t>(maxItems, 1, kMaxCachedKeys)),
-      cache(block.allocateShared(cacheSize, e.getI32Type())),
-      bins(block.allocateShared(kNumBins, e.getI32Type())),
-      numKept(block.allocateShared(1, e.getI32Type())),
+      bins(block.allocateShared({kNumHistograms, kNumBins}, e.getI32Type())),
+      counters(block.allocateShared(kNumCounters, e.getI32Type())),
       warpBests(block.allocateShared(kWarpSize, e.getI64Type())) {}
 
-Expr BlockSelect::getCandidate(const Items &items, Expr item) {
-  Expr cached = e.whenElse(
-      item < cacheSize, [&] { return e.load(cache, item.toIndex()); },
-      e.i32(0));
-  Expr key = e.whenElse(
-      item >= cacheSize, [&] { return items.loadKey(item); }, cached);
-  return makeCandidate(key, items.getPosition(item));
+void BlockSelect::clearHistogram(Expr histogram) {
+  block.forEach(kNumBins, [&](Expr bin) {
+    e.store(0, bins, {histogram, bin.toIndex()});
+  });
 }
 
-Expr BlockSelect::findBest(const Items &items) {
-  auto keepBest = [&](Expr item, ArrayRef<Expr> best) -> Exprs {
-    return {max(best[0],
-                makeCandidate(items.loadKey(item), items.getPosition(item)))};
+void BlockSelect::reset() {
+  clearHistogram(e.index(0));
+  e.when(block.thread < kNumCounters,
+         [&] { e.store(0, counters, block.thread.toIndex()); });
+  block.barrier();
+}
+
+Expr BlockSelect::findBest(const CandidateGroups &items) {
+  auto keepBest = [&](Expr group, ArrayRef<Expr> state) -> Exprs {
+    Expr best = state[0];
+    for (Expr candidate : items.load(group))
+      best = max(best, candidate);
+    return {best};
   };
   Expr best =
       block.warpMaxCandidate(e.loop(block.thread, items.count, block.blockSize,
@@ -49,12 +56,12 @@ Expr BlockSelect::findBest(const Items &items) {
 /// The bin that holds the `wanted`-th item from the top, how many items lie
 /// above it, and how many in it. Every warp finds it for itself, which saves a
 /// barrier.
-Exprs BlockSelect::findBin(Expr wanted) {
+Exprs BlockSelect::findBin(Expr histogram, Expr wanted) {
   constexpr int64_t kBinsPerLane = kNumBins / kWarpSize;
   Expr top = kNumBins - 1 - block.lane * kBinsPerLane, total = e.i32(0);
   Exprs counts;
   for (int64_t i : llvm::seq(kBinsPerLane)) {
-    counts.push_back(e.load(bins, (top - i).toIndex()));
+    counts.push_back(e.load(bins, {histogram, (top - i).toIndex()}));
     total = total + counts.back();
   }
   Expr above = block.warpPrefixSum(total) - total;
@@ -69,58 +76,49 @@ Exprs BlockSelect::findBin(Expr wanted) {
                                 [&](Expr x) { return block.warpMax(x); });
 }
 
-Expr BlockSelect::findThreshold(const Items &items, Expr wanted) {
+Expr BlockSelect::findThreshold(const CandidateGroups &items, Expr count,
+                                Expr wanted, int64_t allowed) {
+  if (wanted.getConstant() == 1)
+    return findBest(items);
   // The items that match the digits so far are `undecided`. They lie at or
-  // above `threshold`, and `missing` of them are winners.
+  // above `threshold`, and `sure` others lie above them.
   auto narrow = [&](ArrayRef<Expr> state) -> Exprs {
-    Expr missing = state[1], threshold = state[2], shift = state[3];
-    block.forEach(kNumBins, [&](Expr bin) { e.store(0, bins, bin.toIndex()); });
-    block.barrier();
-    block.forEach(items.count, [&](Expr item) {
-      Expr digit = (getCandidate(items, item) - threshold) >> shift;
-      e.when((shift == kFirstShift) | inRange(digit, kNumBins), [&] {
-        block.atomicAdd(1, bins, (digit & (kNumBins - 1)).toIndex());
-      });
+    Expr sure = state[1], threshold = state[2], shift = state[3],
+         histogram = state[4];
+    Expr next = select(histogram == kNumHistograms - 1, 0, histogram + 1);
+    clearHistogram(next);
+    block.forEach(items.count, [&](Expr group) {
+      for (Expr candidate : items.load(group)) {
+        Expr digit =
+            e.emit<arith::ShRUIOp>(Value(candidate - threshold), Value(shift));
+        e.when(inRange(digit, kNumBins),
+               [&] { block.atomicAdd(1, bins, {histogram, digit.toIndex()}); });
+      }
     });
     block.barrier();
-    Exprs bin = findBin(missing);
-    block.barrier();
-    return {bin[2], missing - bin[1], threshold + (bin[0].toI64() << shift),
-            shift - kDigitBits};
+    Exprs bin = findBin(histogram, wanted - sure);
+    return {bin[2], sure + bin[1], threshold + (bin[0].toI64() << shift),
+            shift - kDigitBits, next};
   };
-  auto isOpen = [](ArrayRef<Expr> state) {
-    Expr undecided = state[0], missing = state[1];
-    return undecided > missing;
+  auto areTooMany = [&](ArrayRef<Expr> state) {
+    Expr undecided = state[0], sure = state[1];
+    return sure + undecided > allowed;
   };
-  return e.loopWhile(
-      {items.count, wanted, e.i64(kNoCandidate), e.i64(kFirstShift)}, isOpen,
-      narrow)[2];
+  return e.loopWhile({count, e.i32(0), e.i64(kNoCandidate),
+                      e.i64(64 - kDigitBits), e.index(0)},
+                     areTooMany, narrow)[2];
 }
 
-Expr BlockSelect::run(const Items &items, int64_t k,
-                      function_ref<void(Expr, Expr)> keep) {
-  Expr wanted = min(items.count, k);
-  if (k == 1) {
-    Expr best = findBest(items);
-    // Even if there is none: LLVM may read the one slot ahead of its guard.
-    e.when(block.thread == 0, [&] { keep(e.i32(0), best); });
-    block.barrier();
-    return wanted;
-  }
-
-  // A thread visits the same items in every pass, so the cache needs no
-  // barrier.
-  block.forEach(min(items.count, cacheSize), [&](Expr item) {
-    e.store(items.loadKey(item), cache, item.toIndex());
-  });
-  e.when(block.thread == 0, [&] { e.store(0, numKept, {0}); });
-  block.barrier();
-  Expr threshold = findThreshold(items, wanted);
-  block.forEach(items.count, [&](Expr item) {
-    Expr candidate = getCandidate(items, item);
-    e.when(candidate >= threshold,
-           [&] { keep(block.atomicAdd(1, numKept, {0}), candidate); });
+Expr BlockSelect::gather(const CandidateGroups &items, Expr threshold,
+                         function_ref<void(Expr, Expr)> keep) {
+  // Slow warps may still read the counter of the previous gather.
+  Expr counter = e.index(numGathers++ % kNumCounters);
+  threshold = max(threshold, kLowestCandidate);
+  block.forEach(items.count, [&](Expr group) {
+    for (Expr candidate : items.load(group))
+      e.when(candidate >= threshold,
+             [&] { keep(block.atomicAdd(1, counters, counter), candidate); });
   });
   block.barrier();
-  return wanted;
+  return e.load(counters, counter);
 }

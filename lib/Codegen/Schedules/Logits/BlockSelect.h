@@ -1,4 +1,4 @@
-//===- BlockSelect.h - A block's search for the k best ----------*- C++ -*-===//
+//===- BlockSelect.h - A block's search for the best ------------*- C++ -*-===//
 
 #ifndef TOKIR_LIB_CODEGEN_SCHEDULES_LOGITS_BLOCKSELECT_H
 #define TOKIR_LIB_CODEGEN_SCHEDULES_LOGITS_BLOCKSELECT_H
@@ -7,38 +7,45 @@
 
 namespace mlir::tok {
 
-/// Finds the best of any number of items, with all threads of a block. It fixes
-/// the worst winner's candidate byte by byte, from a histogram of each, until
-/// just enough items lie at or above it. Items and counts are i32.
+/// Distinct candidates, in *groups* that one thread loads together. Those with
+/// `kExcludedKey` do not count. Numbers of items and groups are i32.
+struct CandidateGroups {
+  Expr count;
+  function_ref<Exprs(Expr group)> load;
+};
+
+/// Finds which candidates are among the best, with all threads of a block.
 class BlockSelect {
 public:
-  /// `maxItems` sizes the cache of keys, and is no limit.
-  BlockSelect(Emitter &e, Kernel &block, int64_t maxItems);
+  BlockSelect(Emitter &e, Kernel &block);
 
-  struct Items {
-    Expr count;
-    function_ref<Expr(Expr item)> loadKey;
-    /// Differs for every item.
-    function_ref<Expr(Expr item)> getPosition;
-  };
+  /// The shared memory that this takes.
+  static constexpr int64_t kSharedBytes = 3400;
 
-  /// Calls `keep` once for each of the `min(k, count)` best candidates, with
-  /// slots from zero in no fixed order. Ends with a barrier, and returns their
-  /// number.
-  Expr run(const Items &items, int64_t k,
-           function_ref<void(Expr slot, Expr candidate)> keep);
+  /// Prepares for one `findThreshold` and two `gather`s, and ends with a
+  /// barrier.
+  void reset();
+
+  /// A bound that from `wanted` to `allowed` of the `count` items reach, or all
+  /// if there are fewer. It is fixed byte by byte, from a histogram of each.
+  Expr findThreshold(const CandidateGroups &items, Expr count, Expr wanted,
+                     int64_t allowed);
+
+  /// Calls `keep` on the items that reach `threshold`, with slots from zero in
+  /// no fixed order. Ends with a barrier, and returns their number.
+  Expr gather(const CandidateGroups &items, Expr threshold,
+              function_ref<void(Expr slot, Expr candidate)> keep);
 
 private:
-  Expr findBest(const Items &items);
-  Expr findThreshold(const Items &items, Expr wanted);
-  Exprs findBin(Expr wanted);
-  Expr getCandidate(const Items &items, Expr item);
+  Expr findBest(const CandidateGroups &items);
+  void clearHistogram(Expr histogram);
+  Exprs findBin(Expr histogram, Expr wanted);
 
   Emitter &e;
   Kernel &block;
-  int64_t cacheSize;
   /// In shared memory.
-  Expr cache, bins, numKept, warpBests;
+  Expr bins, counters, warpBests;
+  int64_t numGathers = 0;
 };
 
 } // namespace mlir::tok

@@ -29,9 +29,9 @@ void searchOnGPU(Scheduler &e, const TopKSearch &search);
 void scheduleLoss(Scheduler &e, CrossEntropyOp op);
 Exprs scheduleLossGrad(Scheduler &e, CrossEntropyGradOp op);
 
-/// Gives the whole team the sums of the first `count` logits of a row.
-LogitSums sumLogits(RowTeam &team, const RowSource::Reader &logits, Expr count,
-                    bool needsGaps);
+/// Gives the whole team the sums of the logits from `begin` to `end`.
+LogitSums sumLogits(RowTeam &team, const RowSource::Reader &logits, Expr begin,
+                    Expr end, bool needsGaps);
 
 } // namespace mlir::tok
 

@@ -2,10 +2,12 @@
 //
 // A team takes one row. The loss sweeps it once, rescaling its sum whenever the
 // peak rises, and the gradient sweeps it once more. Neither keeps anything
-// between the two but the log-sum-exp.
+// between the two but the log-sum-exp. On a GPU, a few long rows are cut into
+// chunks, with a team for each.
 //
 //===----------------------------------------------------------------------===//
 
+#include "GPU/Kernel.h"
 #include "PassDetail.h"
 #include "Schedules/InPlace.h"
 #include "Schedules/Logits/Logits.h"
@@ -14,19 +16,122 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-LogitSums tok::sumLogits(RowTeam &team, const RowSource::Reader &logits,
-                         Expr count, bool needsGaps) {
-  Emitter &e = count.getEmitter();
-  auto add = [&](Piece piece, ArrayRef<Expr> sums) {
-    return LogitSums::from(sums).add(logits.load(piece)).toList();
+/// Up to here, a block sweeps a row in about the time of one more launch. It
+/// has a quarter of the threads if the row's length is dynamic.
+static constexpr int64_t kMaxWholeRow = 1 << 16;
+
+namespace {
+/// Cuts rows into as many chunks as fill a GPU.
+class Chunks {
+public:
+  /// A chunk's size is a multiple of `granule`.
+  Chunks(Scheduler &e, Expr rows, Expr columns, int64_t granule)
+      : e(e), rows(rows), columns(columns), granule(granule),
+        count(e.machine.isGPU ? max(min(ceilDiv(columns, granule),
+                                        ceilDiv(kBusyBlocks, max(rows, 1))),
+                                    1)
+                              : e.index(1)) {}
+
+  Expr getCount() const { return count; }
+
+  struct Chunk {
+    /// Counts through the chunks of all rows.
+    Expr index;
+    Expr row, begin, end;
   };
+  void forEach(function_ref<void(RowTeam &, const Chunk &)> body) const {
+    if (count.getConstant() == 1)
+      return e.forEachRow(rows, columns, [&](RowTeam &team, Expr row) {
+        body(team, {row, row, e.index(0), columns});
+      });
+    Expr size = ceilDiv(columns, count * granule) * granule;
+    e.forEachRow(rows * count, e.index(granule),
+                 [&](RowTeam &team, Expr index) {
+                   Exprs at = e.delinearize(index, {rows, count});
+                   body(team, {index, at[0], min(at[1] * size, columns),
+                               min((at[1] + 1) * size, columns)});
+                 });
+  }
+
+private:
+  Scheduler &e;
+  Expr rows, columns;
+  int64_t granule;
+  Expr count;
+};
+} // namespace
+
+static LogitSums mergeInTeam(RowTeam &team, ArrayRef<Expr> own,
+                             bool needsGaps) {
   auto allReduce = [&](Expr value, Combiner combine) {
     return team.allReduce(value, combine);
   };
-  Exprs initial = LogitSums::ofNothing(e).toList();
-  return LogitSums::from(
-             team.sweep(logits.row, e.index(0), count, initial, add))
-      .merge(allReduce, needsGaps);
+  return LogitSums::from(own).merge(allReduce, needsGaps);
+}
+
+LogitSums tok::sumLogits(RowTeam &team, const RowSource::Reader &logits,
+                         Expr begin, Expr end, bool needsGaps) {
+  Exprs own = team.fold(
+      logits.row, begin, end, LogitSums::ofNothing(end.getEmitter()).toList(),
+      [&](Piece piece) { return logits.load(piece); },
+      [](Expr values, ArrayRef<Expr> sums) {
+        return LogitSums::from(sums).add(values).toList();
+      });
+  LogitSums sums = mergeInTeam(team, own, needsGaps);
+  sums.count = countToF32(end - begin);
+  return sums;
+}
+
+static LogitSums loadSums(Emitter &e, Value buffer, Expr row) {
+  return {e.load(buffer, {row, 0}), e.load(buffer, {row, 1}),
+          e.load(buffer, {row, 2}), e.load(buffer, {row, 3})};
+}
+
+static void storeRow(Emitter &e, ArrayRef<Expr> values, Value buffer,
+                     Expr row) {
+  for (auto [i, value] : llvm::enumerate(values))
+    e.store(value, buffer, {row, i});
+}
+
+/// Has one worker call `finish` with the sums of each row of `slab`.
+static void
+sumRows(Scheduler &e, const Slab &slab, bool needsGaps,
+        function_ref<void(const RowSource::Reader &, LogitSums)> finish) {
+  Expr rows = slab.rows.getNumRows(), pitch = slab.rows.getPitch();
+  auto sumWholeRows = [&] {
+    e.forEachRow(rows, pitch, [&](RowTeam &team, Expr row) {
+      RowSource::Reader logits(slab.rows, row);
+      LogitSums sums =
+          sumLogits(team, logits, e.index(0), slab.count, needsGaps);
+      team.once([&] { finish(logits, sums); });
+    });
+  };
+  auto sumChunks = [&] {
+    Chunks chunks(e, rows, slab.count, /*granule=*/4096);
+    Exprs nothing = LogitSums::ofNothing(e).toList();
+    Expr partials =
+        e.allocate({rows * chunks.getCount(), nothing.size()}, e.getF32Type());
+    chunks.forEach([&](RowTeam &team, const Chunks::Chunk &chunk) {
+      LogitSums sums = sumLogits(team, {slab.rows, chunk.row}, chunk.begin,
+                                 chunk.end, needsGaps);
+      team.once([&] { storeRow(e, sums.toList(), partials, chunk.index); });
+    });
+    e.forEachRow(rows, /*columns=*/e.index(1), [&](RowTeam &team, Expr row) {
+      auto add = [&](Expr chunk, ArrayRef<Expr> sums) {
+        return LogitSums::from(sums)
+            .merge(loadSums(e, partials, row * chunks.getCount() + chunk))
+            .toList();
+      };
+      LogitSums sums = mergeInTeam(
+          team, team.share(chunks.getCount(), nothing, add), needsGaps);
+      sums.count = countToF32(slab.count);
+      team.once([&] { finish({slab.rows, row}, sums); });
+    });
+  };
+  if (!e.machine.isGPU)
+    return sumWholeRows();
+  int64_t longest = pitch.getConstant() ? kMaxWholeRow : kMaxWholeRow / 4;
+  e.choose((rows >= kBusyBlocks) | (pitch <= longest), sumWholeRows, sumChunks);
 }
 
 void tok::scheduleLoss(Scheduler &e, CrossEntropyOp op) {
@@ -42,44 +147,39 @@ void tok::scheduleLoss(Scheduler &e, CrossEntropyOp op) {
   Expr rows = e.product(tokens),
        carried = e.allocate({rows, kNumCarried}, e.getF32Type());
 
-  forEachSlab(
-      fusion, input, window.realCount, /*margin=*/0, [&](const Slab &slab) {
-        e.forEachRow(rows, slab.rows.getPitch(), [&](RowTeam &team, Expr row) {
-          RowSource::Reader logits(slab.rows, row);
-          LogitSums own =
-              sumLogits(team, logits, slab.count, op.getLabelSmoothing() > 0);
-          team.once([&] {
-            own.count = countToF32(slab.count);
-            Expr id = ElementReader(fusion).readScalar(op.getTargets(), row);
-            Exprs state = append(own.toList(), e.f32(0));
-            auto addEarlier = [&] {
-              Exprs earlier = llvm::map_to_vector<4>(
-                  llvm::seq(kNumCarried),
-                  [&](int64_t i) { return e.load(carried, {row, i}); });
-              return append(LogitSums::from(earlier).merge(own).toList(),
-                            earlier.back());
-            };
-            if (slab.isFirst.getConstant().value_or(0) == 0)
-              state = e.whenElse(~slab.isFirst, addEarlier, state);
-            Expr column = id.toIndex() - window.offset - slab.first;
-            state.back() = e.whenElse(
-                inRange(column, slab.count),
-                [&] { return logits.load(column).toF32(); }, state.back());
+  auto addSlab = [&](const Slab &slab, const RowSource::Reader &logits,
+                     LogitSums own) {
+    Expr row = logits.row.index;
+    Expr id = ElementReader(fusion).readScalar(op.getTargets(), row);
+    Exprs state = append(own.toList(), e.f32(0));
+    auto addEarlier = [&] {
+      return append(loadSums(e, carried, row).merge(own).toList(),
+                    e.load(carried, {row, kNumCarried - 1}));
+    };
+    if (slab.isFirst.getConstant().value_or(0) == 0)
+      state = e.whenElse(~slab.isFirst, addEarlier, state);
+    Expr column = id.toIndex() - window.offset - slab.first;
+    state.back() = e.whenElse(
+        inRange(column, slab.count),
+        [&] { return logits.load(column).toF32(); }, state.back());
 
-            auto finish = [&] {
-              Exprs results = LossTarget(op, window, id)
-                                  .getLoss(LogitSums::from(state),
-                                           [&](Expr) { return state.back(); });
-              epilogue.store(row, 0,
-                             ArrayRef(results).take_front(op->getNumResults()));
-            };
-            e.choose(slab.isLast, finish, [&] {
-              for (auto [i, value] : llvm::enumerate(state))
-                e.store(value, carried, {row, i});
-            });
+    auto finish = [&] {
+      Exprs results =
+          LossTarget(op, window, id).getLoss(LogitSums::from(state), [&](Expr) {
+            return state.back();
           });
-        });
-      });
+      epilogue.storeScalars(row,
+                            ArrayRef(results).take_front(op->getNumResults()));
+    };
+    e.choose(slab.isLast, finish, [&] { storeRow(e, state, carried, row); });
+  };
+  forEachSlab(fusion, input, window.realCount, /*margin=*/0,
+              [&](const Slab &slab) {
+                sumRows(e, slab, op.getLabelSmoothing() > 0,
+                        [&](const RowSource::Reader &logits, LogitSums own) {
+                          addSlab(slab, logits, own);
+                        });
+              });
   epilogue.finish();
 }
 
@@ -99,7 +199,9 @@ Exprs tok::scheduleLossGrad(Scheduler &e, CrossEntropyGradOp op) {
   RowSource source = isInPlace ? RowSource(fusion, output, rows, pitch)
                                : RowSource(fusion, input);
 
-  e.forEachRow(rows, pitch, [&](RowTeam &team, Expr row) {
+  Chunks chunks(e, rows, pitch, /*granule=*/8192);
+  chunks.forEach([&](RowTeam &team, const Chunks::Chunk &chunk) {
+    Expr row = chunk.row;
     ElementReader token(fusion);
     LossTarget wanted(op, window, token.readScalar(op.getTargets(), row));
     Expr gradLoss = token.readScalar(op.getGradLoss(), row);
@@ -107,7 +209,9 @@ Exprs tok::scheduleLossGrad(Scheduler &e, CrossEntropyGradOp op) {
     if (op.getRemainder())
       levels.push_back(token.readScalar(op.getRemainder(), row));
     RowSource::Reader logits(source, row);
-    Expr begin = e.index(0), end = select(wanted.isLive(), window.realCount, 0);
+    Expr begin = chunk.begin;
+    Expr end = select(wanted.isLive(),
+                      clamp(window.realCount, begin, chunk.end), begin);
     auto getGradient = [&](Piece piece) {
       Expr lane = wanted.getColumn() - piece.column;
       Expr isTarget = piece.width == 1
@@ -120,7 +224,7 @@ Exprs tok::scheduleLossGrad(Scheduler &e, CrossEntropyGradOp op) {
       team.rewrite(output, logits.row, begin, end, getGradient);
     else
       team.fill(output, logits.row, begin, end, getGradient);
-    team.rewrite(output, logits.row, end, pitch,
+    team.rewrite(output, logits.row, end, chunk.end,
                  [&](Piece) { return e.zero(type); });
   });
   return {e.toTensor(result)};

@@ -3,13 +3,14 @@
 // The k best columns lie in the k best *leaves*, which are short runs of
 // neighbours. The first launch streams the logits once, over the whole device,
 // and writes each leaf's best key. In the second, a block for each row selects
-// the best leaves, then the best of their columns, and sorts those. Short rows
-// need only the second.
+// about k leaves. Few of their columns reach the worst of those keys, so it
+// sorts all that do. Short rows need only the second launch.
 //
 //===----------------------------------------------------------------------===//
 
 #include "PassDetail.h"
 #include "Schedules/Logits/BlockSelect.h"
+#include "Schedules/Logits/BlockSort.h"
 #include "Schedules/Logits/Logits.h"
 
 using namespace mlir;
@@ -19,36 +20,69 @@ using namespace mlir::tok;
 static constexpr int64_t kStreamBlockSize = 128;
 static constexpr int64_t kColumnsPerThread = 8;
 static constexpr int64_t kMaxShortRow = 4096;
-static constexpr int64_t kMaxSharedWinners = 2048;
+/// The winners that are sorted at once. A larger `k` takes several such
+/// *pages*.
+static constexpr int64_t kMaxPage = 4096;
+static constexpr int64_t kMaxSharedLeaves = 1280;
+/// What every chip gives a block.
+static constexpr int64_t kSharedBytes = 48 << 10;
+/// The keys in a group of leaves, or of columns that are loaded one by one.
+static constexpr int64_t kGroupWidth = 4;
 /// What the schedule is tuned for where the width is dynamic.
 static constexpr int64_t kTypicalWidth = 1 << 17;
 
+/// How many may be selected where `wanted` are needed. The slack lets a search
+/// stop after two bytes of the keys.
+static int64_t addSlack(int64_t wanted) {
+  int64_t slack = std::max(wanted / 4, std::min<int64_t>(3 * wanted + 29, 192));
+  return std::min<int64_t>(wanted + slack, std::numeric_limits<int32_t>::max());
+}
+
+/// Pairs a vector of keys with the positions `first`, `first + step` and so on.
+static Exprs makeCandidates(Expr keys, Expr first, Expr step) {
+  return llvm::map_to_vector<4>(llvm::seq(getWidth(keys)), [&](int64_t lane) {
+    return makeCandidate(keys.getEmitter().extract(keys, lane),
+                         first + step * lane);
+  });
+}
+
 namespace {
-/// A list for each row: in shared memory, unless it is too long for that.
-class RowList {
+/// Keeps the first groups of keys in shared memory. A thread takes the same
+/// groups in every pass, so this needs no barrier.
+class KeyCache {
 public:
-  RowList(Emitter &e, Expr numRows, int64_t length, Type type)
-      : e(e), length(length), type(type) {
-    if (length > kMaxSharedWinners)
-      buffer = e.allocate(numRows * length, type);
+  using Load = function_ref<Expr(Expr group)>;
+
+  KeyCache(Emitter &e, Kernel &block, Expr numGroups, int64_t capacity,
+           int64_t width, Load loadKeys)
+      : e(e), loadKeys(loadKeys), capacity(capacity), width(width),
+        holdsAll((numGroups <= capacity).getConstant().value_or(0) != 0),
+        buffer(block.allocateShared(capacity * width, e.getI32Type())) {
+    block.forEach(min(numGroups, capacity), [&](Expr group) {
+      e.storeVector(loadKeys(group), buffer, (group * width).toIndex(),
+                    /*isAligned=*/true);
+    });
   }
 
-  void bind(Kernel &block) {
-    bool isShared = length <= kMaxSharedWinners;
-    start = isShared ? e.index(0) : block.block * length;
-    if (isShared)
-      buffer = block.allocateShared(length, type);
-  }
-  Expr load(Expr slot) const { return e.load(buffer, start + slot.toIndex()); }
-  void store(Expr value, Expr slot) const {
-    e.store(value, buffer, start + slot.toIndex());
+  Expr load(Expr group) const {
+    auto loadCached = [&] {
+      return e.loadVector(buffer, (group * width).toIndex(), width,
+                          /*isAligned=*/true);
+    };
+    if (holdsAll)
+      return loadCached();
+    Expr cached = e.whenElse(group < capacity, loadCached,
+                             e.zero(VectorType::get(width, e.getI32Type())));
+    return e.whenElse(
+        group >= capacity, [&] { return loadKeys(group); }, cached);
   }
 
 private:
   Emitter &e;
-  int64_t length;
-  Type type;
-  Expr buffer, start;
+  Load loadKeys;
+  int64_t capacity, width;
+  bool holdsAll;
+  Expr buffer;
 };
 
 class TopKSchedule {
@@ -56,21 +90,46 @@ public:
   TopKSchedule(Emitter &e, const TopKSearch &search)
       : e(e), search(search), k(search.k), rows(search.rows),
         count(search.count), width(kAccessBytes / rows.getElementBytes()),
-        columns(rows.getPitch().getConstant().value_or(kTypicalWidth)) {}
+        columns(rows.getPitch().getConstant().value_or(kTypicalWidth)),
+        loadsVectors(!rows.hasGaps() &&
+                     (rows.getPitch() % width).getConstant() == 0),
+        groupWidth(loadsVectors ? width : kGroupWidth),
+        maxWinners(addSlack(std::min(k, kMaxPage))) {}
 
   void emit() {
     if (columns <= kMaxShortRow)
-      return launchSelection(columns, {});
-    // The square root makes the two selections equally long.
+      return launchSelection(columns,
+                             [&](Block &block) { searchShortRow(block); });
+    // The square root makes the leaves as many as the columns of the best.
     int64_t balanced = llvm::PowerOf2Ceil(std::sqrt(columns / k));
     leafSize = std::clamp(balanced, kColumnsPerThread, width * kWarpSize);
-    numLeaves = ceilDiv(count, leafSize);
-    Expr leafKeys = e.allocate({rows.getNumRows(), numLeaves}, e.getI32Type());
-    launchStream(leafKeys);
-    launchSelection(std::max(columns / leafSize + 1, k * leafSize), leafKeys);
+    leafKeys = e.allocate(
+        {rows.getNumRows(), ceilDiv(count, kSpan) * (kSpan / leafSize)},
+        e.getI32Type());
+    launchStream();
+
+    maxLeaves = addSlack(k);
+    if (maxLeaves > kMaxSharedLeaves)
+      spilledLeaves = e.allocate(rows.getNumRows() * maxLeaves, e.getI32Type());
+    if (k > kMaxPage)
+      ranked = e.allocate({rows.getNumRows(), k}, e.getI64Type());
+    launchSelection(std::max(columns / leafSize, k * leafSize),
+                    [&](Block &block) { searchLongRow(block); });
   }
 
 private:
+  /// The columns that one block streams.
+  static constexpr int64_t kSpan = kStreamBlockSize * kColumnsPerThread;
+
+  /// What the block that selects for one row works with.
+  struct Block {
+    Kernel &kernel;
+    RowSource::Reader logits;
+    BlockSelect selection;
+    /// In shared memory.
+    Expr winners;
+  };
+
   Expr loadKeyOrExcluded(const RowSource::Reader &row, Expr column) {
     return e.whenElse(
         inRange(column, count.toI32()), [&] { return toKey(row.load(column)); },
@@ -99,16 +158,35 @@ private:
                       e.whenElse(~isAligned, loadEach, none));
   }
 
-  void launchStream(Expr leafKeys) {
-    int64_t span = kStreamBlockSize * kColumnsPerThread;
+  /// The keys of `groupWidth` columns that lie `step` apart. With vectors, that
+  /// is 1.
+  Expr loadGroupOfKeys(const RowSource::Reader &row, Expr first, Expr step) {
+    if (loadsVectors)
+      return loadVectorOfKeys(row, first.toIndex());
+    return e.makeVector(groupWidth, [&](int64_t lane) {
+      Expr column = (first + step * lane).toIndex();
+      return select(column < count, toKey(row.load(min(column, count - 1))),
+                    kExcludedKey);
+    });
+  }
+
+  /// The first column and the step of one of `numGroups` groups. Either way,
+  /// neighbouring threads load neighbouring columns.
+  Exprs locateGroup(Expr group, Expr numGroups) {
+    if (loadsVectors)
+      return {group * groupWidth, e.i32(1)};
+    return {group, numGroups};
+  }
+
+  void launchStream() {
     int64_t lanesPerLeaf = leafSize / width;
-    Expr blocksPerRow = ceilDiv(count, span);
+    Expr blocksPerRow = ceilDiv(count, kSpan);
     auto body = [&](Kernel &block) {
       Exprs at = e.delinearize(block.block, {0, blocksPerRow});
       RowSource::Reader logits(rows, at[0]);
       Exprs firsts, vectors;
-      for (int64_t step = 0; step < span; step += kStreamBlockSize * width) {
-        firsts.push_back(at[1] * span + step + block.thread.toIndex() * width);
+      for (int64_t step = 0; step < kSpan; step += kStreamBlockSize * width) {
+        firsts.push_back(at[1] * kSpan + step + block.thread.toIndex() * width);
         vectors.push_back(loadVectorOfKeys(logits, firsts.back()));
       }
       for (auto [first, keys] : llvm::zip_equal(firsts, vectors)) {
@@ -117,67 +195,186 @@ private:
         for (int64_t distance = 1; distance < lanesPerLeaf; distance *= 2)
           best = max(best, block.shuffleXor(best, distance));
         Expr leaf = first / leafSize;
-        e.when((block.lane % lanesPerLeaf == 0) & (leaf < numLeaves),
+        e.when(block.lane % lanesPerLeaf == 0,
                [&] { e.store(best, leafKeys, {at[0], leaf}); });
       }
     };
     Kernel::launch(e, rows.getNumRows() * blocksPerRow, kStreamBlockSize, body);
   }
 
-  void launchSelection(int64_t maxItems, std::optional<Expr> leafKeys) {
-    RowList winners(e, rows.getNumRows(), k, e.getI64Type());
-    RowList leaves(e, rows.getNumRows(), k, e.getI32Type());
-    int64_t blockSize = std::clamp<int64_t>(
-        llvm::PowerOf2Ceil(std::max(maxItems / 4, k)), kWarpSize, 1024);
-    auto identity = [](Expr item) { return item; };
+  void launchSelection(int64_t maxItems, function_ref<void(Block &)> body) {
+    int64_t perThread = llvm::divideCeil(maxWinners, kMaxBlockSize);
+    int64_t threads =
+        std::max<int64_t>(std::min<int64_t>(maxItems / 16, 512),
+                          llvm::divideCeil(maxWinners, perThread));
+    Kernel::launch(e, rows.getNumRows(), getBlockSizeFor(e.index(threads)),
+                   [&](Kernel &kernel) {
+                     Block block{
+                         kernel,
+                         {rows, kernel.block},
+                         {e, kernel},
+                         kernel.allocateShared(maxWinners, e.getI64Type())};
+                     body(block);
+                   });
+  }
 
-    Kernel::launch(e, rows.getNumRows(), blockSize, [&](Kernel &block) {
-      Expr row = block.block, numItems = count.toI32();
-      RowSource::Reader logits(rows, row);
-      BlockSelect selection(e, block, maxItems);
-      winners.bind(block);
-      if (leafKeys) {
-        leaves.bind(block);
-        auto loadLeafKey = [&](Expr leaf) {
-          return e.load(*leafKeys, {row, leaf.toIndex()});
-        };
-        numItems =
-            leafSize *
-            selection.run({numLeaves.toI32(), loadLeafKey, identity}, k,
-                          [&](Expr slot, Expr best) {
-                            leaves.store(getCandidatePosition(best), slot);
-                          });
-      }
-      auto getColumn = [&](Expr item) {
-        if (!leafKeys)
-          return item;
-        return leaves.load(item / leafSize) * leafSize + item % leafSize;
-      };
-      auto loadKey = [&](Expr item) {
-        return loadKeyOrExcluded(logits, getColumn(item));
-      };
-      Expr numWinners = selection.run(
-          {numItems, loadKey, getColumn}, k,
-          [&](Expr slot, Expr best) { winners.store(best, slot); });
-      block.forEach(
-          k, [&](Expr slot) { storeInOrder(row, winners, numWinners, slot); });
+  /// The groups of `keysPerGroup` that fit beside the winners and the leaves.
+  int64_t getCacheCapacity(int64_t keys, int64_t keysPerGroup) const {
+    int64_t leaves = spilledLeaves ? 0 : maxLeaves;
+    int64_t room =
+        (kSharedBytes - BlockSelect::kSharedBytes - 8 * maxWinners) / 4 -
+        leaves - 16;
+    return std::max<int64_t>(
+        std::min(llvm::divideCeilSigned(keys, keysPerGroup),
+                 room / keysPerGroup),
+        1);
+  }
+
+  Expr gatherWinners(Block &block, const CandidateGroups &items,
+                     Expr threshold) {
+    return block.selection.gather(
+        items, threshold, [&](Expr slot, Expr candidate) {
+          e.when(slot < maxWinners,
+                 [&] { e.store(candidate, block.winners, slot.toIndex()); });
+        });
+  }
+
+  /// Sorts the winners, and shows `body` the first `wanted` with their ranks.
+  void forEachWinner(Block &block, Expr numWinners, Expr wanted,
+                     function_ref<void(Expr rank, Expr candidate)> body) {
+    sortInBlock(e, block.kernel, block.winners, numWinners);
+    block.kernel.forEach(wanted, [&](Expr rank) {
+      body(rank, loadWinner(block, numWinners, rank));
     });
   }
 
-  /// A winner's rank is the number of winners above it.
-  void storeInOrder(Expr row, const RowList &winners, Expr numWinners,
-                    Expr slot) {
-    auto rankWinner = [&]() -> Exprs {
-      Expr own = winners.load(slot);
-      auto countAbove = [&](Expr other, ArrayRef<Expr> rank) -> Exprs {
-        return {rank[0] + (winners.load(other) > own).toI32()};
-      };
-      return {e.loop(0, numWinners, 1, e.i32(0), countAbove)[0],
-              select(getCandidateKey(own) == kExcludedKey, kNoCandidate, own)};
+  Expr loadWinner(Block &block, Expr numWinners, Expr rank) {
+    // Without the `min`, LLVM might read a known slot ahead of its guard.
+    return e.whenElse(
+        rank < numWinners,
+        [&] {
+          return e.load(block.winners, min(rank, numWinners - 1).toIndex());
+        },
+        e.i64(kNoCandidate));
+  }
+
+  void outputWinners(Block &block, Expr numWinners) {
+    forEachWinner(block, numWinners, k, [&](Expr rank, Expr candidate) {
+      search.output(block.kernel.block, rank, candidate);
+    });
+  }
+
+  void searchShortRow(Block &block) {
+    Expr numGroups = ceilDiv(count, groupWidth).toI32();
+    auto loadKeys = [&](Expr group) {
+      Exprs at = locateGroup(group, numGroups);
+      return loadGroupOfKeys(block.logits, at[0], at[1]);
     };
-    Exprs ranked =
-        e.whenElse(slot < numWinners, rankWinner, {slot, e.i64(kNoCandidate)});
-    search.output(row, ranked[0], ranked[1]);
+    KeyCache cache(e, block.kernel, numGroups,
+                   getCacheCapacity(columns, groupWidth), groupWidth, loadKeys);
+    auto load = [&](Expr group) {
+      Exprs at = locateGroup(group, numGroups);
+      return makeCandidates(cache.load(group), at[0], at[1]);
+    };
+    block.selection.reset();
+    Expr threshold = block.selection.findThreshold(
+        {numGroups, load}, count.toI32(), e.i32(k), maxWinners);
+    outputWinners(block, gatherWinners(block, {numGroups, load}, threshold));
+  }
+
+  /// The leaves that a block has selected.
+  struct Leaves {
+    /// The first column of each stands in `list`, from `start` on.
+    Expr list, start, count;
+    /// At least `k` of their columns reach it, or else all do.
+    Expr threshold;
+  };
+
+  /// A leaf's position is its last column. Its candidate is then no better than
+  /// that of its best column.
+  Leaves selectLeaves(Block &block) {
+    Expr row = block.kernel.block, numLeaves = ceilDiv(count, leafSize).toI32();
+    Expr numGroups = ceilDiv(numLeaves, kGroupWidth);
+    auto loadKeys = [&](Expr group) {
+      return e.loadVector(leafKeys, {row, (group * kGroupWidth).toIndex()},
+                          kGroupWidth, /*isAligned=*/true);
+    };
+    KeyCache cache(
+        e, block.kernel, numGroups,
+        getCacheCapacity(llvm::divideCeil(columns, leafSize), kGroupWidth),
+        kGroupWidth, loadKeys);
+    auto load = [&](Expr group) {
+      return makeCandidates(cache.load(group),
+                            group * (kGroupWidth * leafSize) + (leafSize - 1),
+                            e.i32(leafSize));
+    };
+    Leaves leaves;
+    leaves.list = spilledLeaves
+                      ? e(spilledLeaves)
+                      : block.kernel.allocateShared(maxLeaves, e.getI32Type());
+    leaves.start = spilledLeaves ? row * maxLeaves : e.index(0);
+    block.selection.reset();
+    leaves.threshold = block.selection.findThreshold(
+        {numGroups, load}, numLeaves, e.i32(k), maxLeaves);
+    leaves.count = block.selection.gather(
+        {numGroups, load}, leaves.threshold, [&](Expr slot, Expr leaf) {
+          e.store(getCandidatePosition(leaf) - (leafSize - 1), leaves.list,
+                  leaves.start + slot.toIndex());
+        });
+    return leaves;
+  }
+
+  /// Gathers at least the `wanted` best columns below `ceiling`.
+  Expr gatherColumns(Block &block, const Leaves &leaves, Expr wanted,
+                     std::optional<Expr> ceiling) {
+    int64_t groupsPerLeaf = leafSize / groupWidth;
+    auto load = [&](Expr group) {
+      Exprs at = locateGroup(group % groupsPerLeaf, e.i32(groupsPerLeaf));
+      Expr first =
+          at[0] +
+          e.load(leaves.list, leaves.start + (group / groupsPerLeaf).toIndex());
+      Exprs candidates = makeCandidates(
+          loadGroupOfKeys(block.logits, first, at[1]), first, at[1]);
+      for (Expr &candidate : candidates)
+        candidate = ceiling
+                        ? select(candidate < *ceiling, candidate, kNoCandidate)
+                        : candidate;
+      return candidates;
+    };
+    CandidateGroups items{leaves.count * groupsPerLeaf, load};
+    Expr found = gatherWinners(block, items, leaves.threshold);
+    // Where the best columns crowd into few leaves, they need a selection too.
+    auto selectAgain = [&] {
+      block.kernel.barrier();
+      block.selection.reset();
+      return gatherWinners(
+          block, items,
+          block.selection.findThreshold(items, found, wanted, maxWinners));
+    };
+    return e.whenElse(found > maxWinners, selectAgain, found);
+  }
+
+  void searchLongRow(Block &block) {
+    Leaves leaves = selectLeaves(block);
+    if (k <= kMaxPage)
+      return outputWinners(
+          block, gatherColumns(block, leaves, e.i32(k), std::nullopt));
+
+    Expr row = block.kernel.block;
+    auto rankPage = [&](Expr first, ArrayRef<Expr> ceiling) -> Exprs {
+      Expr wanted = min(k - first, kMaxPage).toI32();
+      Expr found = gatherColumns(block, leaves, wanted, ceiling[0]);
+      forEachWinner(block, found, wanted, [&](Expr rank, Expr candidate) {
+        e.store(candidate, ranked, {row, first + rank.toIndex()});
+      });
+      Expr worst = loadWinner(block, found, wanted - 1);
+      block.selection.reset();
+      return {worst};
+    };
+    e.loop(0, k, kMaxPage, e.i64(kCandidateCeiling), rankPage);
+    block.kernel.forEach(k, [&](Expr rank) {
+      search.output(row, rank, e.load(ranked, {row, rank.toIndex()}));
+    });
   }
 
   Emitter &e;
@@ -188,8 +385,12 @@ private:
   Expr count;
   /// The columns in one access, and the most that a row is expected to have.
   int64_t width, columns;
-  int64_t leafSize = 0;
-  Expr numLeaves;
+  /// How the selection loads a group of columns.
+  bool loadsVectors;
+  int64_t groupWidth;
+  int64_t maxWinners, maxLeaves = 0, leafSize = 0;
+  /// In global memory. The last two are null unless shared memory is too small.
+  Value leafKeys, spilledLeaves, ranked;
 };
 } // namespace
 

@@ -2,7 +2,6 @@
 
 #include "Schedules/Packing/Packing.h"
 #include "Host/RuntimeCalls.h"
-#include "Schedules/Schedule.h"
 #include "Support/Tensors.h"
 
 #include "mlir/IR/TypeUtilities.h"

@@ -4,6 +4,7 @@
 #define TOKIR_LIB_CODEGEN_SCHEDULES_PACKING_PACKING_H
 
 #include "Dialect/Tok/Utils/Packing.h"
+#include "Schedules/Schedule.h"
 
 namespace mlir::tok {
 
@@ -13,8 +14,8 @@ Value viewMaskAsStored(Emitter &e, Value mask);
 
 Exprs scheduleOnCPU(Emitter &e, UnpadPlanOp op);
 
-Exprs scheduleOnGPU(Emitter &e, PadOp op);
-Exprs scheduleOnGPU(Emitter &e, UnpadPlanOp op);
+Exprs scheduleOnGPU(Scheduler &e, PadOp op);
+Exprs scheduleOnGPU(Scheduler &e, UnpadPlanOp op);
 
 } // namespace mlir::tok
 

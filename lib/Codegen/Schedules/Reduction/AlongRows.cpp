@@ -8,6 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "GPU/Kernel.h"
 #include "PassDetail.h"
 #include "Schedules/Epilogue.h"
 #include "Schedules/Reduction/Reduction.h"
@@ -34,7 +35,8 @@ struct ChunkPolicy {
 } // namespace
 
 static constexpr ChunkPolicy kOnCPU = {32, 1 << 15, 1 << 14, 256};
-static constexpr ChunkPolicy kOnGPU = {1056, 1 << 14, 1 << 11, 1056};
+static constexpr ChunkPolicy kOnGPU = {kBusyBlocks, 1 << 14, 1 << 11,
+                                       kBusyBlocks};
 
 bool tok::runsAlongRows(GenericOp op) {
   unsigned column = getLoopOrder(op).back();

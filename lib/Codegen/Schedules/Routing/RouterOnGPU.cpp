@@ -120,7 +120,7 @@ private:
       greatest = max(greatest, logit);
     Expr peak = fromKey(warp.warpMax(toKey(greatest)));
     for (auto [i, logit] : llvm::enumerate(logits))
-      total = total + select(owns(i), exp(logit - peak), 0);
+      total = total + select(owns(i), roughExp(logit - peak), 0);
     return {peak, sumLanes(total, kWarpSize)};
   }
 

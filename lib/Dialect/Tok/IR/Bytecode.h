@@ -1,5 +1,4 @@
-//===- Bytecode.h - The dialect's version ------------------------*- C++
-//-*-===//
+//===- Bytecode.h - The dialect's version -----------------------*- C++ -*-===//
 
 #ifndef TOKIR_LIB_DIALECT_TOK_IR_BYTECODE_H
 #define TOKIR_LIB_DIALECT_TOK_IR_BYTECODE_H

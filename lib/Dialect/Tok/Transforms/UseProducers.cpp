@@ -4,6 +4,7 @@
 #include "tokir/Support/Emitter.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Shard/IR/ShardOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
@@ -12,26 +13,42 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-/// Follows `value` back through any number of `Ops`, by their first operand.
-template <typename... Ops>
-static Value lookThrough(Value value) {
-  while (isa_and_present<Ops...>(value.getDefiningOp()))
-    value = value.getDefiningOp()->getOperand(0);
-  return value;
+/// Whether `op` gives some of its first operand's elements, as they are.
+static bool onlyMoves(Operation *op) {
+  return isa_and_present<linalg::TransposeOp, shard::ShardOp, tensor::CastOp,
+                         tensor::CollapseShapeOp, tensor::ExpandShapeOp,
+                         tensor::ExtractSliceOp, tensor::ReshapeOp>(op);
+}
+
+static bool onlyWidens(Operation *op) {
+  auto generic = dyn_cast_if_present<linalg::GenericOp>(op);
+  if (!generic)
+    return isa_and_present<arith::ExtSIOp>(op);
+  auto widened = generic.getBody()->getTerminator()->getOperands();
+  auto extension = widened.size() == 1
+                       ? widened[0].getDefiningOp<arith::ExtSIOp>()
+                       : nullptr;
+  return extension && extension.getIn() == generic.getBody()->getArgument(0);
+}
+
+/// Whether `op` has the shardings that propagation writes, one for each value.
+static bool isAnnotated(Operation *op) {
+  return llvm::any_of(op->getDiscardableAttrs(), [](NamedAttribute attr) {
+    return isa_and_present<TokDialect>(attr.getNameDialect());
+  });
 }
 
 void tok::passRemainder(CrossEntropyGradOp gradient) {
-  Value logsumexp =
-      lookThrough<shard::ShardOp, tensor::CastOp>(gradient.getLogsumexp());
+  SmallVector<Operation *> moves;
+  Value logsumexp = gradient.getLogsumexp();
+  while (onlyMoves(logsumexp.getDefiningOp())) {
+    moves.push_back(logsumexp.getDefiningOp());
+    logsumexp = moves.back()->getOperand(0);
+  }
   auto loss = logsumexp.getDefiningOp<CrossEntropyOp>();
   if (!loss || logsumexp != loss.getLogsumexp() || gradient.getRemainder())
     return;
-  // Shardings that are already propagated list each operand and result.
-  auto isOurs = [](NamedAttribute attr) {
-    return isa_and_present<TokDialect>(attr.getNameDialect());
-  };
-  if (llvm::any_of(loss->getDiscardableAttrs(), isOurs) ||
-      llvm::any_of(gradient->getDiscardableAttrs(), isOurs))
+  if (isAnnotated(loss) || isAnnotated(gradient))
     return;
   Emitter e(loss);
   if (!loss.getRemainder()) {
@@ -44,9 +61,15 @@ void tok::passRemainder(CrossEntropyGradOp gradient) {
     loss = whole;
   }
   e.setInsertionPoint(gradient);
+  Value remainder =
+      e.castTo(loss.getRemainder(), loss.getLogsumexp().getType());
+  for (Operation *move : llvm::reverse(moves)) {
+    Operation *same = e.clone(*move);
+    same->setOperand(0, remainder);
+    remainder = same->getResult(0);
+  }
   gradient->insertOperands(
-      gradient.getLogsumexpMutable().getOperandNumber() + 1,
-      Value(e.castTo(loss.getRemainder(), gradient.getLogsumexp().getType())));
+      gradient.getLogsumexpMutable().getOperandNumber() + 1, remainder);
 }
 
 static Exprs getBatchShape(Emitter &e, Value batch) {
@@ -68,8 +91,10 @@ static Exprs getBatchShape(Emitter &e, OpT op) {
 
 template <typename OpT>
 static LogicalResult checkBatchOf(OpT op) {
-  Value indices = lookThrough<arith::ExtSIOp, shard::ShardOp, tensor::CastOp,
-                              tensor::ExtractSliceOp>(op.getIndices());
+  Value indices = op.getIndices();
+  while (onlyMoves(indices.getDefiningOp()) ||
+         onlyWidens(indices.getDefiningOp()))
+    indices = indices.getDefiningOp()->getOperand(0);
   auto plan = indices.getDefiningOp<UnpadPlanOp>();
   if (!plan || indices != plan.getIndices() || plan.getShardOffset() ||
       op.getShardOffset())
@@ -77,13 +102,10 @@ static LogicalResult checkBatchOf(OpT op) {
 
   Emitter e(op);
   Exprs planned = getBatchShape(e, plan), used = getBatchShape(e, op);
-  Expr fits = (planned[0] == used[0]) & (planned[1] == used[1]);
-  // Flattening a batch keeps each token's position.
-  Expr isFlat =
-      (planned[0] == 1) | (planned[1] == 1) | (used[0] == 1) | (used[1] == 1);
-  fits = fits | (isFlat & (e.product(planned) == e.product(used)));
+  // More rows, fewer rows or a reshape leave each token at its position.
+  Expr fits = (planned[1] == used[1]) | (e.product(planned) == e.product(used));
 
-  StringRef rule = "expects a batch of the shape of its plan's mask";
+  StringRef rule = "expects rows as long as those of its plan's mask";
   if (!matchPattern(fits, m_Zero())) {
     e.require(fits, "'" + op.getOperationName() + "' op " + rule);
     return success();

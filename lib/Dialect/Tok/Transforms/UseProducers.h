@@ -1,5 +1,4 @@
-//===- UseProducers.h - What an operand's producer tells ---------*- C++
-//-*-===//
+//===- UseProducers.h - What an operand's producer tells --------*- C++ -*-===//
 
 #ifndef TOKIR_LIB_DIALECT_TOK_TRANSFORMS_USEPRODUCERS_H
 #define TOKIR_LIB_DIALECT_TOK_TRANSFORMS_USEPRODUCERS_H
@@ -12,8 +11,9 @@ namespace mlir::tok {
 /// too.
 void passRemainder(CrossEntropyGradOp gradient);
 
-/// If the indices of a packing op come from a plan, requires a batch of the
-/// plan's shape. Fails where static sizes differ, and asserts for dynamic ones.
+/// If the indices of a packing op come from a plan, requires that they name the
+/// same tokens in its batch. Fails for static sizes, and asserts for dynamic
+/// ones.
 LogicalResult checkPlannedBatch(Operation *op);
 
 } // namespace mlir::tok

@@ -3,6 +3,7 @@
 #include "Dialect/Tok/Utils/Formulas.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -28,6 +29,20 @@ Expr tok::loadFlat(Value tensor, Expr position) {
 Expr tok::countToF32(Expr count) {
   Emitter &e = count.getEmitter();
   return e.emit<arith::SIToFPOp>(e.getF32Type(), Value(count.toI64()));
+}
+
+Expr tok::roughExp(Expr x) {
+  return x.getEmitter().emit<math::ExpOp>(Value(x), arith::FastMathFlags::afn);
+}
+
+Expr tok::roughDivide(Expr dividend, Expr divisor) {
+  Emitter &e = divisor.getEmitter();
+  Type type = dividend.isLiteral() || isa<VectorType>(divisor.getType())
+                  ? divisor.getType()
+                  : dividend.getType();
+  return e.emit<arith::DivFOp>(Value(dividend.as(e, type)),
+                               Value(divisor.as(e, type)),
+                               arith::FastMathFlags::afn);
 }
 
 int64_t tok::getWidth(Expr values) {

@@ -26,6 +26,12 @@ Expr loadFlat(Value tensor, Expr position);
 /// An index as an f32.
 Expr countToF32(Expr count);
 
+// On a GPU each of these is two instructions, and takes subnormal f32s for 0.
+/// The relative error is below 1e-7 * (3 + |x|).
+Expr roughExp(Expr x);
+/// The relative error is below 3e-7.
+Expr roughDivide(Expr dividend, Expr divisor);
+
 using Combiner = function_ref<Expr(Expr, Expr)>;
 
 /// The lanes of a vector, or 1 for a scalar.

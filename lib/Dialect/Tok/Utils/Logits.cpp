@@ -38,7 +38,7 @@ LogitSums LogitSums::ofNothing(Emitter &e) {
 
 LogitSums LogitSums::raisePeak(Expr newPeak) const {
   Expr rise = newPeak - peak;
-  return {newPeak, total * exp(-rise),
+  return {newPeak, total * roughExp(-rise),
           gaps + select(count > 0, count * rise, 0.0), count};
 }
 
@@ -54,7 +54,7 @@ LogitSums LogitSums::add(Expr logits) const {
                ? raise()
                : peak.getEmitter().whenElse(greatest > peak, raise, toList()));
   Expr shifted = values - sums.peak;
-  return {sums.peak, sums.total + combineLanes(exp(shifted), getSum),
+  return {sums.peak, sums.total + combineLanes(roughExp(shifted), getSum),
           sums.gaps - combineLanes(shifted, getSum), count + getWidth(values)};
 }
 

@@ -23,9 +23,9 @@ Expr tok::getExactScore(Scoring scoring, Expr logit, SoftmaxTerms softmax) {
   Expr x = logit.toF32();
   switch (scoring) {
   case Scoring::Sigmoid:
-    return 1.0 / (1.0 + exp(-x));
+    return roughDivide(1.0, 1.0 + roughExp(-x));
   case Scoring::Softmax:
-    return exp(x - softmax.peak) / softmax.total;
+    return roughDivide(roughExp(x - softmax.peak), softmax.total);
   case Scoring::SqrtSoftplus:
     return sqrtSoftplus(x);
   }
@@ -51,6 +51,6 @@ Expr tok::getGroupKey(GroupedTopKOp op, Expr best, Expr second) {
 Expr tok::getWeight(GroupedTopKOp op, Expr score,
                     function_ref<Expr()> sumScores) {
   if (op.getRenormalize() && op.getTopK() > 1)
-    score = score / (sumScores() + 1e-20);
+    score = roughDivide(score, sumScores() + 1e-20);
   return (score * op.getScale()).to(getElementTypeOrSelf(op.getWeights()));
 }

@@ -35,6 +35,33 @@ static SmallVector<Value> buildMask(Operation *op, OpShard &shard) {
 }
 
 //===----------------------------------------------------------------------===//
+// Merging
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// What each shard of a row has found. The shards' tensors are gathered along
+/// their first dimension, which needs no transpose.
+class Findings {
+public:
+  /// The rows' columns are dimension `column` of the op's first operand.
+  Findings(OpShard &shard, Value own, int64_t column, StringRef reason)
+      : shard(shard), rows(shard.dim(own, 0)),
+        all(shard.allGather(own, shard.getAxes(0, column), 0, reason)) {}
+
+  /// The element at `position` in the tensor of the shard `index`.
+  Expr load(Expr index, Exprs position) const {
+    position.front() = index * rows + position.front();
+    return shard.load(all, position);
+  }
+
+private:
+  OpShard &shard;
+  Expr rows;
+  Value all;
+};
+} // namespace
+
+//===----------------------------------------------------------------------===//
 // Top-k
 //===----------------------------------------------------------------------===//
 
@@ -60,15 +87,18 @@ static Value findCandidates(TopKOp op, OpShard &shard, int64_t column) {
     result.setType(
         withDimSize(cast<RankedTensorType>(result.getType()), column, k));
 
-  Exprs sizes = shard.dims(local.getValues());
-  sizes.back() = count;
-  auto pack = [&](ArrayRef<Expr> position, ArrayRef<Expr>) {
-    Expr value = shard.load(local.getValues(), position);
-    Expr index = shard.load(local.getIndices(), position);
-    Type bits = shard.getIntegerType(value.getType().getIntOrFloatBitWidth());
-    return (value.bitcast(bits).toI64() << 32) | (index.toI64() & 0xffffffffLL);
+  Type bits =
+      shard.getIntegerType(op.getValues().getType().getElementTypeBitWidth());
+  auto pack = [&](ArrayRef<Expr>, ArrayRef<Expr> in) {
+    return (in[0].bitcast(bits).toI64() << 32) | (in[1].toI64() & 0xffffffffLL);
   };
-  return shard.generate(sizes, shard.getI64Type(), {}, pack);
+  Exprs sizes = shard.dims(local.getValues());
+  Expr packed =
+      shard.generate(sizes, shard.getI64Type(), local.getResults(), pack);
+  if (count.getConstant() == k)
+    return packed;
+  sizes.back() = count;
+  return shard.extractSlice(packed, Exprs(sizes.size(), 0), sizes);
 }
 
 /// The gathered candidates are in the order of the shards, and of equal values
@@ -78,21 +108,29 @@ static SmallVector<Value> buildTopK(TopKOp op, OpShard &shard) {
   if (!shard.isSplit(0, column))
     return shard.cloneOp()->getResults();
 
-  Value candidates = shard.allGather(
-      findCandidates(op, shard, column), shard.getAxes(0, column), column,
-      "merges each shard's best columns in tok.topk");
+  Value own = findCandidates(op, shard, column);
+  Findings findings(shard, own, column,
+                    "merges each shard's best columns in tok.topk");
+  Exprs sizes = shard.dims(own);
+  Expr count = max(sizes.back(), 1);
+  sizes.back() = sizes.back() * shard.getNumShards(0, column);
+  auto loadCandidate = [&](ArrayRef<Expr> row, Expr candidate) {
+    return findings.load(candidate / count, append(row, candidate % count));
+  };
+
   Type type = op.getValues().getType().getElementType();
   Type bits = shard.getIntegerType(type.getIntOrFloatBitWidth());
-  Value values = shard.generate(shard.dims(candidates), type, candidates,
-                                [&](ArrayRef<Expr>, ArrayRef<Expr> in) {
-                                  return (in[0] >> 32).to(bits).bitcast(type);
-                                });
+  Value values =
+      shard.generate(sizes, type, {}, [&](ArrayRef<Expr> at, ArrayRef<Expr>) {
+        return (loadCandidate(at.drop_back(), at.back()) >> 32)
+            .to(bits)
+            .bitcast(type);
+      });
   auto best = TopKOp::create(shard, shard.getResultType(0),
                              shard.getResultType(1), values, ValueRange(),
                              op.getKAttr(), /*vocab_size=*/nullptr);
   auto unpackIndex = [&](ArrayRef<Expr> position, ArrayRef<Expr> in) {
-    Exprs winner = append(position.drop_back(), in[0].toIndex());
-    return shard.load(candidates, winner).toI32();
+    return loadCandidate(position.drop_back(), in[0].toIndex()).toI32();
   };
   Value winners = best.getIndices();
   Expr indices = shard.generate(shard.dims(winners), shard.getI32Type(),
@@ -177,16 +215,14 @@ static SmallVector<Value> buildLoss(CrossEntropyOp op, OpShard &shard) {
         return select(at.back() == 0, in[0],
                       select(at.back() == 1, in[1], in[2]));
       });
-  Value terms =
-      shard.allGather(packed, shard.getAxes(0, column), column,
-                      "merges each shard's loss in tok.cross_entropy");
+  Findings terms(shard, packed, column,
+                 "merges each shard's loss in tok.cross_entropy");
 
   Expr width = shard.dim(local.getLogits(), column);
   VocabWindow window(shard, local, width);
   auto merge = [&](ArrayRef<Expr> token, Expr target) {
     auto term = [&](Expr i, int64_t which) {
-      return shard.load(terms,
-                        append(token, i * int64_t{kNumLossTerms} + which));
+      return terms.load(i, append(token, which));
     };
     auto weight = [&](Expr i) {
       VocabWindow other = window;
@@ -196,12 +232,16 @@ static SmallVector<Value> buildLoss(CrossEntropyOp op, OpShard &shard) {
     };
     return mergeLosses(shard, shard.getNumShards(0, column), term, weight);
   };
+  Exprs results = shard.mapToSeveral(
+      local.getTargets(),
+      SmallVector<Type>(op->getNumResults(), shard.getF32Type()),
+      [&](ArrayRef<Expr> token, Expr target) {
+        Exprs merged = merge(token, target);
+        merged.truncate(op->getNumResults());
+        return merged;
+      });
   return llvm::map_to_vector(llvm::seq(op->getNumResults()), [&](unsigned i) {
-    Expr result = shard.map(local.getTargets(), shard.getF32Type(),
-                            [&](ArrayRef<Expr> token, Expr target) {
-                              return merge(token, target)[i];
-                            });
-    return Value(shard.castTo(result, shard.getResultType(i)));
+    return Value(shard.castTo(results[i], shard.getResultType(i)));
   });
 }
 

@@ -23,7 +23,7 @@ func.func @remainder(%logits: !logits, %targets: tensor<3xi32>, %grad: !tokens, 
 // CHECK-LABEL: @dynamic_length(
 // CHECK: %[[LENGTH:.*]] = tensor.dim %arg1
 // CHECK: arith.cmpi eq, %[[LENGTH]], %c3
-// CHECK: cf.assert %{{.*}}, "'tok.key_bias' op expects a batch of the shape of its plan's mask"
+// CHECK: cf.assert %{{.*}}, "'tok.key_bias' op expects rows as long as those of its plan's mask"
 func.func @dynamic_length(%mask: tensor<2x3xi1>, %other: tensor<2x?xi1>) -> tensor<6xf32> {
   %plan:4 = tok.unpad_plan %mask
       : (tensor<2x3xi1>) -> (tensor<6xi32>, tensor<3xi32>, tensor<2xi32>, tensor<i32>)
@@ -37,19 +37,19 @@ func.func @longer_rows(%mask: tensor<2x3xi1>, %x: tensor<2x4xf32>) -> tensor<6xf
   // expected-note @below {{the plan is for a 'tensor<2x3xi1>'}}
   %plan:4 = tok.unpad_plan %mask
       : (tensor<2x3xi1>) -> (tensor<6xi32>, tensor<3xi32>, tensor<2xi32>, tensor<i32>)
-  // expected-error @below {{'tok.unpad' op expects a batch of the shape of its plan's mask}}
+  // expected-error @below {{'tok.unpad' op expects rows as long as those of its plan's mask}}
   %0 = tok.unpad %x, %plan#0 : (tensor<2x4xf32>, tensor<6xi32>) -> tensor<6xf32>
   return %0 : tensor<6xf32>
 }
 
 // -----
 
-func.func @transposed(%mask: tensor<2x3xi1>, %packed: tensor<6xf32>) -> tensor<3x2xf32> {
+func.func @shorter_rows(%mask: tensor<2x3xi1>, %packed: tensor<6xf32>) -> tensor<2x2xf32> {
   // expected-note @below {{the plan is for a 'tensor<2x3xi1>'}}
   %plan:4 = tok.unpad_plan %mask
       : (tensor<2x3xi1>) -> (tensor<6xi32>, tensor<3xi32>, tensor<2xi32>, tensor<i32>)
   %wide = arith.extsi %plan#0 : tensor<6xi32> to tensor<6xi64>
-  // expected-error @below {{'tok.pad' op expects a batch of the shape of its plan's mask}}
-  %0 = tok.pad %packed, %wide : (tensor<6xf32>, tensor<6xi64>) -> tensor<3x2xf32>
-  return %0 : tensor<3x2xf32>
+  // expected-error @below {{'tok.pad' op expects rows as long as those of its plan's mask}}
+  %0 = tok.pad %packed, %wide : (tensor<6xf32>, tensor<6xi64>) -> tensor<2x2xf32>
+  return %0 : tensor<2x2xf32>
 }
