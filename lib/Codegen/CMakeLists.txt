@@ -5,6 +5,7 @@ add_tokir_library(TokirCodegen
   CPU/Processor.cpp
   CPU/ReadTablesInPlace.cpp
   CPU/Tasks.cpp
+  GPU/CheapMath.cpp
   GPU/Kernel.cpp
   GPU/KernelsToNVVM.cpp
   GPU/MapToThreads.cpp
@@ -68,6 +69,7 @@ add_tokir_library(TokirCodegen
   Tensors/CutUpdateChains.cpp
   Tensors/DeclareEntries.cpp
   Tensors/Fuse.cpp
+  Tensors/FuseRowScalars.cpp
   Tensors/Generalize.cpp
   Tensors/Guard.cpp
   Tensors/InlineCalls.cpp

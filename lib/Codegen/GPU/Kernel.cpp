@@ -17,6 +17,13 @@ int64_t tok::getBlockSizeFor(Expr threads) {
       kWarpSize);
 }
 
+Expr tok::joinHalves(Expr high, Expr low) {
+  Emitter &e = high.getEmitter();
+  Value pair = e.makeVector(2, [&](int64_t half) { return half ? high : low; });
+  return e.extract(
+      e.emit<vector::BitCastOp>(VectorType::get(1, e.getI64Type()), pair), 0);
+}
+
 void Kernel::launch(Emitter &e, Expr numBlocks, int64_t blockSize,
                     function_ref<void(Kernel &)> body) {
   Value one = e.index(1);
@@ -70,7 +77,7 @@ Expr Kernel::shuffleXor(Expr value, int64_t mask) {
   Expr bits = e.signless(value), low = shuffleXor(bits.toI32(), mask);
   if (type.isIndex() || type.getIntOrFloatBitWidth() > 32) {
     Expr high = shuffleXor((bits >> 32).toI32(), mask);
-    low = (high.toI64() << 32) | (low.toI64() & 0xffffffffLL);
+    low = joinHalves(high, low);
   }
   return e.reinterpret(low.to(bits.getType()), type);
 }
@@ -86,7 +93,7 @@ Expr Kernel::warpMax(Expr integer) {
 Expr Kernel::warpMaxCandidate(Expr candidate) {
   Expr key = getCandidateKey(candidate), best = warpMax(key);
   Expr low = warpMax(select(key == best, candidate.toI32(), 0));
-  return (best.toI64() << 32) | low.toI64();
+  return joinHalves(best, low);
 }
 
 Expr Kernel::warpSum(Expr integer) {

@@ -18,6 +18,9 @@ constexpr int64_t kBusyBlocks = 1056;
 /// Whole warps for `threads`, or the largest block if that is not a constant.
 int64_t getBlockSizeFor(Expr threads);
 
+/// The i64 of two i32s, as a pair of registers: it takes no shift.
+Expr joinHalves(Expr high, Expr low);
+
 /// Builds the body of a launch with one-dimensional blocks.
 class Kernel {
 public:

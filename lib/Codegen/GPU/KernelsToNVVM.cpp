@@ -1,6 +1,6 @@
 //===- KernelsToNVVM.cpp - Kernels for one chip ---------------------------===//
 
-#include "Dialect/Tok/Utils/Formulas.h"
+#include "GPU/CheapMath.h"
 #include "GPU/Kernel.h"
 #include "PassDetail.h"
 #include "Program.h"
@@ -33,40 +33,6 @@ static constexpr std::pair<StringLiteral, StringLiteral> kChips[] = {
 /// halves.
 static constexpr StringLiteral kDataLayout =
     "e-p6:32:32-i64:64-i128:128-v16:16-v32:32-n16:32:64";
-
-static Expr mapLanes(Expr values, function_ref<Expr(Expr)> function) {
-  Emitter &e = values.getEmitter();
-  if (!isa<VectorType>(values.getType()))
-    return function(values);
-  return e.makeVector(getWidth(values), [&](int64_t lane) {
-    return function(e.extract(values, lane));
-  });
-}
-
-/// Gives `roughExp` and `roughDivide` the special function unit's instructions.
-static void lowerRoughMath(gpu::GPUModuleOp kernels) {
-  for (auto op : collect<arith::ArithFastMathInterface>(kernels)) {
-    if (!isa<math::ExpOp, arith::DivFOp>(op) ||
-        op.getFastMathFlagsAttr().getValue() != arith::FastMathFlags::afn ||
-        !getElementTypeOrSelf(op->getResult(0)).isF32())
-      continue;
-    Emitter e(op);
-    auto power = [&](Expr x) {
-      return e(LLVM::CallIntrinsicOp::create(
-                   e, x.getType(), e.getStringAttr("llvm.nvvm.ex2.approx.ftz"),
-                   Value(x))
-                   .getResult(0));
-    };
-    auto invert = [&](Expr x) {
-      return e.emit<NVVM::RcpApproxFtzF32Op>(x.getType(), Value(x));
-    };
-    Expr x = e(op->getOperand(0));
-    Value result = isa<math::ExpOp>(op)
-                       ? mapLanes(x * llvm::numbers::log2e, power)
-                       : x * mapLanes(e(op->getOperand(1)), invert);
-    IRRewriter(e).replaceOp(op, result);
-  }
-}
 
 /// Lets the next kernel be launched at once, and waits for the previous one.
 static void overlapLaunches(gpu::GPUModuleOp kernels) {
@@ -142,7 +108,7 @@ struct KernelsToNVVM : tok::impl::KernelsToNVVMPassBase<KernelsToNVVM> {
     OpPassManager conversion = buildConversion();
     for (auto kernels : getOperation().getOps<gpu::GPUModuleOp>()) {
       loadBoolsAsBytes(kernels);
-      lowerRoughMath(kernels);
+      useCheapMath(kernels);
       if (dependentLaunch)
         overlapLaunches(kernels);
       kernels.setTargetsAttr(b.getArrayAttr(target));

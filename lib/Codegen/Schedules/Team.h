@@ -67,6 +67,9 @@ public:
   /// reach this together.
   virtual Exprs allMerge(ArrayRef<Expr> state, Merge merge) = 0;
   Expr allReduce(Expr value, Combiner combine);
+  /// Gives every worker the scalars that one of them loads. The whole team must
+  /// reach this together.
+  virtual Exprs broadcast(function_ref<Exprs()> load) { return load(); }
   /// Runs `body` on one worker.
   virtual void once(function_ref<void()> body) = 0;
 };

@@ -76,6 +76,19 @@ public:
     return mergeAcrossLanes(state, warps, merge);
   }
 
+  Exprs broadcast(function_ref<Exprs()> load) override {
+    Exprs shared;
+    once([&] {
+      for (Expr value : load()) {
+        shared.push_back(block.allocateShared(1, value.getType()));
+        e.store(value, shared.back(), {0});
+      }
+    });
+    block.barrier();
+    return llvm::map_to_vector<4>(
+        shared, [&](Expr buffer) { return e.load(buffer, {0}); });
+  }
+
   void once(function_ref<void()> body) override {
     e.when(block.thread == 0, body);
   }

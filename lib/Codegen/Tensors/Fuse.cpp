@@ -55,6 +55,7 @@ LogicalResult tok::fuseElementwise(Operation *root) {
   if (failed(generalize(root)))
     return failure();
   resolveDimsBackwards(root);
+  fuseRowScalars(root);
 
   RewritePatternSet patterns(context);
   linalg::populateElementwiseOpsFusionPatterns(patterns, shouldFuse);

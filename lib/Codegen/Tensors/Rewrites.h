@@ -15,6 +15,10 @@ void generalizeElementwise(Operation *root);
 /// Generalizes, and then fuses linalg ops where that repeats no work.
 LogicalResult fuseElementwise(Operation *root);
 
+/// Computes the few scalars that each row of an op starts with where it reads
+/// them.
+void fuseRowScalars(Operation *root);
+
 /// Reports an op that no target has a lowering for.
 LogicalResult verifyLowerable(Operation *root);
 

@@ -15,6 +15,7 @@ using namespace mlir::tok;
 /// A list this short is one run, which spares it the barriers of merging.
 static constexpr int64_t kMaxSingleRun = 256;
 static constexpr int64_t kFirstRun = 32;
+static constexpr int64_t kGroup = 16;
 
 namespace {
 class BlockSort {
@@ -26,8 +27,11 @@ public:
   void emit() {
     int64_t firstRun = capacity <= kMaxSingleRun ? kMaxSingleRun : kFirstRun;
     Exprs positions;
-    for (int64_t first = 0; first < capacity; first += block.blockSize) {
-      Expr slot = block.thread + first;
+    // A warp takes neighbouring slots, so the last warps may have none to sort.
+    int64_t perThread = llvm::divideCeil(capacity, block.blockSize);
+    for (int64_t i : llvm::seq(perThread)) {
+      Expr slot =
+          (block.thread - block.lane) * perThread + i * kWarpSize + block.lane;
       isOwned.push_back(slot < count);
       Exprs placed =
           e.whenElse(isOwned.back(), [&] { return placeInRun(slot, firstRun); },
@@ -42,7 +46,10 @@ public:
         append(positions, e.i32(firstRun)),
         [&](ArrayRef<Expr> state) { return state.back() < count; },
         [&](ArrayRef<Expr> state) {
-          Exprs merged = placeInPairs(state.drop_back(), state.back());
+          Exprs merged = e.whenElse(
+              isOwned.front(),
+              [&] { return placeInPairs(state.drop_back(), state.back()); },
+              state.drop_back());
           moveTo(merged);
           return append(merged, state.back() * 2);
         });
@@ -57,8 +64,16 @@ private:
     auto countAbove = [&](Expr other, ArrayRef<Expr> position) -> Exprs {
       return {position[0] + (load(other) > own).toI32()};
     };
-    return {own,
-            e.loop(first, min(first + run, count), 1, first, countAbove)[0]};
+    // Whole groups of slots are counted with no loop around each.
+    auto countGroup = [&](Expr group, ArrayRef<Expr> position) {
+      Exprs next(position);
+      for (int64_t i : llvm::seq(kGroup))
+        next = countAbove(group + i, next);
+      return next;
+    };
+    Expr end = min(first + run, count), tail = end & -kGroup;
+    Exprs position = e.loop(first, tail, kGroup, first, countGroup);
+    return {own, e.loop(tail, end, 1, position, countAbove)[0]};
   }
 
   /// The positions once each two runs are one. The searches advance together,

@@ -202,12 +202,18 @@ Exprs tok::scheduleLossGrad(Scheduler &e, CrossEntropyGradOp op) {
   Chunks chunks(e, rows, pitch, /*granule=*/8192);
   chunks.forEach([&](RowTeam &team, const Chunks::Chunk &chunk) {
     Expr row = chunk.row;
-    ElementReader token(fusion);
-    LossTarget wanted(op, window, token.readScalar(op.getTargets(), row));
-    Expr gradLoss = token.readScalar(op.getGradLoss(), row);
-    Exprs levels = {token.readScalar(op.getLogsumexp(), row)};
-    if (op.getRemainder())
-      levels.push_back(token.readScalar(op.getRemainder(), row));
+    Exprs token = team.broadcast([&] {
+      ElementReader reader(fusion);
+      Exprs scalars;
+      for (Value tensor : {Value(op.getTargets()), Value(op.getGradLoss()),
+                           Value(op.getLogsumexp()), op.getRemainder()})
+        if (tensor)
+          scalars.push_back(reader.readScalar(tensor, row));
+      return scalars;
+    });
+    LossTarget wanted(op, window, token[0]);
+    Expr gradLoss = token[1];
+    ArrayRef<Expr> levels = ArrayRef(token).drop_front(2);
     RowSource::Reader logits(source, row);
     Expr begin = chunk.begin;
     Expr end = select(wanted.isLive(),

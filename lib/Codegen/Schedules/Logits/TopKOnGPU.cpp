@@ -40,9 +40,11 @@ static int64_t addSlack(int64_t wanted) {
 
 /// Pairs a vector of keys with the positions `first`, `first + step` and so on.
 static Exprs makeCandidates(Expr keys, Expr first, Expr step) {
+  Expr firstLow = makeCandidate(keys.getEmitter().i32(0), first).toI32();
   return llvm::map_to_vector<4>(llvm::seq(getWidth(keys)), [&](int64_t lane) {
-    return makeCandidate(keys.getEmitter().extract(keys, lane),
-                         first + step * lane);
+    // The low half of a candidate falls as its position grows.
+    return joinHalves(keys.getEmitter().extract(keys, lane),
+                      firstLow - step * lane);
   });
 }
 
@@ -204,9 +206,11 @@ private:
 
   void launchSelection(int64_t maxItems, function_ref<void(Block &)> body) {
     int64_t perThread = llvm::divideCeil(maxWinners, kMaxBlockSize);
+    // Each warp searches every histogram, so more of them must be worth it.
     int64_t threads =
-        std::max<int64_t>(std::min<int64_t>(maxItems / 16, 512),
-                          llvm::divideCeil(maxWinners, perThread));
+        std::max<int64_t>({std::min<int64_t>(maxItems / 4, 256),
+                           std::min<int64_t>(maxItems / 16, 512),
+                           llvm::divideCeilSigned(maxWinners, perThread)});
     Kernel::launch(e, rows.getNumRows(), getBlockSizeFor(e.index(threads)),
                    [&](Kernel &kernel) {
                      Block block{

@@ -106,7 +106,8 @@ private:
     return values;
   }
 
-  /// Gives the first `count` lanes their sum. The others must hold zero.
+  /// Gives each `count` neighbouring lanes their sum. Up to the next power of
+  /// two, the others must hold zero.
   Expr sumLanes(Expr value, int64_t count) {
     for (int64_t distance = 1; distance < count; distance *= 2)
       value = value + warp.shuffleXor(value, distance);
@@ -137,11 +138,15 @@ private:
       best = max(best, otherBest);
     }
     Expr key = getGroupKey(op, best, second), rank = e.i32(0);
-    for (int64_t other : llvm::seq(groups.count)) {
-      Expr otherKey = warp.shuffle(key, other * lanesPerGroup);
+    // The lanes of a group share out the other groups.
+    for (int64_t first = 0; first < groups.count; first += lanesPerGroup) {
+      Expr other = warp.lane % lanesPerGroup + first;
+      Expr otherKey = warp.shuffle(key, other * lanesPerGroup % kWarpSize);
       // No key is the lowest integer, so this cannot wrap.
-      rank = rank + (otherKey > key - (group > other).toI32()).toI32();
+      Expr beats = otherKey > key - (group > other).toI32();
+      rank = rank + (beats & (other < groups.count)).toI32();
     }
+    rank = sumLanes(rank, lanesPerGroup);
     return rank < groups.kept;
   }
 
