@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from . import _cache
+from . import _cache, _carried
 from ._abi import TARGETS
 from ._cache import Output
 from ._callers import warn
@@ -97,6 +97,8 @@ def compile(
     flags += _format_flag("cuda_root", cuda_root, is_path=True)
     flags += _format_flag("stage_dir", stage_dir, is_path=True)
 
+    if _carried.replaces_compiler():
+        return load(_carried.find(text, target, chip), device, entry=entry)
     if cache and stage_dir is None:
         is_native = target == "cpu" and cpu in (None, "native")
         host = _describe_processor() if is_native else os.uname().machine
