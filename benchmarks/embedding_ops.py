@@ -19,6 +19,8 @@ class Lookup(Workload):
     rows: int = 32000
     # The table is the first of this many shards.
     shards: int = 1
+    # Whether an id may occur more than once.
+    repeats: bool = True
 
     @property
     def name(self) -> str:
@@ -56,12 +58,17 @@ class Lookup(Workload):
         ids = self.tokens * (self.codebooks or 1)
         return 4 * ids + 2 * self.hidden * (ids // self.shards + self.tokens)
 
+    def count_distinct_bytes(self, inputs: Sequence[Array]) -> int:
+        ids = inputs[1]
+        rows = len(np.unique(ids[ids < self.rows]))
+        return 4 * ids.size + 2 * self.hidden * (rows + self.tokens)
+
     def make_inputs(self, rng: np.random.Generator) -> list[Array]:
         shape = (self.tokens, self.codebooks) if self.codebooks else (self.tokens,)
         count = int(np.prod(shape))
         # Each shard owns its exact share of the ids.
         shards = rng.permutation(count) % self.shards
-        ids = shards * self.rows + rng.integers(self.rows, size=count)
+        ids = shards * self.rows + rng.choice(self.rows, count, replace=self.repeats)
         return [small_integers(self.rows, self.hidden), ids.reshape(shape)]
 
     def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
@@ -126,6 +133,10 @@ class TableGrad(Workload):
     def moved_bytes(self) -> int:
         ids = self.tokens * (self.codebooks or 1)
         return 8 * ids + bytes_of(self.element) * self.hidden * (ids + self.rows)
+
+    def count_distinct_bytes(self, inputs: Sequence[Array]) -> int:
+        row_bytes = bytes_of(self.element) * self.hidden
+        return 8 * inputs[1].size + row_bytes * (self.tokens + self.rows)
 
     def make_inputs(self, rng: np.random.Generator) -> list[Array]:
         shape = (self.tokens, self.codebooks) if self.codebooks else (self.tokens,)
@@ -222,4 +233,12 @@ class Renorm(Workload):
         return [reference.embedding_renorm(*inputs, max_norm=1.0)]
 
     def torch_forms(self, torch: Any) -> list[Function]:
-        return [lambda table, ids: torch.embedding_renorm_(table, ids, 1.0, 2.0)]
+        def by_rows(table: Any, ids: Any) -> Any:
+            rows = table[ids]
+            scales = (1 / (rows.norm(dim=1, keepdim=True) + 1e-7)).clamp(max=1)
+            return table.index_copy_(0, ids, rows * scales)
+
+        def built_in(table: Any, ids: Any) -> Any:
+            return torch.embedding_renorm_(table, ids, 1.0, 2.0)
+
+        return [built_in, by_rows]

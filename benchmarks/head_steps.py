@@ -142,6 +142,13 @@ class Projection(Step):
         product = transposed if self.element == "f32" else widened
         return self._compose([product], self._torch_finishes(torch))
 
+    def cuda_forms(self, torch: Any) -> list[Function]:
+        def unrounded(x: Any, weights: Any) -> Any:
+            return torch.mm(x, weights.T, out_dtype=torch.float32)
+
+        products: list[Function] = [] if self.element == "f32" else [unrounded]
+        return self._compose(products, self._torch_finishes(torch))
+
     def jax_forms(self, jax: Any) -> list[Function]:
         def product(x: Any, weights: Any) -> Any:
             einsum = jax.numpy.einsum
@@ -172,6 +179,15 @@ class Head(Projection):
     def _finish(self, reference: Any, logits: Array, *rest: Array) -> Sequence[Array]:
         return [logits]
 
+    def peer_wrong_share(
+        self, results: Sequence[Array], answers: Sequence[Array]
+    ) -> float:
+        # A peer may round the logits to 16 bits, and partial sums too.
+        return float(np.mean(~np.isclose(results[0], answers[0], 2**-7, 2**-6)))
+
+    def _torch_finishes(self, torch: Any) -> list[Function]:
+        return [lambda logits: logits]
+
 
 @dataclass(frozen=True)
 class HeadTopK(Projection):
@@ -200,6 +216,13 @@ class HeadTopK(Projection):
             return super().peer_wrong_share(results, answers)
         # Logits that were rounded to 16 bits have many ties, so only values count.
         return float(np.mean(~np.isclose(results[0], answers[0], rtol=2**-7)))
+
+    def cuda_forms(self, torch: Any) -> list[Function]:
+        # A GPU's top-k makes half as many passes over 16-bit logits.
+        def narrow(x: Any, weights: Any) -> Any:
+            return tuple(torch.nn.functional.linear(x, weights).topk(self.k))
+
+        return super().cuda_forms(torch) + [narrow] * (self.element != "f32")
 
     def _torch_finishes(self, torch: Any) -> list[Function]:
         return [lambda logits: tuple(logits.topk(self.k))]
@@ -284,11 +307,12 @@ class GateRouter(Projection):
     def make_inputs(self, rng: np.random.Generator) -> list[Array]:
         x, weights = super().make_inputs(rng)
         bias = rng.normal(0, 0.05, self.columns)
-        unclear = np.flatnonzero(Router.is_unclear(self._project(x, weights), bias))
+        is_unclear = self._router.is_unclear
+        unclear = np.flatnonzero(is_unclear(self._project(x, weights), bias))
         while len(unclear):
             x[unclear] = self._make_activations(rng, len(unclear))
             logits = self._project(x[unclear], weights)
-            unclear = unclear[Router.is_unclear(logits, bias)]
+            unclear = unclear[is_unclear(logits, bias)]
         return [x, weights, bias]
 
     def _finish(self, reference: Any, logits: Array, *rest: Array) -> Sequence[Array]:
@@ -296,6 +320,10 @@ class GateRouter(Projection):
 
     def _torch_finishes(self, torch: Any) -> list[Function]:
         return self._router.torch_forms(torch)
+
+    def triton_forms(self, torch: Any) -> list[Function]:
+        products = [torch.nn.functional.linear]
+        return self._compose(products, self._router.triton_forms(torch))
 
     def _jax_finishes(self, jax: Any) -> list[Function]:
         return self._router.jax_forms(jax)

@@ -144,7 +144,7 @@ class TopK(Workload):
 
 @dataclass(frozen=True)
 class MaskedTopK(TopK):
-    """Peers leave out the padding with a slice."""
+    """Peers leave out the padding with a slice, or overwrite it."""
 
     vocab: int = 151936
     padded: int = 152064
@@ -170,6 +170,14 @@ class MaskedTopK(TopK):
     def answer(self, reference: Any, *inputs: Array) -> Sequence[Array]:
         masked = reference.vocab_mask(*inputs, vocab_size=self.vocab)
         return super().answer(reference, masked)
+
+    def torch_forms(self, torch: Any) -> list[Function]:
+        # On a GPU, `topk` first copies a slice whose rows are not adjacent.
+        def in_place(logits: Any) -> Any:
+            logits[:, self.vocab :] = -np.inf
+            return tuple(logits.topk(self.k))
+
+        return [*super().torch_forms(torch), in_place]
 
 
 @dataclass(frozen=True)

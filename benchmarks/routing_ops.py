@@ -1,5 +1,6 @@
 """The workloads of expert routing: routers and their gradient."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -60,11 +61,15 @@ class Router(Workload):
     def moved_bytes(self) -> int:
         return self.tokens * (4 * self.experts + 8 * self.k)
 
-    @staticmethod
-    def is_unclear(logits: Array, bias: Array) -> Any:
-        """For each token, whether a score's last bit may decide between two experts."""
-        ranks = np.sort(1 / (1 + np.exp(-logits.astype(np.float64))) + bias)
-        return np.diff(ranks).min(axis=1) < 5e-7
+    def is_unclear(self, logits: Array, bias: Array) -> Any:
+        """For each token, whether a score's last bits may decide a choice."""
+        ranks = 1 / (1 + np.exp(-logits.astype(np.float64))) + bias
+        is_close = np.diff(np.sort(ranks)).min(axis=1) < 5e-7
+        if self.groups == 1 or not self.has_bias:
+            return is_close
+        groups = np.sort(ranks.reshape(len(ranks), self.groups, -1))
+        merits = np.sort(groups[..., -2:].sum(-1))
+        return is_close | (np.diff(merits).min(axis=1) < 2e-6)
 
     def make_inputs(self, rng: np.random.Generator) -> list[Array]:
         lattice = np.arange(self.experts) * (4 / self.experts) - 2
@@ -108,6 +113,11 @@ class Router(Workload):
             return self._finish(scores.gather(1, ids) if self.has_bias else best), ids
 
         return [route]
+
+    def triton_forms(self, torch: Any) -> list[Function]:
+        from triton_router import route
+
+        return [functools.partial(route, self)]
 
     def jax_forms(self, jax: Any) -> list[Function]:
         def route(logits: Any, bias: Any = None) -> Any:

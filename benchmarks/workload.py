@@ -73,7 +73,11 @@ class Workload(ABC):
     @property
     @abstractmethod
     def moved_bytes(self) -> int:
-        """The fewest bytes that the op reads and writes."""
+        """The bytes that the op reads and writes, with a row counted at each use."""
+
+    def count_distinct_bytes(self, inputs: Sequence[Array]) -> int:
+        """The fewest that memory must move, since a cache may serve a row again."""
+        return self.moved_bytes
 
     @abstractmethod
     def make_inputs(self, rng: np.random.Generator) -> list[Array]: ...
@@ -92,6 +96,14 @@ class Workload(ABC):
 
     def eager_forms(self, torch: Any) -> list[Function]:
         """Further ways in PyTorch, which are not worth the time to compile."""
+        return []
+
+    def cuda_forms(self, torch: Any) -> list[Function]:
+        """Further ways in PyTorch, which only run on a GPU."""
+        return []
+
+    def triton_forms(self, torch: Any) -> list[Function]:
+        """Ways with a kernel in Triton, which these import."""
         return []
 
     def jax_forms(self, jax: Any) -> list[Function]:
