@@ -8,8 +8,10 @@ import argparse
 import dataclasses
 import re
 import sys
+import sysconfig
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import sass
 from embedding_ops import Lookup, Renorm, SparseGrad, TableGrad
@@ -75,7 +77,9 @@ _ALWAYS = [
 _ANY_ROWS = [
     launches(1),
     traffic(1.05),
-    Budget("loads after a store", lambda c: sass.count_loads_after_a_store(c.main_code), 0),
+    Budget(
+        "loads after a store", lambda c: sass.count_loads_after_a_store(c.main_code), 0
+    ),
 ]
 _ROWS = [*_ANY_ROWS, Budget("memory trips", lambda c: sass.count_trips(c.main_code), 2)]
 _SUMS = [*_ANY_ROWS, Budget("loads after an add", _count_late_loads, 0)]
@@ -105,8 +109,12 @@ def _top_k(rows: int, k: int) -> tuple[Workload, list[Budget]]:
         last = {50: 10_000, 4096: 200_000}.get(k)
         budgets += [
             _instructions(181_000 if k == 1024 else None),
-            Budget("in the last block", lambda c: c.kernels[-1].warp_instructions, last),
-            Budget("barriers", lambda c: c.kernels[-1].barriers, 8 if k == 50 else None),
+            Budget(
+                "in the last block", lambda c: c.kernels[-1].warp_instructions, last
+            ),
+            Budget(
+                "barriers", lambda c: c.kernels[-1].barriers, 8 if k == 50 else None
+            ),
         ]
     return MaskedTopK(rows, k), budgets
 
@@ -166,7 +174,11 @@ def _head(rows: int, element: str) -> tuple[Workload, list[Budget]]:
             1.6 if has_few_rows else None,
         ),
         # An H100 has 132 multiprocessors, and each should get two blocks.
-        Budget("blocks", lambda c: c.main_kernel.blocks, least=264 if has_few_rows else None),
+        Budget(
+            "blocks",
+            lambda c: c.main_kernel.blocks,
+            least=264 if has_few_rows else None,
+        ),
         Budget(
             "mma.sync in the PTX",
             lambda c: c.ptx.count("mma.sync"),
@@ -244,7 +256,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--chip", default="sm_90")
     parser.add_argument("--ptxas", default="ptxas")
-    parser.add_argument("--nvdisasm", default="nvdisasm")
+    wheels = Path(sysconfig.get_path("purelib"), "nvidia", "cu13", "bin")
+    parser.add_argument("--nvdisasm", default=str(wheels / "nvdisasm"))
     parser.add_argument("--filter", default="", help="a regex for the kernels")
     flags = parser.parse_args()
     cases = select(parser, flags.filter, CASES, lambda case: case[0].name)

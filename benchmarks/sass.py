@@ -31,7 +31,9 @@ class Instruction:
         first, _, others = self.operands.partition(",")
         data = 4 if ".128" in self.opcode else 2 if ".64" in self.opcode else 1
         if self.opcode.startswith(("ST", "RED.", "BRA", "EXIT")):
-            return [], _name_registers(self.guard + first) + _name_registers(others, data)
+            return [], _name_registers(self.guard + first) + _name_registers(
+                others, data
+            )
         width = 2 if ".WIDE" in self.opcode else data
         return _name_registers(first, width), _name_registers(self.guard + others)
 
@@ -73,7 +75,9 @@ def find_streaming_loop(code: Code) -> Code:
         code[start : end + 1]
         for end, branch in enumerate(code)
         for target, start in starts.items()
-        if start <= end and branch.opcode.startswith("BRA") and target in branch.operands
+        if start <= end
+        and branch.opcode.startswith("BRA")
+        and target in branch.operands
     ]
     loops = [loop for loop in loops if count_wide_loads(loop)]
     return max(loops or [code], key=lambda loop: (count_wide_loads(loop), -len(loop)))

@@ -81,6 +81,7 @@ def compile(
     checks: bool = True,
     stage_dir: StrPath | None = None,
     cache: bool = True,
+    dependent_launch: bool = False,
 ) -> Program:
     """Compiles MLIR text, MLIR bytecode or the file at a `pathlib.Path`.
 
@@ -93,6 +94,7 @@ def compile(
     if target == "cuda" and cuda_root is None:
         cuda_root = find_cuda_wheels()
     flags = [f"--target={target}", *([] if checks else ["--no-checks"])]
+    flags += ["--dependent-launch"] if dependent_launch else []
     flags += _format_flag("cpu", cpu) + _format_flag("chip", chip)
     flags += _format_flag("cuda_root", cuda_root, is_path=True)
     flags += _format_flag("stage_dir", stage_dir, is_path=True)

@@ -69,6 +69,14 @@ def rows_move_16_bytes_a_thread(target):
 
 
 @test
+def ids_are_loaded_whole_through_the_read_only_cache(target):
+    ptx = compiled(target, CODEBOOK_SUM.replace("i32", "i64"), "ptx").decode()
+    loads = re.findall(r"ld\.global\S*", ptx)
+    assert all(re.search(r"\.nc\.(v4\.b32|(v2\.)?b64)", load) for load in loads), loads
+    assert any("b64" in load for load in loads), loads
+
+
+@test
 def mask_writes_only_the_tail_of_donated_logits(target):
     source = """
     func.func @main(%logits: tensor<4x4096xf32> {tok.donate}) -> tensor<4x4096xf32> {

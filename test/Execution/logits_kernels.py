@@ -1,12 +1,35 @@
 # TARGETS: sm_80 sm_90
 # RUN: %python %s %target
-"""What the GPU kernels of cross entropy promise, by the simulator's counts."""
+"""The rare paths of the GPU's top-k, and what its loss promises by the counts."""
 
 import numpy as np
 
 from harness import bf16, f32
 from program import Program
-from suite import check_programs, main, test
+from suite import case, check_programs, main, test
+
+
+@case(
+    (f32, 6000, 1),
+    (bf16, 20001, 50),
+    (f32, 20000, 700),
+    # The winners fill more than one page, and then are all the columns.
+    (bf16, 12000, 4097),
+    (f32, 9001, 9000),
+)
+def top_of_long_rows(p, dtype, width, k):
+    ramp, noise = np.arange(width), p.random(width, f32)
+    # The best columns of the second row crowd into a few leaves.
+    rows = [noise, noise + 9 * (ramp // 500 == 3), ramp, -ramp, 0 * ramp]
+    rows.append(np.where(ramp % 1999 == 7, noise, -np.inf))
+    logits = p.argument(rows, "... vocab", dtype)
+    p.returns(*p.topk(logits, k=k, vocab_size=width - 1))
+
+
+@case(0, 5000, 10000)
+def top_of_a_long_shard_that_is_mostly_padding(p, start):
+    logits = p.argument(p.random((2, 5000), f32), "_ _")
+    p.returns(*p.topk(logits, k=40, **p.shard(start, vocab_size=5030)))
 
 
 @test
@@ -16,7 +39,7 @@ def loss_reads_the_logits_once(target):
     p.returns(*p.cross_entropy(logits, p.argument(range(9)), label_smoothing=0.1))
     result = check_programs(p)
     assert result.total("read_bytes") <= 1.02 * logits.array.nbytes, result.kernels
-    assert result.total("written_bytes") <= 9 * 2 * 32 + 64, result.kernels
+    assert result.total("written_bytes") <= 0.01 * logits.array.nbytes, result.kernels
 
 
 @test

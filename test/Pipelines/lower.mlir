@@ -33,7 +33,7 @@
 // NVVM: gpu.module {{.*}}#nvvm.target<{{.*}}chip = "sm_90"
 // NVVM: nvvm.read.ptx.sreg.tid.x
 
-// PTX: gpu.binary {{.*}}.target sm_90{{.*}}ld.global.v4.b32{{.*}}st.global.v4.b32
+// PTX: gpu.binary {{.*}}.target sm_90{{.*}}ld.global.nc.v4.b32{{.*}}st.global.v4.b32
 
 // PACKAGE-DAG: llvm.mlir.global {{.*}}@tokirProgramInfo
 // PACKAGE-DAG: avx2

@@ -39,6 +39,22 @@ def test_the_steady_state_only_launches():
     assert (result.numpy() == 4 * x).all() and (out.numpy() == 4 * x).all()
 
 
+def test_a_dependent_launch_tells_the_driver():
+    source = """func.func @main(%x: tensor<2x3xi32>) -> tensor<2x3xi32> {
+      %y = arith.addi %x, %x : tensor<2x3xi32>
+      return %y : tensor<2x3xi32>
+    }"""
+    device = tokir.Device("cuda")
+    program = tokir.compile(
+        source, "cuda", device=device, chip="sm_90", dependent_launch=True
+    )
+    given, out = device.upload(x), device.upload(x)
+    gpu.take_calls()
+    program(given, out=out)
+    assert gpu.take_calls() == ["cuLaunchKernelEx"]
+    assert (out.numpy() == 2 * x).all()
+
+
 def test_varying_sizes_allocate_nothing_once_warm():
     body = """int64_t n = *(int64_t *)x->data, wide = 3 * n, one = 1;
         tokirRtAllocate(&n, 1, 1024, -1);

@@ -20,7 +20,7 @@ func.func @masks(%logits: tensor<2x100xf32> {tok.sharding = #columns}, %bits: te
 
 // CHECK-LABEL: @topk(
 // CHECK: tok.topk %arg0, %{{.*}} {k = 3 : i64, vocab_size = 1001 : i64}
-// CHECK: shard.all_gather {{.*}} : tensor<2x3xi64> -> tensor<2x24xi64>
+// CHECK: shard.all_gather {{.*}} : tensor<2x3xi64> -> tensor<16x3xi64>
 // CHECK: tok.topk %{{.*}} {k = 3 : i64} : (tensor<2x24xf32>)
 func.func @topk(%logits: tensor<2x1001xf32> {tok.sharding = #columns}) -> tensor<2x3xi32> {
   %0:2 = tok.topk %logits {k = 3} : (tensor<2x1001xf32>) -> (tensor<2x3xf32>, tensor<2x3xi32>)
@@ -39,7 +39,7 @@ func.func @topk_wider_than_a_shard(%logits: tensor<2x100xf32> {tok.sharding = #c
 
 // CHECK-LABEL: @loss_by_vocabulary(
 // CHECK: tok.cross_entropy {{.*}} {vocab_size = 101 : i64} {{.*}} -> (tensor<6xf32>, tensor<6xf32>, tensor<6xf32>)
-// CHECK: shard.all_gather {{.*}} : tensor<6x3xf32> -> tensor<6x24xf32>
+// CHECK: shard.all_gather {{.*}} : tensor<6x3xf32> -> tensor<48x3xf32>
 // CHECK: tok.cross_entropy_grad {{.*}} {vocab_size = 101 : i64} {{.*}} -> tensor<6x13xf16>
 func.func @loss_by_vocabulary(%logits: tensor<6x101xf16> {tok.sharding = #columns},
                               %targets: tensor<6xi64>, %grad: tensor<6xf32>)

@@ -57,6 +57,20 @@ def test_sectors():
     assert traffic(f"{alternate} {strided(32)} ld.b32 %r0, [%d0];") == (64, 0)
 
 
+def test_blocks_and_their_longest_warp():
+    # Only the second warp of each block runs the two additions.
+    body = """bar.sync 0; bar.sync 0; setp.lt.u32 %p0, %t, 32; @%p0 bra done;
+        add.u32 %t, %t, 1; add.u32 %t, %t, 1; done:"""
+    counts = count(body, grid=(2, 3), block=64)
+    assert (counts.blocks, counts.longest_warp) == (6, OVERHEAD + 6)
+    assert counts.barriers == 2
+
+
+def test_distinct_sectors():
+    counts = count("ld.global.b32 %r0, [%own]; ld.global.b32 %r0, [%own+16];", grid=3)
+    assert (counts.read, counts.distinct_read) == (3 * (128 + 160), 160)
+
+
 def test_there_is_no_cache():
     twice = "ld.global.nc.b32 %r0, [%base];" * 2
     assert traffic(twice, grid=3, block=33) == (2 * 3 * 2 * 32, 0)
@@ -120,7 +134,8 @@ def test_fills_and_copies():
     cuda.call("cuMemsetD32_v2", a, 1, c_size_t(9))
     cuda.call("cuMemcpyDtoD_v2", b, cuda.offset(a, 16), c_size_t(96))
     cuda.download(b, 96, np.int8)
-    assert cuda.take_counts() == [("memset", 0, 64, 0), ("memcpy", 128, 96, 0)]
+    counts = [each[:4] for each in cuda.take_counts()]
+    assert counts == [("memset", 0, 64, 0), ("memcpy", 128, 96, 0)]
     assert cuda.take_counts() == []
 
 

@@ -40,7 +40,9 @@ TARGETS = {
     "linalg": Target(plain_linalg=True),
     "sm_80": Target(chip="sm_80"),
     "sm_90": Target(chip="sm_90", order="reversed", dynamic=True),
-    "sm_100": Target(chip="sm_100", order="shuffled", grid="2x2", axes={"batch": 0, "vocab": 1}),
+    "sm_100": Target(
+        chip="sm_100", order="shuffled", grid="2x2", axes={"batch": 0, "vocab": 1}
+    ),
     "rows": Target(grid="3", axes={"vocab": 0, "experts": 0, "slots": 0}),
     "columns": Target(dynamic=True, grid="2", axes={"hidden": 0}),
     "grid": Target(dynamic=True, grid="2x2", axes={"batch": 0, "vocab": 1}),

@@ -30,7 +30,7 @@ private:
 
   Kind kind = Forward;
   // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat.
-  std::minstd_rand random;
+  std::mt19937_64 random;
 };
 
 } // namespace tokir::sim

@@ -2,7 +2,7 @@
 // RUN: tokir-opt %s --tok-schedule-for-gpu --canonicalize \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,GPU --implicit-check-not=gpu.launch
 
-// Count, scan and scatter.
+// Count, scan and scatter. On a GPU, a batch this small takes one block.
 // CHECK-LABEL: @plan(
 // CPU: %[[BYTES:.*]] = vector.load {{.*}} memref<32x512xi8>, vector<32xi8>
 // CPU: %[[REAL:.*]] = arith.cmpi ne, %[[BYTES]]
@@ -14,9 +14,9 @@
 // CPU: bufferization.to_tensor %[[INDICES]]
 // GPU: gpu.launch
 // GPU: gpu.subgroup_reduce add
-// GPU: gpu.launch
+// GPU: gpu.barrier
 // GPU: gpu.shuffle up
-// GPU: gpu.launch
+// GPU: gpu.barrier
 // GPU: nvvm.vote.sync ballot
 func.func @plan(%mask: tensor<32x512xi1>) -> tensor<9000xi32> {
   %0:4 = tok.unpad_plan %mask

@@ -121,10 +121,14 @@ class Counts(NamedTuple):
     read: int
     written: int
     instructions: int
+    blocks: int
+    longest_warp: int
+    distinct_read: int
+    barriers: int
 
 
 class _RawCounts(ctypes.Structure):
-    _fields_ = [("name", c_char_p), ("numbers", c_int64 * 3)]
+    _fields_ = [("name", c_char_p), ("numbers", c_int64 * 7)]
 
 
 def take_counts():

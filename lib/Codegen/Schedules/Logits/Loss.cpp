@@ -87,12 +87,6 @@ static LogitSums loadSums(Emitter &e, Value buffer, Expr row) {
           e.load(buffer, {row, 2}), e.load(buffer, {row, 3})};
 }
 
-static void storeRow(Emitter &e, ArrayRef<Expr> values, Value buffer,
-                     Expr row) {
-  for (auto [i, value] : llvm::enumerate(values))
-    e.store(value, buffer, {row, i});
-}
-
 /// Has one worker call `finish` with the sums of each row of `slab`.
 static void
 sumRows(Scheduler &e, const Slab &slab, bool needsGaps,
@@ -114,7 +108,12 @@ sumRows(Scheduler &e, const Slab &slab, bool needsGaps,
     chunks.forEach([&](RowTeam &team, const Chunks::Chunk &chunk) {
       LogitSums sums = sumLogits(team, {slab.rows, chunk.row}, chunk.begin,
                                  chunk.end, needsGaps);
-      team.once([&] { storeRow(e, sums.toList(), partials, chunk.index); });
+      team.once([&] {
+        Exprs list = sums.toList();
+        e.storeVector(
+            e.makeVector(list.size(), [&](int64_t i) { return list[i]; }),
+            partials, {chunk.index, 0}, /*isAligned=*/true);
+      });
     });
     e.forEachRow(rows, /*columns=*/e.index(1), [&](RowTeam &team, Expr row) {
       auto add = [&](Expr chunk, ArrayRef<Expr> sums) {
@@ -171,7 +170,10 @@ void tok::scheduleLoss(Scheduler &e, CrossEntropyOp op) {
       epilogue.storeScalars(row,
                             ArrayRef(results).take_front(op->getNumResults()));
     };
-    e.choose(slab.isLast, finish, [&] { storeRow(e, state, carried, row); });
+    e.choose(slab.isLast, finish, [&] {
+      for (auto [i, value] : llvm::enumerate(state))
+        e.store(value, carried, {row, i});
+    });
   };
   forEachSlab(fusion, input, window.realCount, /*margin=*/0,
               [&](const Slab &slab) {

@@ -22,9 +22,9 @@ def SimplifyPass : Pass<"tok-simplify"> {
 
     - A `tok.cross_entropy_grad` gets the `remainder` of the loss that gave its
       `logsumexp`, which makes it more accurate.
-    - An op that takes the indices of a `tok.unpad_plan` must have a batch of the
-      mask's shape, or one of the two must be the other flattened. Anything else
-      is an error, at run time if the sizes are dynamic.
+    - An op that takes the indices of a `tok.unpad_plan` must have rows as long as
+      the mask's, or as many positions in all. Anything else would take the wrong
+      tokens. It is an error, at run time if the sizes are dynamic.
   }];
   let dependentDialects = [
     "::mlir::affine::AffineDialect",
