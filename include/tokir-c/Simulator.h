@@ -5,7 +5,7 @@
 // the names that cuda.h maps them to (cuMemAlloc_v2 and so on):
 //
 //   cuInit cuDriverGetVersion cuGetErrorName cuGetErrorString
-//   cuDeviceGet cuDeviceGetCount
+//   cuDeviceGet cuDeviceGetCount cuDeviceGetAttribute (of the chip only)
 //   cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease
 //   cuCtxPushCurrent cuCtxPopCurrent cuCtxSetCurrent cuCtxGetCurrent
 //   cuCtxSynchronize

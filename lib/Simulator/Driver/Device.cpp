@@ -71,6 +71,18 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
   return guardOnDevice(ordinal, [&] { setOutput(device, ordinal); });
 }
 
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
+                              CUdevice device) {
+  return guardOnDevice(device, [&] {
+    if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+      setOutput(value, 9);
+    else if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
+      setOutput(value, 0);
+    else
+      fail(CUDA_ERROR_NOT_SUPPORTED, "only the chip can be asked for");
+  });
+}
+
 //===----------------------------------------------------------------------===//
 // The context
 //===----------------------------------------------------------------------===//
