@@ -139,6 +139,10 @@ TOKIR_EXPORT void tokirDeviceDestroy(TokirDevice device);
 /// What tensors on this device say of themselves.
 TOKIR_EXPORT DLDevice tokirDeviceGetDLDevice(TokirDevice device);
 
+/// A GPU's chip, such as "sm_90", or "" for the CPU. The text lasts as long as
+/// the device.
+TOKIR_EXPORT const char *tokirDeviceGetChip(TokirDevice device);
+
 /// Changes `TokirDeviceOptions::numThreads` for later kernels.
 TOKIR_EXPORT TokirError tokirDeviceSetNumThreads(TokirDevice device,
                                                  int64_t numThreads);
@@ -149,6 +153,15 @@ TOKIR_EXPORT void tokirDeviceReleaseMemory(TokirDevice device);
 /// Waits for the work that is queued on `stream`.
 TOKIR_EXPORT TokirError tokirDeviceSynchronize(TokirDevice device,
                                                void *stream);
+
+/// Calls `release` once the work that is now queued on `stream` has run, or
+/// once the graph that is capturing it is gone. So the caller can let go of a
+/// call's arguments. It happens inside a later use of a device, on that use's
+/// thread; or at once on the CPU, and if this function fails.
+TOKIR_EXPORT TokirError tokirDeviceReleaseAfter(TokirDevice device,
+                                                void *stream,
+                                                void (*release)(void *userData),
+                                                void *userData);
 
 /// Copies a tensor from the host, in the order of `stream`, and waits.
 TOKIR_EXPORT TokirError tokirDeviceUpload(TokirDevice device,
@@ -322,6 +335,19 @@ TOKIR_EXPORT TokirError tokirExecutableCreate(TokirProgram program,
 
 TOKIR_EXPORT void tokirExecutableDestroy(TokirExecutable executable);
 
+/// Lends a call the application's device memory. `allocate` runs on the calling
+/// thread. So does `free`, except that a result's deleter frees the result.
+typedef struct {
+  /// Returns room for a packed tensor that is not empty, aligned as a tensor
+  /// is, or null if there is none. A result need not keep this type and shape.
+  void *(*allocate)(TokirElementType type, int64_t rank, const int64_t *shape,
+                    void *userData);
+  /// Work on the call's stream may still be using the memory, so only later
+  /// work on that stream may reuse it.
+  void (*free)(void *data, void *userData);
+  void *userData;
+} TokirAllocator;
+
 typedef struct {
   size_t structSize;
   /// For each result, the tensor to write it to, or null to have one allocated.
@@ -347,10 +373,13 @@ typedef struct {
   /// If not zero, `tokirExecutableRunGrid` gives the results to rank 0 of the
   /// communicator, and null ones to the others, which never hold them whole.
   int64_t resultsOnFirstRankOnly;
+  /// If set, results and temporaries come from here in place of the pool.
+  TokirAllocator allocator;
 } TokirCallOptions;
 
 /// Runs this rank's part of `entry` on its shards, which are on the device.
-/// Scalars are on the host.
+/// Scalars are on the host. A shard may lack its padding, which may cost a
+/// copy.
 ///
 /// `results` has a slot for each result. It receives a tensor that the caller
 /// must delete, or null where the caller supplied the output or the call

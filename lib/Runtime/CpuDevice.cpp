@@ -22,6 +22,10 @@ public:
 
   DLDevice getDLDevice() const override { return hostDLDevice; }
 
+  void clear(char *data, int64_t bytes, Stream stream) override {
+    std::memset(data, 0, bytes);
+  }
+
   void upload(void *device, const void *host, int64_t bytes,
               Stream stream) override {
     if (bytes != 0)

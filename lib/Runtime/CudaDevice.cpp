@@ -24,8 +24,8 @@ static CUstream toStream(Stream stream) {
 }
 
 namespace {
-/// Memory whose graphs are gone. The driver says so on a thread that must not
-/// call it, so the memory waits here to be freed.
+/// Memory whose graphs are gone, or whose work has run. The driver says so on a
+/// thread that must not call it, so the memory waits here to be freed.
 class Orphans {
 public:
   /// Never destroyed: the driver's thread may outlive `main`.
@@ -78,6 +78,15 @@ CudaDevice::CudaDevice(int64_t wanted, bool simulated)
     throw Error(TokirErrorUnavailable, "there is no CUDA device ", wanted,
                 ": the driver sees ", count);
   driver.check(driver.cuDeviceGet(&handle, index), "find the device");
+  auto getAttribute = [&](CUdevice_attribute attribute) {
+    int value = 0;
+    driver.check(driver.cuDeviceGetAttribute(&value, attribute, handle),
+                 "describe the device");
+    return value;
+  };
+  chip =
+      concat("sm_", getAttribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+             getAttribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
   driver.check(driver.cuDevicePrimaryCtxRetain(&context, handle),
                "open the device");
 }
@@ -166,6 +175,18 @@ void CudaDevice::releasePool() {
   Device::releasePool();
 }
 
+void CudaDevice::keepUntilDone(const Buffer &buffer, Stream stream) {
+  Orphans::get().free();
+  if (CUgraph graph = getCapturedGraph(stream))
+    return keepWithGraph(graph, buffer);
+  auto *kept = new std::list<Buffer>{buffer};
+  CUresult result =
+      call(driver.cuLaunchHostFunc, toStream(stream), &Orphans::adopt, kept);
+  if (result != CUDA_SUCCESS)
+    delete kept;
+  driver.check(result, "watch the stream");
+}
+
 void CudaDevice::freeBlock(char *block, int64_t bytes) noexcept {
   callBesideCapture(driver.cuMemFree, toAddress(block));
 }
@@ -178,6 +199,13 @@ char *CudaDevice::allocateBlock(int64_t bytes) {
     return nullptr;
   driver.check(result, "allocate memory");
   return reinterpret_cast<char *>(address);
+}
+
+void CudaDevice::clear(char *data, int64_t bytes, Stream stream) {
+  if (bytes != 0)
+    driver.check(call(driver.cuMemsetD8Async, toAddress(data), 0, bytes,
+                      toStream(stream)),
+                 "clear memory");
 }
 
 void CudaDevice::upload(void *device, const void *host, int64_t bytes,
@@ -203,6 +231,7 @@ void CudaDevice::synchronize(Stream stream) {
   checkCanWaitFor(stream);
   driver.check(callBesideCapture(driver.cuStreamSynchronize, toStream(stream)),
                "finish the queued work");
+  Orphans::get().free();
 }
 
 void CudaDevice::copyRows(const RowCopy &rows, Stream stream) {

@@ -60,8 +60,11 @@ public:
   void checkCanWaitFor(Stream stream) const;
 
   DLDevice getDLDevice() const override { return {kDLCUDA, index}; }
+  const char *getChip() const override { return chip.c_str(); }
   Buffer allocate(int64_t bytes, Stream stream) override;
   void releasePool() override;
+  void keepUntilDone(const Buffer &buffer, Stream stream) override;
+  void clear(char *data, int64_t bytes, Stream stream) override;
   void upload(void *device, const void *host, int64_t bytes,
               Stream stream) override;
   void download(void *host, const void *device, int64_t bytes,
@@ -82,6 +85,7 @@ private:
   void keepWithGraph(CUgraph graph, const Buffer &buffer) const;
 
   int index;
+  std::string chip;
   CUdevice handle = 0;
   CUcontext context = nullptr;
   /// Streams are kept, because the pool files its blocks under them.

@@ -25,7 +25,8 @@
   X(cuModuleGetFunction) X(cuModuleLoadData) X(cuModuleLoadDataEx)             \
   X(cuModuleUnload) X(cuStreamCreate) X(cuStreamDestroy)                       \
   X(cuStreamSynchronize) X(cuThreadExchangeStreamCaptureMode)                  \
-  X(cuUserObjectCreate) X(cuUserObjectRelease)
+  X(cuUserObjectCreate) X(cuUserObjectRelease) X(cuDeviceGetAttribute)         \
+  X(cuLaunchHostFunc) X(cuMemsetD8Async)
 // clang-format on
 
 namespace tokir::runtime {

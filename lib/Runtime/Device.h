@@ -50,6 +50,7 @@ public:
   virtual ~Device() = default;
 
   virtual DLDevice getDLDevice() const = 0;
+  virtual const char *getChip() const { return ""; }
   bool isHost() const { return getDLDevice().device_type == kDLCPU; }
 
   /// Returns memory from the pool, for work on `stream`. When it is released it
@@ -59,7 +60,10 @@ public:
   /// Returns memory that any stream may use, and that bypasses the pool.
   Buffer allocateUnpooled(int64_t bytes);
   virtual void releasePool();
+  /// Owns `buffer` until the work that is now queued on `stream` has run.
+  virtual void keepUntilDone(const Buffer &buffer, Stream stream) {}
 
+  virtual void clear(char *data, int64_t bytes, Stream stream) = 0;
   /// Copies between two tensors of one shape on this device.
   void copy(const Tensor &to, const Tensor &from, Stream stream);
   /// Returns `tensor` itself if compiled code can use it, or else a copy.

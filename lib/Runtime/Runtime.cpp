@@ -176,6 +176,10 @@ DLDevice tokirDeviceGetDLDevice(TokirDevice device) {
   return unwrap<SharedDevice>(device)->getDLDevice();
 }
 
+const char *tokirDeviceGetChip(TokirDevice device) {
+  return unwrap<SharedDevice>(device)->getChip();
+}
+
 TokirError tokirDeviceSetNumThreads(TokirDevice device, int64_t numThreads) {
   return guard([&] {
     checkNumThreads(numThreads);
@@ -191,6 +195,15 @@ void tokirDeviceReleaseMemory(TokirDevice device) {
 TokirError tokirDeviceSynchronize(TokirDevice device, void *stream) {
   return guard([&] {
     unwrapOrThrow<SharedDevice>(device, "device")->synchronize(stream);
+  });
+}
+
+TokirError tokirDeviceReleaseAfter(TokirDevice device, void *stream,
+                                   void (*release)(void *), void *userData) {
+  return guard([&] {
+    checkIsNotNull(reinterpret_cast<void *>(release), "function");
+    Buffer kept(static_cast<char *>(userData), release);
+    unwrapOrThrow<SharedDevice>(device, "device")->keepUntilDone(kept, stream);
   });
 }
 
@@ -428,6 +441,9 @@ TokirError tokirExecutableRunGrid(TokirExecutable handle,
       throw Error(TokirErrorInvalidValue,
                   "running a whole grid takes no outputs, workspace, stream or "
                   "global shapes");
+    if (options.allocator.allocate)
+      throw Error(TokirErrorInvalidValue,
+                  "running a whole grid takes no allocator");
     std::optional<std::vector<ManagedTensor>> tensors;
     if (auto wholes =
             runGrid(executable, *entry, arguments, communicator, options)) {

@@ -1,4 +1,4 @@
-//===- Workspace.cpp - A call's temporaries -------------------------------===//
+//===- Workspace.cpp - A call's memory ------------------------------------===//
 //
 // First fit. A range is reused as soon as it is released, because all of a
 // call's work is on one stream.
@@ -12,12 +12,45 @@
 using namespace tokir::runtime;
 
 Workspace::Workspace(Device &device, const TokirCallOptions &options)
-    : device(device), stream(options.stream),
+    : device(device), stream(options.stream), allocator(options.allocator),
       base(static_cast<char *>(options.workspace)),
       capacity(options.workspaceBytes) {
   if (!isAligned(base))
     throw Error(TokirErrorInvalidValue, "the workspace must be aligned to ",
                 TOKIR_TENSOR_ALIGNMENT, " bytes");
+  if (!allocator.allocate != !allocator.free)
+    throw Error(TokirErrorInvalidValue,
+                "the allocator needs both `allocate` and `free`");
+}
+
+Buffer Workspace::allocateLasting(TokirElementType type, const Shape &shape) {
+  int64_t bytes = countBytes(shape, getElementBytes(type));
+  if (!allocator.allocate)
+    return device.allocate(bytes, stream);
+  // Each allocation needs an address of its own.
+  if (bytes == 0)
+    return allocateLasting(type, {1});
+
+  void *data = allocator.allocate(type, static_cast<int64_t>(shape.size()),
+                                  shape.data(), allocator.userData);
+  if (!data)
+    throw Error(TokirErrorOutOfMemory,
+                "out of memory: the allocator could not provide ", bytes,
+                " bytes");
+  Buffer buffer(static_cast<char *>(data), [owner = allocator](char *data) {
+    owner.free(data, owner.userData);
+  });
+  if (!isAligned(data))
+    throw Error(TokirErrorInvalidValue, "the allocator must align to ",
+                TOKIR_TENSOR_ALIGNMENT, " bytes");
+  return buffer;
+}
+
+Tensor Workspace::cloneLasting(const Tensor &tensor) {
+  Tensor copy = Tensor::packed(allocateLasting(tensor.type, tensor.shape),
+                               tensor.type, tensor.shape);
+  device.copy(copy, tensor, stream);
+  return copy;
 }
 
 Buffer Workspace::allocate(int64_t bytes) {
@@ -39,7 +72,7 @@ Buffer Workspace::allocate(int64_t bytes) {
     throw Error(TokirErrorOutOfMemory, "the workspace has ", capacity,
                 " bytes, but the call needs at least ", peakBytes);
 
-  Buffer poolMemory = base ? nullptr : device.allocate(bytes, stream);
+  Buffer poolMemory = base ? nullptr : allocateLasting(TokirTypeU8, {bytes});
   char *data = base ? base + offset : poolMemory.get();
   taken[offset] = offset + size;
   return {data, Release{this, offset, std::move(poolMemory)}};

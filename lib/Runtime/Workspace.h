@@ -1,7 +1,8 @@
-//===- Workspace.h - A call's temporaries -----------------------*- C++ -*-===//
+//===- Workspace.h - A call's memory ----------------------------*- C++ -*-===//
 //
 // Places temporaries in the caller's workspace. Without one they come from the
-// device's pool, but are still placed, which tells the size that would do.
+// caller's allocator or the device's pool, as results do, but are still placed,
+// which tells the size that would do.
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,6 +21,10 @@ public:
   Buffer allocate(int64_t bytes);
   int64_t getPeakBytes() const { return peakBytes; }
 
+  /// Returns memory that may outlive the call.
+  Buffer allocateLasting(TokirElementType type, const Shape &shape);
+  Tensor cloneLasting(const Tensor &tensor);
+
   /// The memory behind `temporary`, if that may outlive the call.
   static Buffer getPoolMemory(const Buffer &temporary);
 
@@ -37,6 +42,7 @@ private:
 
   Device &device;
   Stream stream;
+  TokirAllocator allocator;
   char *base;
   int64_t capacity;
   /// The end of each range that is in use, by its start.
