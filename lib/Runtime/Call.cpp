@@ -39,9 +39,13 @@ std::vector<Result> Call::run(std::vector<Tensor> given,
 
   arguments = std::move(given);
   std::vector<Shape> globalShapes(entry.numArguments);
-  for (int64_t i = 0; i < entry.numArguments; ++i)
+  for (int64_t i = 0; i < entry.numArguments; ++i) {
+    const int64_t *givenShape = givenShapes ? givenShapes[i] : nullptr;
+    if (communicator)
+      padShortShard(grid, i, givenShape);
     globalShapes[i] = Slot::argument(entry, i).checkShard(
-        grid, getShardShape(grid, i), givenShapes ? givenShapes[i] : nullptr);
+        grid, getShardShape(grid, i), givenShape);
+  }
   acceptOutputs();
 
   device.takeKernelCounts(nullptr);
@@ -142,6 +146,28 @@ Tensor Call::cloneToTemporary(const Tensor &tensor) {
   return copy;
 }
 
+void Call::padShortShard(const Grid &grid, int64_t position,
+                         const int64_t *givenShape) {
+  Slot slot = Slot::argument(entry, position);
+  Tensor &shard = arguments[position];
+  if (shard.getRank() != slot.getInfo().rank)
+    return;
+  Shape whole = slot.findGlobalShape(grid, shard.shape, givenShape);
+  Shape full = grid.getShardShape(slot.getInfo(), whole);
+  if (getShardShape(grid, position) == full ||
+      shard.shape != grid.locateShard(slot.getInfo(), whole, getRank()).sizes)
+    return;
+
+  int64_t bytes = countBytes(full, getElementBytes(shard.type));
+  Tensor padded = Tensor::packed(workspace.allocate(bytes), shard.type, full);
+  Tensor owned = padded.slice(Shape(full.size()), shard.shape);
+  int64_t covered = owned.isPacked() ? owned.getBytes() : 0;
+  device.clear(padded.data + covered, bytes - covered, options.stream);
+  device.copy(owned, shard, options.stream);
+  stats.copiedBytes += shard.getBytes();
+  shard = std::move(padded);
+}
+
 void Call::prepareArgument(int64_t position) {
   Slot slot = Slot::argument(entry, position);
   Tensor &argument = arguments[position];
@@ -180,12 +206,16 @@ void *Call::allocate(const Shape &shape, int64_t elementBytes, int64_t result) {
   bool isForResult = result >= 0 && result < entry.numResults &&
                      !Slot::result(entry, result).isScalar();
   Buffer buffer;
-  if (isForResult && !results[result].output)
-    buffer = device.allocate(bytes, options.stream);
-  else if (isForResult && canAllocateIn(*results[result].output, bytes))
+  if (isForResult && !results[result].output) {
+    TokirElementType type = Slot::result(entry, result).getType();
+    buffer = getElementBytes(type) == elementBytes
+                 ? workspace.allocateLasting(type, shape)
+                 : workspace.allocateLasting(TokirTypeU8, {bytes});
+  } else if (isForResult && canAllocateIn(*results[result].output, bytes)) {
     buffer = Buffer(Buffer(), results[result].output->data);
-  else
+  } else {
     buffer = workspace.allocate(bytes);
+  }
 
   char *data = buffer.get();
   allocations.emplace(data, std::move(buffer));
@@ -248,7 +278,7 @@ Tensor Call::keepForCaller(Tensor value) {
                                return final && final->mayOverlap(value);
                              });
   if (isTaken)
-    return device.clone(value, options.stream);
+    return workspace.cloneLasting(value);
 
   value.owner = Workspace::getPoolMemory(findOwner(value.data));
   if (value.owner)
@@ -257,7 +287,7 @@ Tensor Call::keepForCaller(Tensor value) {
     if (Slot::argument(entry, i).isDonated() && !arguments[i].owner &&
         arguments[i].data == value.data)
       return value;
-  return device.clone(value, options.stream);
+  return workspace.cloneLasting(value);
 }
 
 void Call::setResult(int64_t result, const void *data, const int64_t *shape,

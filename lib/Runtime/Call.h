@@ -75,6 +75,9 @@ private:
   /// The shape of an argument, with the padding that a table may leave out.
   Shape getShardShape(const Grid &grid, int64_t position) const;
   void acceptOutputs();
+  /// Any shape but that of this rank's part is left for `checkShard` to refuse.
+  void padShortShard(const Grid &grid, int64_t position,
+                     const int64_t *givenShape);
   void prepareArgument(int64_t position);
   void runCompiledCode(const std::vector<Shape> &globalShapes);
   std::vector<Result> deliverResults();

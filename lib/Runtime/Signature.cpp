@@ -92,18 +92,17 @@ void Slot::checkShape(const Shape &shape, const Shape &expected,
                 formatShape(expected), ", but got ", formatShape(shape));
 }
 
-Shape Slot::checkShard(const Grid &grid, const Shape &shardShape,
-                       const int64_t *given) const {
-  Shape globalShape = getDeclaredShape();
-  if (given) {
-    Shape givenShape(given, given + info.rank);
-    checkShape(givenShape, globalShape, "global shape");
-    globalShape = std::move(givenShape);
-  }
-  checkShape(shardShape, grid.getShardShape(info, globalShape),
-             grid.getShape().empty() || getSplitAxes(info).empty()
-                 ? "shape"
-                 : "a shard of shape");
+Shape Slot::checkGivenShape(const int64_t *given) const {
+  if (!given)
+    return getDeclaredShape();
+  Shape shape(given, given + info.rank);
+  checkShape(shape, getDeclaredShape(), "global shape");
+  return shape;
+}
+
+Shape Slot::findGlobalShape(const Grid &grid, const Shape &shardShape,
+                            const int64_t *given) const {
+  Shape globalShape = checkGivenShape(given);
   for (int64_t dim = 0; dim < info.rank; ++dim) {
     if (globalShape[dim] != TOKIR_DYNAMIC_SIZE)
       continue;
@@ -113,6 +112,15 @@ Shape Slot::checkShard(const Grid &grid, const Shape &shardShape,
     globalShape[dim] = shardShape[dim];
   }
   return globalShape;
+}
+
+Shape Slot::checkShard(const Grid &grid, const Shape &shardShape,
+                       const int64_t *given) const {
+  checkShape(shardShape, grid.getShardShape(info, checkGivenShape(given)),
+             grid.getShape().empty() || getSplitAxes(info).empty()
+                 ? "shape"
+                 : "a shard of shape");
+  return findGlobalShape(grid, shardShape, given);
 }
 
 } // namespace tokir::runtime

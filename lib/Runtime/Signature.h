@@ -40,14 +40,18 @@ public:
   /// A dynamic size in `expected` matches any. `what` says which shape it is.
   void checkShape(const Shape &shape, const Shape &expected,
                   const char *what = "shape") const;
-  /// Checks a shard, and returns the whole tensor's shape. `given` is what the
-  /// caller says that is, or null.
+  /// `given` is what the caller says the whole tensor's shape is, or null.
+  Shape findGlobalShape(const Grid &grid, const Shape &shardShape,
+                        const int64_t *given) const;
+  /// Checks a shard, and returns what `findGlobalShape` does.
   Shape checkShard(const Grid &grid, const Shape &shardShape,
                    const int64_t *given) const;
 
 private:
   Slot(const TokirValueInfo &info, const char *role, int64_t position)
       : info(info), role(role), position(position) {}
+
+  Shape checkGivenShape(const int64_t *given) const;
 
   const TokirValueInfo &info;
   const char *role;

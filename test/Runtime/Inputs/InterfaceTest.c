@@ -181,6 +181,38 @@ static void testWorkspace(void) {
   call("small workspace", "quadruple", &x, options);
 }
 
+/// Lends an array's blocks in turn.
+static void *lend(TokirElementType type, int64_t rank, const int64_t *shape,
+                  void *next) {
+  void ***block = (void ***)next;
+  printf("lent %s of rank %" PRId64 "\n", tokirElementTypeGetName(type), rank);
+  return *(*block)++;
+}
+
+static void takeBack(void *data, void *next) { printf("taken back\n"); }
+
+static void noteRelease(void *label) { printf("%s\n", (const char *)label); }
+
+static void testAllocator(void) {
+  DLTensor x = iota(0, 2, 3);
+  char *memory = iota(0, 1, 32).data;
+  void *blocks[] = {memory, memory + 64, NULL, memory + 4}, **next = blocks;
+  TokirCallOptions options = defaults;
+  options.allocator = (TokirAllocator){lend, takeBack, (void *)&next};
+  DLManagedTensor *result = NULL;
+  require(tokirExecutableCall(executable, find("quadruple"), 1, &x, 1, &result,
+                              &options));
+  print("lent", result->dl_tensor);
+  result->deleter(result);
+  call("none left", "quadruple", &x, options);
+  call("misaligned", "quadruple", &x, options);
+  options.allocator.free = NULL;
+  call("half", "quadruple", &x, options);
+
+  require(tokirDeviceReleaseAfter(device, NULL, noteRelease, "released"));
+  require(tokirDeviceSynchronize(device, NULL));
+}
+
 static void testDonation(void) {
   DLTensor pair[] = {iota(0, 2, 3), iota(10, 2, 3)};
   call("donated", "accumulate", pair, defaults);
@@ -360,6 +392,7 @@ int main(int argc, char **argv) {
   testArguments();
   testOutputs();
   testWorkspace();
+  testAllocator();
   testDonation();
   testFailures();
   testNullPointers();
