@@ -2,7 +2,7 @@
 # follows them runs compiled programs anywhere.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tokir)
 add_library(TokirPython MODULE
-  native/Errors.cpp native/Module.cpp native/Result.cpp)
+  native/Allocator.cpp native/Errors.cpp native/Module.cpp native/Result.cpp)
 target_include_directories(TokirPython SYSTEM PRIVATE ${Python3_INCLUDE_DIRS})
 target_compile_definitions(TokirPython PRIVATE Py_LIMITED_API=0x030B0000)
 target_link_libraries(TokirPython PRIVATE TokirRuntime)

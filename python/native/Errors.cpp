@@ -47,13 +47,17 @@ void tokir::python::setException(PyObject *exception) {
   PyErr_SetObject(reinterpret_cast<PyObject *>(Py_TYPE(exception)), exception);
 }
 
-void tokir::python::raiseIfError(TokirError error) {
+void tokir::python::setIfError(TokirError error) {
   if (!tokirErrorIsNull(error)) {
     if (!PyErr_Occurred())
       PyErr_Format(getExceptionType(tokirErrorGetKind(error)), "%s",
                    tokirErrorGetMessage(error));
     tokirErrorDestroy(error);
   }
+}
+
+void tokir::python::raiseIfError(TokirError error) {
+  setIfError(error);
   if (PyErr_Occurred())
     throw Raised();
 }

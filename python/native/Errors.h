@@ -12,8 +12,10 @@ namespace tokir::python {
 Reference takeException();
 void setException(PyObject *exception);
 
-/// Destroys `error`, and raises it unless it is null. An exception that is
-/// already pending goes first.
+/// Destroys `error`, and makes it the pending exception, unless it is null or
+/// there is one already.
+void setIfError(TokirError error);
+/// Also throws if an exception is then pending.
 void raiseIfError(TokirError error);
 
 /// The error that tells other ranks of `exception`. The caller owns it.

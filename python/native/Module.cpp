@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Allocator.h"
 #include "Result.h"
 #include "WithoutGil.h"
 
@@ -18,7 +19,7 @@
 using namespace tokir::python;
 
 /// What `set_converters` was given; see _arrays.py.
-static PyObject *exporters, *elementTypes, *convertScalar;
+static PyObject *exporters, *foreignExporter, *elementTypes, *convertScalar;
 static PyObject *dtypeName;
 
 template <typename Pointee = void>
@@ -71,6 +72,10 @@ public:
   DLTensor viewArgument(PyObject *argument, const TokirValueInfo &info,
                         bool mayDonate);
 
+  /// Another library may reuse an array's memory as soon as it is dropped,
+  /// whatever our stream is still to do with it.
+  void keepForeignArrays(TokirDevice device);
+
 private:
   DLTensor viewNumPy(PyObject *array, bool isWritten);
 
@@ -79,6 +84,8 @@ private:
   std::pmr::monotonic_buffer_resource arena{storage, sizeof(storage)};
   std::pmr::vector<Py_buffer *> buffers{&arena};
   std::pmr::vector<Reference> capsules{&arena};
+  /// A list of the capsules of such arrays on a GPU, or null.
+  Reference foreign;
 };
 } // namespace
 
@@ -117,7 +124,26 @@ DLTensor Views::view(PyObject *array, bool isWritten) {
   const DLTensor &tensor = static_cast<DLManagedTensor *>(managed)->dl_tensor;
   if (!tensor.data && !std::count(tensor.shape, tensor.shape + tensor.ndim, 0))
     raise(PyExc_TypeError, "the array owns no %s", "memory");
+  if (exporter.get() == foreignExporter &&
+      tensor.device.device_type != kDLCPU) {
+    if (!foreign)
+      foreign = own(PyList_New(0));
+    if (PyList_Append(foreign.get(), capsules.back().get()) != 0)
+      throw Raised();
+  }
   return tensor;
+}
+
+void Views::keepForeignArrays(TokirDevice device) {
+  if (!foreign)
+    return;
+  // A call that has failed may have queued kernels too.
+  Reference earlier = PyErr_Occurred() ? takeException() : nullptr;
+  raiseIfError(callWithoutGil(tokirDeviceReleaseAfter, device,
+                              toPointer(stream), dropWithGil,
+                              foreign.release()));
+  if (earlier)
+    setException(earlier.get());
 }
 
 DLTensor Views::viewArgument(PyObject *argument, const TokirValueInfo &info,
@@ -205,10 +231,13 @@ static Reference runEntry(Parameters parameters) {
   const auto &entry = *toPointer<TokirEntryInfo>(parameters[1]);
   PyObject *arguments = parameters[2], *outputs = parameters[3];
   PyObject *stream = parameters[4];
-  const auto *given = toPointer<TokirCallOptions>(parameters[5]);
+  TokirDevice device = {toPointer(parameters[5])};
+  Allocator allocator(parameters[6], stream);
+  const auto *given = toPointer<TokirCallOptions>(parameters[7]);
 
   TokirCallOptions options = given ? *given : TokirCallOptions();
   options.structSize = sizeof(options);
+  options.allocator = allocator.getCallbacks();
   Views views(stream);
   const DLTensor *tensors = nullptr;
   try {
@@ -230,14 +259,21 @@ static Reference runEntry(Parameters parameters) {
       callWithoutGil(run, executable, &entry, entry.numArguments, tensors,
                      entry.numResults, results, &options);
   try {
-    raiseIfError(error);
+    allocator.setPendingException();
+    setIfError(error);
+    views.keepForeignArrays(device);
+    if (PyErr_Occurred())
+      throw Raised();
     for (int64_t i = 0; i < entry.numResults; ++i) {
       ManagedTensor result(std::exchange(results[i], nullptr));
-      PyObject *donor =
-          result ? findDonor(entry, arguments, tensors, result->dl_tensor)
-                 : nullptr;
       Reference item =
-          result ? makeResult(std::move(result), donor) : share(Py_None);
+          result ? allocator.findArray(result->dl_tensor, entry.results[i])
+                 : share(Py_None);
+      if (!item) {
+        PyObject *donor =
+            findDonor(entry, arguments, tensors, result->dl_tensor);
+        item = makeResult(std::move(result), donor);
+      }
       PyList_SetItem(list.get(), i, item.release());
     }
   } catch (...) {
@@ -284,8 +320,9 @@ static Reference tellOthers(Parameters parameters) {
 
 static Reference setConverters(Parameters parameters) {
   exporters = Py_NewRef(parameters[0]);
-  elementTypes = Py_NewRef(parameters[1]);
-  convertScalar = Py_NewRef(parameters[2]);
+  foreignExporter = Py_NewRef(parameters[1]);
+  elementTypes = Py_NewRef(parameters[2]);
+  convertScalar = Py_NewRef(parameters[3]);
   return share(Py_None);
 }
 
@@ -306,14 +343,14 @@ static PyMethodDef define(const char *name) {
 // NOLINTNEXTLINE(readability-identifier-naming)
 PyMODINIT_FUNC PyInit__runtime() {
   static PyMethodDef functions[] = {
-      define<runEntry<tokirExecutableCall>, 6>("call"),
-      define<runEntry<tokirExecutableRunGrid>, 6>("run_grid"),
+      define<runEntry<tokirExecutableCall>, 8>("call"),
+      define<runEntry<tokirExecutableRunGrid>, 8>("run_grid"),
       define<transfer<tokirDeviceUpload>, 3>("upload"),
       define<transfer<tokirDeviceDownload>, 3>("download"),
       define<locate, 2>("locate"),
       define<check, 1>("check"),
       define<tellOthers, 2>("tell_others"),
-      define<setConverters, 3>("set_converters"),
+      define<setConverters, 4>("set_converters"),
       {}};
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT,
                                    "tokir._runtime",

@@ -33,11 +33,7 @@ static void destroy(PyObject *self) {
 static PyObject *getShape(PyObject *self, void *) {
   return guard([&] {
     const DLTensor &tensor = unwrap(self)->dl_tensor;
-    Reference shape = own(PyTuple_New(tensor.ndim));
-    for (int dim = 0; dim < tensor.ndim; ++dim)
-      PyTuple_SetItem(shape.get(), dim,
-                      own(PyLong_FromLongLong(tensor.shape[dim])).release());
-    return shape;
+    return makeTuple(tensor.shape, tensor.ndim);
   });
 }
 
@@ -122,13 +118,8 @@ Reference tokir::python::makeResult(ManagedTensor tensor, PyObject *base) {
   Py_XINCREF(base);
   SharedTensor shared(tensor.release(), [base](DLManagedTensor *tensor) {
     tensor->deleter(tensor);
-    if (!base || isExiting())
-      return;
-    sleepIfEnded([&] {
-      PyGILState_STATE state = PyGILState_Ensure();
-      Py_DECREF(base);
-      PyGILState_Release(state);
-    });
+    if (base)
+      dropWithGil(base);
   });
   Reference result = own(PyType_GenericAlloc(resultType, 0));
   new (&unwrap(result.get())) SharedTensor(std::move(shared));

@@ -5,6 +5,7 @@
 
 #include <Python.h>
 
+#include <cstdint>
 #include <cxxabi.h>
 #include <memory>
 #include <new>
@@ -54,6 +55,30 @@ inline Reference own(PyObject *object) {
 }
 
 inline Reference share(PyObject *object) { return own(Py_NewRef(object)); }
+
+inline Reference makeTuple(const int64_t *numbers, int64_t count) {
+  Reference tuple = own(PyTuple_New(count));
+  for (int64_t i = 0; i < count; ++i)
+    PyTuple_SetItem(tuple.get(), i,
+                    own(PyLong_FromLongLong(numbers[i])).release());
+  return tuple;
+}
+
+/// Runs `body`, which must not throw, on a thread that may lack the GIL.
+template <typename Body>
+void runWithGil(Body body) noexcept {
+  if (!isExiting())
+    sleepIfEnded([&] {
+      PyGILState_STATE state = PyGILState_Ensure();
+      body();
+      PyGILState_Release(state);
+    });
+}
+
+/// Drops a reference to a `PyObject`, on such a thread.
+inline void dropWithGil(void *object) {
+  runWithGil([&] { Py_DECREF(static_cast<PyObject *>(object)); });
+}
 
 /// Runs `body`, which returns a `Reference`, for a function that Python calls.
 template <typename Body>

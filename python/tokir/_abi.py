@@ -74,6 +74,7 @@ CallOptions = _structure(
     stats=c_void_p,
     poison=c_bool,
     results_on_first_rank_only=c_int64,
+    allocator=c_void_p * 3,
 )
 Collective = _structure(
     "Collective",
@@ -137,6 +138,7 @@ _declare("CommunicatorGetNumRanks", c_int64, c_void_p)
 _declare("CommunicatorGetRank", c_int64, c_void_p)
 _declare_checked("CommunicatorWrapNCCL", c_void_p, c_void_p, c_void_p)
 _declare("DeviceDestroy", None, c_void_p)
+_declare("DeviceGetChip", c_char_p, c_void_p)
 _declare("DeviceGetDLDevice", DLDevice, c_void_p)
 _declare_checked("DeviceOpen", c_char_p, c_void_p, c_void_p)
 _declare("DeviceReleaseMemory", None, c_void_p)

@@ -171,4 +171,6 @@ def to_stream(stream: Any) -> int:
 
 
 exporters = Memo(_find_exporter)
-_runtime.set_converters(exporters, Memo(_find_element_type), _convert_scalar)
+_runtime.set_converters(
+    exporters, _export_dlpack, Memo(_find_element_type), _convert_scalar
+)

@@ -51,6 +51,8 @@ class Device:
         self._handle = abi.Handle(address, abi.library.tokirDeviceDestroy)
         place = abi.library.tokirDeviceGetDLDevice(address)
         self._dlpack_device: tuple[int, int] = (place.type, place.index)
+        # Such as "sm_90". The CPU has none.
+        self.chip: str | None = abi.library.tokirDeviceGetChip(address).decode() or None
 
     def __str__(self) -> str:
         return f"{self.name}:{self.index}" if self.index else self.name

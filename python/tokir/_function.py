@@ -18,7 +18,7 @@ import numpy as np
 from . import _compiler
 from ._abi import DL_CPU, DL_CUDA, to_int64
 from ._arrays import Memo, is_torch
-from ._callers import run_traced
+from ._callers import run_traced, warn
 from ._communicators import Communicator, tell_others
 from ._devices import Device, Tensor, get_device
 from ._program import Program, Stats
@@ -69,14 +69,32 @@ def _find_describer(kind: type) -> Callable[[Any], Any]:
     """What tells calls apart. For an array: its type, its device and its shape."""
     if issubclass(kind, np.ndarray):
         return lambda array: (array.dtype, "cpu", array.shape)
-    if issubclass(kind, Tensor) or is_torch(kind):
+    if issubclass(kind, Tensor):
         return lambda array: (array.dtype, array.device, array.shape)
+    if is_torch(kind):
+        is_grad_enabled = sys.modules["torch"].is_grad_enabled
+        # The last item sends the first call that drops a gradient down the slow path.
+        return lambda array: (
+            array.dtype,
+            array.device,
+            array.shape,
+            array.requires_grad and is_grad_enabled(),
+        )
     if is_array_type[kind]:
         return _describe_other_array
     return int if kind is int else _describe_constant
 
 
 _describers = Memo(_find_describer)
+
+
+@functools.cache
+def _warn_of_dropped_gradient() -> None:
+    warn(
+        "an argument requires a gradient, but tokir.ops and tokir.jit track none. Use"
+        " tokir.torch, or else detach() or torch.no_grad(). This is said only once.",
+        UserWarning,
+    )
 
 
 def _to_device(place: object) -> Device | str | None:
@@ -272,7 +290,9 @@ class Function(Generic[Parameters]):
             except TypeError as error:
                 raise TypeError(f"{name}: {error}") from None
             if is_array_type[type(value)]:
-                dtype, place, shape = kind
+                dtype, place, shape, *drops_gradient = kind
+                if any(drops_gradient):
+                    _warn_of_dropped_gradient()
                 if (device := _to_device(place)) is None:
                     wanted = "an array on a CPU or CUDA device"
                     raise TypeError(f"{name}: expected {wanted}, got {place}")
@@ -303,9 +323,18 @@ class Function(Generic[Parameters]):
     def _compile(self, trace: _Trace, arrays_device: Device | str) -> Program:
         device = get_device(self._device or arrays_device)
         target = "cpu" if device.name == "cpu" else "cuda"
-        program = _compiler.compile(
-            trace.source, target, device=device, **self._options
+        build = functools.partial(
+            _compiler.compile, trace.source, target, device=device, **self._options
         )
+        if device.chip is None or self._options.get("chip"):
+            program = build()
+        else:
+            try:
+                program = build(chip=device.chip)
+            except _compiler.CompileError:
+                # The compiler or ptxas may not know the chip, whose driver then
+                # compiles the default one's PTX. Any other error comes again.
+                program = build()
         self.programs.append(program)
         if target != "cpu":
             _gpu_programs.add(program)

@@ -13,6 +13,7 @@ import numpy as np
 from . import _abi as abi
 from . import _arrays as arrays
 from . import _runtime
+from ._allocators import remember_allocators
 from ._communicators import Communicator, tell_others
 from ._devices import Device, Tensor, get_device
 
@@ -188,6 +189,7 @@ class Program:
         self._first_tensor = tensors[0] if tensors else len(self.arguments)
         self._donated = [i for i in tensors if self.arguments[i].is_donated]
         self._importers = _remember_importers(self.results, device)
+        self._allocators = remember_allocators(device.name, device.index)
         self._host_importers = _remember_importers(self.results, None)
 
     def _find_entry(self, name: str | None) -> int:
@@ -242,11 +244,16 @@ class Program:
             tell_others(communicator, error)
             raise
 
-        code = self._executable.address
+        code, device = self._executable.address, self.device._handle.address
+        allocator = self._allocators[kind]
         if options:
-            results = options.run(_runtime.call, code, entry, arguments, out, address)
+            results = options.run(
+                _runtime.call, code, entry, arguments, out, address, device, allocator
+            )
         else:
-            results = _runtime.call(code, entry, arguments, out, address, 0)
+            results = _runtime.call(
+                code, entry, arguments, out, address, device, allocator, 0
+            )
         if out or self._donated:
             arrays.note_overwritten(
                 [*(out or ()), *(arguments[i] for i in self._donated)]
@@ -256,7 +263,10 @@ class Program:
         position = 0
         for to_array in self._importers[kind]:
             result = results[position]
-            results[position] = to_array(result, address) if result else out[position]
+            if type(result) is _runtime.Result:
+                results[position] = to_array(result, address)
+            elif result is None:
+                results[position] = out[position]
             position += 1
         return results[0] if position == 1 else tuple(results)
 
@@ -279,8 +289,10 @@ class Program:
         except BaseException as error:
             tell_others(communicator, error)
             raise
-        code = self._executable.address
-        results = options.run(_runtime.run_grid, code, entry, arguments, None, 0)
+        code, device = self._executable.address, self.device._handle.address
+        results = options.run(
+            _runtime.run_grid, code, entry, arguments, None, 0, device, None
+        )
         pairs = zip(self._host_importers[kind], results, strict=True)
         wholes = tuple(to_array(result, 0) for to_array, result in pairs)
         return wholes[0] if len(wholes) == 1 else wholes

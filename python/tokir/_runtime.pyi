@@ -21,10 +21,12 @@ def call(
     arguments: tuple[object, ...],
     outputs: tuple[object, ...] | None,
     stream: int,
+    device: int,
+    allocator: tuple[Any, ...] | None,
     options: int,
     /,
 ) -> list[Any]:
-    """Returns a `Result` for each result that has no output, and else None."""
+    """Each result is the allocator's array, a `Result`, or None if it has an output."""
 
 def run_grid(
     executable: int,
@@ -32,6 +34,8 @@ def run_grid(
     arguments: tuple[object, ...],
     outputs: None,
     stream: int,
+    device: int,
+    allocator: None,
     options: int,
     /,
 ) -> list[Result]: ...
@@ -48,6 +52,7 @@ def tell_others(communicator: int, error: BaseException, /) -> None:
 
 def set_converters(
     exporters: Mapping[type, Callable[[Any, int], object] | None],
+    foreign_exporter: Callable[[Any, int], object],
     element_types: Mapping[Any, int],
     convert_scalar: Callable[[Any, int], object],
     /,

@@ -1,11 +1,14 @@
 """Masks for a padded vocabulary, as data for runtimes that add them to the logits."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._abi import name_element_type
+from ._arrays import DTYPE_NAMES, dtypes
 from .ops._builder import to_int
 
 __all__ = ["Split", "TailMask", "choose_split", "full_mask", "tail_mask"]
@@ -46,7 +49,7 @@ def full_mask(
 ) -> NDArray[Any] | None:
     """`[1, 1, batch, padded_size]`, with the lowest finite value on the padding.
 
-    Returns None if there is no padding.
+    Returns None if there is no padding, and a tensor if `dtype` is PyTorch's.
     """
     tail, lowest = _check(vocab_size, padded_size, batch), _get_lowest(dtype)
     return _build(batch, padded_size, tail, lowest) if tail else None
@@ -83,9 +86,23 @@ def _check(vocab_size: int, padded_size: int, batch: int) -> int:
     return to_int("padded_size", padded_size, minimum=real) - real
 
 
+def _to_numpy_dtype(dtype: Any) -> np.dtype[Any]:
+    """Also takes MLIR's names. To NumPy, "f16" would be a float of 16 bytes."""
+    names = [name_element_type(i) for i in range(len(DTYPE_NAMES))]
+    if isinstance(dtype, str) and dtype in names:
+        return dtypes[names.index(dtype)]
+    if isinstance(dtype, str) and dtype in DTYPE_NAMES:
+        return dtypes[DTYPE_NAMES.index(dtype)]
+    return np.dtype(dtype)  # type: ignore[no-any-return]
+
+
 def _get_lowest(dtype: Any) -> Any:
+    """Returns a NumPy scalar, or for a type of PyTorch's a tensor."""
+    if type(dtype).__module__ == "torch" and dtype.is_floating_point:
+        torch = sys.modules["torch"]
+        return torch.tensor(torch.finfo(dtype).min, dtype=dtype)
     try:
-        kind = np.dtype(dtype)
+        kind = _to_numpy_dtype(dtype)
         if issubclass(kind.type, np.floating):
             return np.finfo(kind).min
         # Only this package makes other floats, so it is there if `kind` is one.
@@ -95,10 +112,17 @@ def _get_lowest(dtype: Any) -> Any:
             return kind.type(ml_dtypes.finfo(kind).min)  # type: ignore[no-untyped-call]
     except (ImportError, TypeError, ValueError):
         pass
-    raise TypeError(f"dtype: expected a NumPy float type, got {dtype!r}")
+    raise TypeError(
+        f"dtype: expected a float type of PyTorch's, or of NumPy's, which needs the"
+        f" package ml_dtypes for bf16 and f8, got {dtype!r}"
+    )
 
 
-def _build(batch: int, width: int, tail: int, lowest: np.generic) -> NDArray[Any]:
-    mask = np.zeros((1, 1, batch, width), lowest.dtype)
+def _build(batch: int, width: int, tail: int, lowest: Any) -> Any:
+    shape = 1, 1, int(batch), int(width)
+    if isinstance(lowest, np.generic):
+        mask = np.zeros(shape, lowest.dtype)
+    else:
+        mask = lowest.new_zeros(shape)
     mask[..., width - tail :] = lowest
     return mask

@@ -27,6 +27,36 @@ def test_so_they_do_for_compile():
     assert_equal(ops.embedding.compile(*arrays)(*arrays).numpy(), table[ids])
 
 
+def test_the_device_chooses_the_chip():
+    def build(device, **options):
+        function = tokir.jit(lambda x: x + x, device=device, **options)
+        assert_equal(function(ids), ids + ids)
+        return function.programs[0].chip
+
+    assert (tokir.get_device("cpu").chip, device.chip) == (None, "sm_90")
+    assert (build(device), build(device, chip="sm_86")) == ("sm_90", "sm_86")
+    newer = tokir.Device("sim")
+    newer.chip = "sm_999"
+    assert build(newer) == "sm_80"
+
+
+def test_a_short_shard_is_padded_on_the_device():
+    def copy_own_term(collective):
+        collective.output[...] = collective.input
+
+    function = tokir.jit(
+        lambda table, ids: ops.embedding(table, ids) @ table.T,
+        grid=(2,),
+        shardings={"table": (0,)},
+        result_shardings=[(None, 0)],
+        device="sim",
+    )
+    last = tokir.Communicator.from_function(copy_own_term, rank=1, num_ranks=2)
+    arrays = device.upload(table[4:]), device.upload(ids[:1])
+    logits = function.compile(table, ids)(*arrays, communicator=last)
+    assert_equal(logits.numpy()[:, :3], table[6:] @ table[4:].T)
+
+
 def test_bad_ids_are_reported_by_check():
     ops.embedding(device.upload(table), device.upload(ids + 1))
     with raises(IndexError, "7"):

@@ -13,7 +13,9 @@ from torch.distributed.tensor import DTensor, init_device_mesh
 
 import harness
 import tokir
+import tokir.torch
 from handmade import Value, build_identity, build_samples
+from ranks import warns
 from runner import raises, run_tests
 
 samples = tokir.load(build_samples())
@@ -28,6 +30,54 @@ def test_results_are_tensors():
     assert quadruple(x[:0]).shape == (0, 3)
     out = torch.empty_like(x)
     assert quadruple(x, out=out) is out and torch.equal(out, 4 * x)
+
+
+def test_memory_is_pytorchs():
+    stats = tokir.Stats()
+    many = torch.ones(1000, 3, dtype=torch.int32)
+    with torch.profiler.profile(profile_memory=True) as profile:
+        result = quadruple(many, stats=stats)
+    changes = [event.cpu_memory_usage for event in profile.events()]
+    assert stats.workspace_bytes >= many.nbytes
+    # A temporary has come and gone, and the result stays.
+    assert -many.nbytes in changes and sum(changes) == result.nbytes
+
+    # PyTorch can resize only what it has allocated. These take other paths.
+    reshape = tokir.jit(lambda x: ((x + x).reshape(-1), x, x[:0]))
+    found = reshape(x)
+    torch.testing.assert_close(found, ((x + x).flatten(), x, x[:0]))
+    for tensor in (result, *found, *samples["twins"](x)):
+        assert tensor.untyped_storage().resizable() and tensor._base is None
+
+
+def test_pytorchs_lack_of_memory():
+    for kind in (MemoryError, torch.OutOfMemoryError):
+        with raises(kind, "out of memory"):
+            tokir.ops.pad(torch.ones(1, 2**18), torch.tensor([0]), 2**15, 2**15)
+    assert torch.equal(quadruple(x), 4 * x)
+
+
+def test_a_dropped_gradient_is_reported_once():
+    logits = torch.ones(2, 3, requires_grad=True)
+    with warns(), torch.no_grad():
+        tokir.ops.topk(logits, 1)
+    with warns():
+        tokir.ops.topk(logits.detach(), 1)
+        tokir.torch.vocab_parallel_topk(logits, 1)[0].sum().backward()
+    with warns("an argument requires a gradient"):
+        tokir.ops.topk(logits, 1)
+    with warns():
+        tokir.ops.topk(logits, 2)
+
+
+def test_vocabulary_masks():
+    lowest = torch.finfo(torch.bfloat16).min
+    expected = torch.tensor([[[[0, 0, 0, lowest]] * 2]], dtype=torch.bfloat16)
+    full = tokir.vocab.full_mask(3, 4, 2, dtype=torch.bfloat16)
+    tail = tokir.vocab.tail_mask(7, 8, 2, (1, 4), tile=1, dtype=torch.bfloat16)
+    torch.testing.assert_close((full, tail.mask), (expected, expected), rtol=0, atol=0)
+    with raises(TypeError, "^dtype: "):
+        tokir.vocab.full_mask(3, 4, 2, dtype=torch.int32)
 
 
 def test_autograd_learns_of_an_overwritten_tensor():

@@ -2,6 +2,10 @@
 # RUN: %python %s %cc sim
 """Calls on tensors in a GPU's memory."""
 
+import contextlib
+import ctypes
+from pathlib import Path
+
 import numpy as np
 
 import tokir
@@ -56,6 +60,30 @@ def test_a_foreign_array_is_told_the_stream():
     program(Foreign())
     assert (program(Foreign(), stream=PerThreadStream()).numpy() == 4 * x).all()
     assert streams == [1, 2]
+
+
+def test_a_foreign_array_outlives_the_kernels_that_read_it():
+    class Foreign:
+        """Only the capsule keeps its memory, as with a copy made for the export."""
+
+        def __dlpack_device__(self):
+            return (2, 0)
+
+        def __dlpack__(self, stream):
+            memory = device.upload(x)
+            self.address = memory.data_ptr()
+            return memory.__dlpack__()
+
+    simulator = ctypes.CDLL(str(Path(tokir.__file__).with_name("libTokirSimulator.so")))
+    count_reads = simulator.tokirSimGetReadBytes
+    count_reads.argtypes, count_reads.restype = [ctypes.c_uint64], ctypes.c_int64
+    # A call that fails has to let go of it too.
+    for out in (device.upload(x), device.upload(x[:1])):
+        with contextlib.suppress(ValueError):
+            program(array := Foreign(), out=out)
+        assert count_reads(array.address) >= 0
+        device.synchronize()
+        assert count_reads(array.address) == -1
 
 
 run_tests(globals())

@@ -20,9 +20,13 @@ def test_the_split():
 
 def test_the_full_mask():
     assert vocab.full_mask(64, 64, 2) is None
-    for dtype, lowest in [(np.float16, -65504), (bf16, -255 * 2.0**120)]:
+    for name, dtype, lowest in [
+        ("f16", np.float16, -65504),
+        ("bf16", bf16, -255 * 2.0**120),
+    ]:
         expected = np.array([[[[0, 0, 0, lowest, lowest]] * 2]], dtype)
         assert_equal(vocab.full_mask(3, 5, 2, dtype=dtype), expected)
+        assert_equal(vocab.full_mask(3, 5, 2, dtype=name), expected)
 
 
 def test_the_tail_mask():
