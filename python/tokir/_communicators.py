@@ -55,13 +55,45 @@ def _open(create: Any, *arguments: object, keep: object = None) -> "Communicator
     return Communicator(abi.Handle(address, destroy, keep=keep))
 
 
+def from_callbacks(
+    run: Callable[[Any], object],
+    rank: int,
+    num_ranks: int,
+    abort: Callable[[], object] | None = None,
+    uses_device_memory: bool = False,
+) -> "Communicator":
+    """`run` takes an `abi.Collective`."""
+
+    def run_guarded(collective: Any, _: object) -> Any:
+        try:
+            run(collective.contents)
+        except BaseException as error:
+            message = f"the communicator raised {error!r}".encode(errors="replace")
+            is_interrupt = isinstance(error, KeyboardInterrupt)
+            kind = abi.INTERRUPTED if is_interrupt else abi.COMMUNICATION_ERROR
+            return abi.library.tokirErrorCreate(kind, message)
+        return None
+
+    callbacks = abi.CommunicatorCallbacks(
+        size=ctypes.sizeof(abi.CommunicatorCallbacks),
+        rank=abi.to_int64("rank", rank),
+        num_ranks=abi.to_int64("num_ranks", num_ranks),
+        uses_device_memory=uses_device_memory,
+        run=abi.RunCollective(run_guarded),
+        abort=abi.Notify(lambda _: abort and abort()),
+    )
+    create = abi.library.tokirCommunicatorCreate
+    return _open(create, ctypes.byref(callbacks), keep=callbacks)
+
+
 class Communicator:
     """Made by one of the static methods. It serves one call at a time."""
 
     def __init__(self, handle: abi.Handle) -> None:
         if not isinstance(handle, abi.Handle):
             raise TypeError(
-                "a Communicator is made by mpi, from_function, nccl or wrap_nccl"
+                "a Communicator is made by mpi, from_function, from_process_group,"
+                " nccl or wrap_nccl"
             )
         self._handle = handle
         # Held by whoever uses the handle.
@@ -86,25 +118,17 @@ class Communicator:
         if abort is not None and not callable(abort):
             raise TypeError(f"abort: expected a callable, got {abort!r}")
 
-        def run_raw(collective: Any, _: object) -> Any:
-            try:
-                run(_describe(collective.contents))
-            except BaseException as error:
-                message = f"the communicator raised {error!r}".encode(errors="replace")
-                is_interrupt = isinstance(error, KeyboardInterrupt)
-                kind = abi.INTERRUPTED if is_interrupt else abi.COMMUNICATION_ERROR
-                return abi.library.tokirErrorCreate(kind, message)
-            return None
+        return from_callbacks(lambda raw: run(_describe(raw)), rank, num_ranks, abort)
 
-        callbacks = abi.CommunicatorCallbacks(
-            size=ctypes.sizeof(abi.CommunicatorCallbacks),
-            rank=abi.to_int64("rank", rank),
-            num_ranks=abi.to_int64("num_ranks", num_ranks),
-            run=abi.RunCollective(run_raw),
-            abort=abi.Notify(lambda _: abort and abort()),
-        )
-        create = abi.library.tokirCommunicatorCreate
-        return _open(create, ctypes.byref(callbacks), keep=callbacks)
+    @staticmethod
+    def from_process_group(group: Any, device: Any = "cpu") -> "Communicator":
+        """Joins the ranks of a `torch.distributed` group.
+
+        Its collectives get tensors on `device`: "cpu", or for NCCL the program's GPU.
+        """
+        from .torch._communicator import connect
+
+        return connect(group, device)
 
     @staticmethod
     def mpi() -> "Communicator":

@@ -4,10 +4,10 @@
 """The layers of tokir.torch against PyTorch's own, alone and in gloo processes."""
 
 import copy
+import io
 import math
-import os
 import sys
-from datetime import timedelta
+from itertools import product
 from pathlib import Path
 
 import torch
@@ -15,13 +15,24 @@ import torch.distributed as dist
 import torch.distributed.checkpoint as checkpoint
 import torch.nn.functional as F
 from torch import nn
+from torch.distributed import DeviceMesh
+from torch.distributed.tensor import (
+    DTensor,
+    Partial,
+    Replicate,
+    Shard,
+    distribute_tensor,
+)
+from torch.distributed.tensor.parallel import ColwiseParallel, parallelize_module
 from torch.testing import assert_close
 
+import tokir
 import tokir.torch as tt
+from ranks import run_ranks
 from runner import raises, run_tests
 
 RANKS, STORE = int(sys.argv[1]), Path(sys.argv[2])
-rank, group = 0, None
+rank, group, mesh, grid = 0, None, None, None
 ids = torch.tensor([[1, 5, 6, 5], [0, 3, 5, 1]])
 
 
@@ -30,10 +41,28 @@ def own(x, dim):
     return x.movedim(dim, 0)[rank * stride :][:stride].movedim(0, dim)
 
 
-def check_embedding(rows=7, width=4, split="rows", sequence_dim=None, **options):
-    whole, tokens = nn.Embedding(rows, width, **options), ids % rows
+def to_local(x):
+    return x.to_local() if isinstance(x, DTensor) else x
+
+
+def distribute(x, placement):
+    return distribute_tensor(x.detach().clone(), mesh, [placement]).requires_grad_()
+
+
+def list_kinds():
+    """The keywords that split a layer."""
+    return [{"group": group}, *([{"mesh": mesh}] if mesh else [])]
+
+
+def check_embedding(**options):
+    for kind in list_kinds()[: 1 if options.get("sparse") else None]:
+        check_one_embedding(kind, **options)
+
+
+def check_one_embedding(kind, rows=7, split="rows", sequence_dim=None, **options):
+    whole, tokens = nn.Embedding(rows, 4, **options), ids % rows
     layer = tt.ParallelEmbedding.from_embedding(
-        whole, group=group, split=split, sequence_dim=sequence_dim
+        whole, split=split, sequence_dim=sequence_dim, **kind
     )
     dim = ("rows", "columns").index(split)
     expected, actual = whole(tokens), layer(tokens)
@@ -47,7 +76,9 @@ def check_embedding(rows=7, width=4, split="rows", sequence_dim=None, **options)
     assert_close(actual, expected)
     assert_close(layer.gather_weight(), whole.weight)
     assert layer.weight.grad.is_sparse == whole.sparse
-    assert_close(layer.weight.grad.to_dense(), own(whole.weight.grad.to_dense(), dim))
+    assert isinstance(layer.weight.grad, DTensor) == ("mesh" in kind)
+    expected = own(whole.weight.grad.to_dense(), dim)
+    assert_close(to_local(layer.weight.grad).to_dense(), expected)
 
 
 def test_embedding():
@@ -59,8 +90,79 @@ def test_embedding():
     check_embedding(split="columns", max_norm=0.8, norm_type=math.inf, padding_idx=5)
 
 
+def test_the_embedding_function():
+    options = {"padding_idx": -2, "max_norm": 1.5, "scale_grad_by_freq": True}
+    for placement in [None, *([Shard(0), Shard(1), Replicate()] if mesh else [])]:
+        table, grad = torch.randn(7, 4, requires_grad=True), torch.randn(2, 4, 4)
+        ours = distribute(table, placement) if placement else copy.deepcopy(table)
+        results = tt.embedding(ids, ours, **options), F.embedding(ids, table, **options)
+        assert_close(*results)
+        torch.autograd.backward(results, [grad, grad])
+        found = [x.full_tensor() if placement else x for x in (ours, ours.grad)]
+        assert_close(found, [table, table.grad])
+
+
+def test_heads():
+    whole, states = nn.Linear(4, 7), torch.randn(2, 5, 4, requires_grad=True)
+    grad = torch.randn(2, 5, 7)
+    expected = whole(states)
+    wanted = torch.autograd.grad(expected, [states, *whole.parameters()], grad)
+    for kind, gathers, dim in product(list_kinds(), (False, True), (None, 1)):
+        head = tt.ParallelHead.from_linear(
+            whole, gather_output=gathers, sequence_dim=dim, **kind
+        )
+        given = own(states, dim) if dim else states
+        logits = head(given)
+        assert isinstance(logits, DTensor) == ("mesh" in kind and not gathers)
+        answer, seed = (x if gathers else own(x, 2) for x in (expected, grad))
+        assert_close(to_local(logits), answer)
+        found = torch.autograd.grad(to_local(logits), [given, *head.parameters()], seed)
+        assert_close(found[0], own(wanted[0], dim) if dim else wanted[0])
+        assert_close([to_local(x) for x in found[1:]], [own(x, 0) for x in wanted[1:]])
+
+    if mesh:
+        head = tt.ParallelHead.from_linear(whole, mesh=mesh, gather_output=True)
+        for placement in (Replicate(), Shard(0), Shard(2)):
+            given = distribute(states, placement)
+            head(given).backward(grad)
+            assert_close(given.grad.full_tensor(), wanted[0])
+        terms = DTensor.from_local(states.detach() / RANKS, mesh, [Partial()])
+        assert_close(head(terms), expected)
+
+        head.sequence_dim = 1
+        with raises(ValueError, r"hidden_states: expected parts of \[2, 2, 2\]"):
+            head(states[:, : rank + 1])
+        compiled = torch.compile(head, fullgraph=True, backend="aot_eager")
+        with raises(ValueError, "hidden_states: .* must be a DTensor"):
+            compiled(own(states, 1))
+        given = own(states[:, :3], 1)
+        logits = compiled(given)
+        assert_close(logits, expected[:, :3])
+        (found,) = torch.autograd.grad(logits, given, grad[:, :3])
+        assert_close(found, own(wanted[0][:, :3], 1))
+
+
+def test_megatron_knows_the_split_parameters():
+    if group is not None:
+        layer = tt.ParallelEmbedding(7, 4, group=group, split="columns", device="meta")
+        head = tt.ParallelHead(4, 7, True, group=group)
+        head.load_state_dict(nn.Linear(4, 7).state_dict(), assign=True)
+        for dim, module in enumerate([head, layer.to_empty(device="cpu")]):
+            for p in (*module.parameters(), *copy.deepcopy(module).parameters()):
+                assert type(p) is nn.Parameter and p.tensor_model_parallel
+                assert (p.partition_dim, p.partition_stride) == (dim, 1)
+        torch.save(head.weight, file := io.BytesIO())
+        file.seek(0)
+        assert_close(torch.load(file), head.weight)
+
+
 def test_initial_weights_and_checkpoints():
-    layer = tt.ParallelEmbedding(7, 4, padding_idx=4, group=group)
+    for kind in list_kinds():
+        check_initial_weights_and_checkpoints(kind)
+
+
+def check_initial_weights_and_checkpoints(kind):
+    layer = tt.ParallelEmbedding(7, 4, padding_idx=4, **kind)
     table = layer.gather_weight()
     assert not table[4].any() and len(table.unique(dim=0)) == 7
 
@@ -94,6 +196,32 @@ def test_distributed_checkpoints():
             rows.load_state_dict(torch.load(f"{folder}/{(rank + 1) % RANKS}.pt"))
 
 
+def test_checkpoints_of_release_0_1_load_into_either_kind():
+    if not mesh:
+        return
+    table, folder = torch.randn(7, 4), f"{STORE}.released"
+    # What its `state_dict` held.
+    layout = {"shape": table.shape, "stride": (4, 1)}
+    own_mesh = DeviceMesh.from_group(group, "cpu")
+    saved = DTensor.from_local(own(table, 0), own_mesh, [Shard(0)], **layout)
+    checkpoint.save({"weight": saved}, checkpoint_id=folder, process_group=group)
+    for make in (
+        lambda: tt.ParallelEmbedding(7, 4, group=group),
+        lambda: tt.CodebookEmbedding(7, 4, mesh=mesh),
+        lambda: parallelize_module(nn.Embedding(7, 4), mesh, tt.VocabParallel()),
+    ):
+        state = make().state_dict()
+        checkpoint.load(state, checkpoint_id=folder, process_group=group)
+        for weight, assign in product(
+            (state["weight"], saved, own(table, 0), table), (False, True)
+        ):
+            layer = make()
+            before = type(layer.weight)
+            layer.load_state_dict({"weight": weight}, assign=assign)
+            assert type(layer.weight) is before
+            assert_close(layer(ids), table[ids])
+
+
 def test_a_subclass_is_not_copied_without_its_forward():
     class Scaled(nn.Embedding):
         def forward(self, ids):
@@ -111,7 +239,15 @@ def test_the_gate_stays_in_f32_under_autocast():
 
 
 def test_codebooks():
-    layer = tt.CodebookEmbedding(8, 4, [0, 2, 4], group=group)
+    for kind in list_kinds():
+        check_codebooks(tt.CodebookEmbedding(8, 4, [0, 2, 4], **kind))
+    layer = tt.CodebookEmbedding(8, 4, [0, 2, 4], codebook_sizes=[6, 5, 4], group=group)
+    check_codebooks(layer)
+    with raises(IndexError, "6"):
+        layer(torch.tensor([[6]]))
+
+
+def check_codebooks(layer):
     table = layer.gather_weight().clone().requires_grad_()
     frames = torch.tensor([[[5, -1, -1], [1, 2, 3], [-1, -1, -1], [-1, 4, -1]]])
     terms = table[frames + torch.tensor([0, 2, 4])] * (frames >= 0)[..., None]
@@ -123,7 +259,8 @@ def test_codebooks():
         actual, grad = layer(given), torch.randn_like(expected)
         assert_close(actual, expected)
         (whole,) = torch.autograd.grad(expected, table, grad, retain_graph=True)
-        assert_close(torch.autograd.grad(actual, layer.weight, grad)[0], own(whole, 0))
+        (part,) = torch.autograd.grad(actual, layer.weight, grad)
+        assert_close(to_local(part), own(whole, 0))
     with raises(ValueError, "ids: expected 1 or 3 channels"):
         layer(frames[..., :2])
 
@@ -184,6 +321,181 @@ def test_cross_entropy():
     assert loss == 0 and not local.grad.any()
 
 
+def test_the_loss_ignores_the_default_dtype():
+    logits = own(torch.tensor([[0.0, 1, 20, 21]]), 1)
+    torch.set_default_dtype(torch.bfloat16)
+    loss = tt.vocab_parallel_cross_entropy(
+        logits, torch.tensor([0]), 0.1, group=group, vocab_size=4
+    )
+    torch.set_default_dtype(torch.float32)
+    assert round(loss.item(), 4) == 20.2633
+
+
+def test_logits_that_are_a_dtensor():
+    if not mesh:
+        return
+    # The last rank has fewer columns; and none; and only padding.
+    for width, size, placement in [
+        (7, None, Shard(2)),
+        (4, None, Shard(2)),
+        (11, 7, Shard(2)),
+        (7, None, Replicate()),
+    ]:
+        whole = torch.randn(2, 4, width, requires_grad=True)
+        logits, real = distribute(whole, placement), whole[..., :size]
+        targets = ids % real.shape[-1]
+        options = {"vocab_size": size} if size else {}
+        given = distribute_tensor(targets, mesh) if size else targets
+        loss = tt.vocab_parallel_cross_entropy(logits, given, 0.1, **options)
+        values, best = tt.vocab_parallel_topk(logits, 3, **options)
+        expected = F.cross_entropy(
+            real.mT, targets, reduction="none", label_smoothing=0.1
+        )
+        assert_close((loss, values, best), (expected, *real.topk(3)))
+        (loss.sum() + values.square().sum()).backward()
+        (expected.sum() + real.topk(3)[0].square().sum()).backward()
+        assert_close(logits.grad.full_tensor(), whole.grad)
+
+
+def test_masks():
+    whole, grad = torch.randn(2, 40, requires_grad=True), torch.randn(2, 40)
+    bits = torch.randint(-(2**31), 2**31, (2, 2)).int()
+    columns = torch.arange(40)
+    is_allowed = (bits[:, columns // 32] >> columns % 32) & 1 == 1
+    for is_kept, mask in [
+        (columns < 37, lambda x, **kind: tt.vocab_mask(x, 37, fill=-9, **kind)),
+        (
+            is_allowed & (columns < 37),
+            lambda x, **kind: tt.token_mask(x, bits, fill=-9, vocab_size=37, **kind),
+        ),
+    ]:
+        expected = whole.where(is_kept, -9), grad * is_kept
+        padded = [
+            F.pad(x, (0, 2), value=v) for x, v in zip(expected, (-9, 0), strict=True)
+        ]
+        part = split_logits(whole.detach(), 42)[1]
+        masked = mask(part, group=group)
+        masked.backward(own(F.pad(grad, (0, 2)), 1))
+        assert_close([masked, part.grad], [own(x, 1) for x in padded])
+        if mesh:
+            logits = distribute(whole, Shard(1))
+            masked = mask(logits)
+            assert masked.placements == (Shard(1),)
+            masked.full_tensor().backward(grad)
+            assert_close((masked.full_tensor(), logits.grad.full_tensor()), expected)
+    if mesh:
+        with raises(ValueError, "logits: expected shards of one width"):
+            tt.token_mask(own(whole, 1), bits, group=group)
+
+
+def test_a_program_takes_a_layers_shard():
+    if not mesh:
+        return
+    communicator, stats = tokir.Communicator.from_process_group(group), tokir.Stats()
+
+    def step(table, ids):
+        states = tokir.ops.embedding(table, ids)
+        return tokir.ops.topk(states @ table.T, 2)[1], table.max(0), states
+
+    for rows, split, sharding in [
+        (7, "rows", (0,)),
+        (4, "rows", (0,)),
+        (7, "columns", (None, 0)),
+    ]:
+        layer, tokens = tt.ParallelEmbedding(rows, 5, mesh=mesh, split=split), ids % 4
+        table, part = layer.gather_weight(), layer.weight.to_local()
+        function = tokir.jit(
+            step, grid=(3,), shardings={"table": sharding}, result_shardings=[()] * 3
+        )
+        program = function.compile(table.to("meta"), tokens)
+        found = program(part, tokens, communicator=communicator, stats=stats)
+        best = (table[tokens] @ table.T).topk(2)[1].int()
+        assert_close(found, (best, table.amax(0), table[tokens]))
+        assert stats.copied_bytes == part.nbytes * (rank == 2)
+        with raises(ValueError, "%table.*expected a shard of shape"):
+            program(table, tokens, communicator=communicator)
+
+
+def test_wrong_meshes_and_placements():
+    if not mesh:
+        return
+    table, states = torch.randn(7, 4), torch.randn(2, 4, 4)
+    terms = DTensor.from_local(table, mesh, [Partial()])
+    tokens, by_token = (
+        distribute_tensor(ids, mesh, [Shard(1)]),
+        distribute(states, Shard(1)),
+    )
+    style, layer = tt.VocabParallel(), tt.ParallelEmbedding(7, 4, mesh=mesh)
+    columns = parallelize_module(nn.Embedding(7, 4), mesh, ColwiseParallel())
+    done = parallelize_module(nn.Linear(4, 7), mesh, style)
+    logits, on_grid = done(states), DTensor.from_local(table, grid, [Replicate()] * 2)
+    wrong = tt.ParallelEmbedding(7, 4, mesh=mesh)
+    wrong._parameters["weight"] = nn.Parameter(table)
+    for kind, message, call in [
+        (TypeError, "mesh: .* DeviceMesh", lambda: tt.ParallelHead(4, 7, mesh=group)),
+        (ValueError, "mesh: .* one dim", lambda: tt.CodebookEmbedding(7, 4, mesh=grid)),
+        (
+            ValueError,
+            "mesh: .* both",
+            lambda: tt.ParallelHead(4, 7, mesh=mesh, group=group),
+        ),
+        (
+            ValueError,
+            "device_mesh: .* one dim",
+            lambda: parallelize_module(nn.Linear(4, 7), grid, style),
+        ),
+        (
+            ValueError,
+            "sparse: ",
+            lambda: tt.ParallelEmbedding(7, 4, sparse=True, mesh=mesh),
+        ),
+        (
+            TypeError,
+            "module: .* got Tanh",
+            lambda: parallelize_module(nn.Tanh(), mesh, style),
+        ),
+        (
+            ValueError,
+            "module: .* already",
+            lambda: parallelize_module(done, mesh, style),
+        ),
+        (
+            ValueError,
+            "module: .* Shard.0.",
+            lambda: parallelize_module(columns, mesh, style),
+        ),
+        (ValueError, "weight: .* got Partial", lambda: tt.embedding(ids, terms)),
+        (ValueError, "weight: .* one dim", lambda: tt.embedding(ids, on_grid)),
+        (ValueError, "weight: expected this rank's", lambda: wrong(ids)),
+        (ValueError, "ids: expected Replicate", lambda: layer(tokens)),
+        (ValueError, "hidden_states: .* shape", lambda: done(states[..., :3])),
+        (
+            ValueError,
+            "logits: expected Shard.2.",
+            lambda: tt.vocab_parallel_topk(by_token, 1),
+        ),
+        (ValueError, "logits: .* got Partial", lambda: tt.vocab_mask(terms, 3)),
+        (
+            ValueError,
+            "targets: ",
+            lambda: tt.vocab_parallel_cross_entropy(logits, tokens),
+        ),
+        (
+            ValueError,
+            "vocab_size: ",
+            lambda: tt.vocab_parallel_topk(logits, 1, vocab_size=8),
+        ),
+        (
+            ValueError,
+            "group: ",
+            lambda: tt.vocab_parallel_topk(logits, 1, group=dist.group.WORLD),
+        ),
+        (IndexError, "7", lambda: tt.vocab_parallel_cross_entropy(logits, ids + 1)),
+    ]:
+        with raises(kind, message if kind is IndexError else f"^{message}"):
+            call()
+
+
 def test_a_compiled_training_step():
     layer = tt.ParallelEmbedding(7, 4, padding_idx=-2, max_norm=1.5, group=group)
     scattered = tt.ParallelEmbedding(7, 4, group=group, sequence_dim=1)
@@ -206,6 +518,25 @@ def test_a_compiled_training_step():
         )
         assert_close(actual, expected)
     assert layer.gather_weight()[ids].norm(dim=-1).max() <= 1.5 + 1e-5
+
+
+def test_compiled_dtensors_of_uneven_columns():
+    if not mesh:
+        return
+    layer = tt.ParallelEmbedding(7, 5, max_norm=1.5, mesh=mesh, split="columns")
+    head, bits = tt.ParallelHead(5, 7, mesh=mesh), torch.full((2, 4, 1), 0x7B).int()
+
+    def step():
+        logits = tt.token_mask(head(layer(ids)), bits)
+        best = tt.vocab_parallel_topk(logits, 2)[1]
+        return tt.vocab_parallel_cross_entropy(logits, ids, reduction="sum"), best
+
+    results = []
+    for run in (torch.compile(step, fullgraph=True, backend="aot_eager"), step):
+        loss, best = run()
+        grads = torch.autograd.grad(loss, [layer.weight, head.weight])
+        results.append([loss, best, *(grad.full_tensor() for grad in grads)])
+    assert_close(*results)
 
 
 def test_opcheck_with_collectives():
@@ -232,37 +563,57 @@ def test_every_rank_reports_bad_input():
     for kind in (tt.ParallelEmbedding, tt.CodebookEmbedding):
         with raises(IndexError, "7"):
             kind(7, 1, group=group, split="columns")(ids + 1)
-    local = own(torch.randn(2, 4, 12), -1)
+    part = own(torch.randn(2, 4, 12), -1)
     with raises(IndexError, "7"):
-        tt.vocab_parallel_cross_entropy(local, ids + 1, group=group, vocab_size=7)
+        tt.vocab_parallel_cross_entropy(part, ids + 1, group=group, vocab_size=7)
     if group is not None:
         with raises(ValueError, "logits: expected shards of one width"):
-            tt.vocab_parallel_topk(own(torch.randn(3, 7), -1), 1, group=group)
+            tt.vocab_parallel_topk(own(torch.randn(3, 7), -1), 2, group=group)
 
 
-def run_rank(number):
-    global rank, group
+def check_collectives_on_parts_of_a_grid(number):
+    communicator = tokir.Communicator.from_process_group(dist.group.WORLD)
+    x = torch.arange(32.0).view(4, 8)
+    x[1, 6] = math.nan
+    row, column = divmod(number, 2)
+    blocks = x.chunk(2)[row].chunk(2, 1)[column], x.chunk(4)[2 * column + row]
+    for function, sharding, part, result_shardings in [
+        (lambda x: (x.sum(1), x.max(0), x.min(1)), (0, 1), blocks[0], [()] * 3),
+        (lambda x: (x + x,), ((1, 0),), blocks[1], [()]),
+        (
+            lambda x: (x + x, x.sum(0)),
+            ((1, 0),),
+            blocks[1],
+            [(None, (1, 0)), ((1, 0),)],
+        ),
+    ]:
+        program = tokir.jit(
+            function,
+            grid=(2, 2),
+            shardings={"x": sharding},
+            result_shardings=result_shardings,
+        ).compile(x)
+        found = program(part, communicator=communicator, global_shapes=[x.shape])
+        expected = [torch.from_numpy(y) for y in function(x.numpy())]
+        if any(result_shardings):
+            expected = [y.chunk(4, -1)[2 * column + row] for y in expected]
+        found = found if len(expected) > 1 else [found]
+        assert_close(found, expected, equal_nan=True)
+
+
+def work(number):
+    global rank, group, mesh, grid
     # The group is not the world, and its ranks are not the world's.
-    dist.init_process_group(
-        "gloo", STORE.absolute().as_uri(), timedelta(minutes=5), RANKS + 1, number
-    )
-    group, rank = dist.new_group(range(1, RANKS + 1)), number - 1
+    mesh, grid = DeviceMesh("cpu", [1, 2, 3]), DeviceMesh("cpu", [[1, 2, 3]])
     if number:
+        group, rank = mesh.get_group(), number - 1
         run_tests(globals())
-    dist.barrier()
-    dist.destroy_process_group()
+    check_collectives_on_parts_of_a_grid(number)
 
 
 torch.manual_seed(0)
-torch.set_num_threads(1)
 if RANKS == 1:
+    torch.set_num_threads(1)
     run_tests(globals())
 else:
-    # Imported before the fork, so that it happens only once.
-    import torch._dynamo
-
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-    STORE.unlink(missing_ok=True)
-    torch.multiprocessing.start_processes(
-        run_rank, nprocs=RANKS + 1, start_method="fork"
-    )
+    run_ranks(RANKS + 1, STORE, work)

@@ -3,9 +3,11 @@
 """The router and the padding of tokir.torch, and PyTorch's checks of its custom ops."""
 
 import pickle
+from pathlib import Path
 
 import torch
 import torch.nn.functional as F
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 import tokir.torch as tt
@@ -24,6 +26,10 @@ def leaf(*shape):
 def test_a_pickle_of_release_0_1():
     found = pickle.loads(b"ctokir.torch._router\nGroupedTopKRouter\n.")
     assert found is tt.GroupedTopKRouter
+    path = Path(__file__).with_name("Inputs") / "layers-0.1.pt"
+    (embed, codes, router), expected = torch.load(path, weights_only=False)
+    for layer in (embed, pickle.loads(pickle.dumps(embed))):
+        assert_close(router(layer(ids) + codes(ids)), expected)
 
 
 def test_router():
@@ -43,6 +49,29 @@ def test_router():
 
     assert router.bfloat16().weight.dtype == torch.bfloat16
     assert torch.equal(router.e_score_correction_bias, bias)
+
+
+def test_a_router_that_scores_in_16_bits():
+    # In bf16 the scores are equal, so the lower id wins.
+    logits = torch.tensor([[3.0, 3.001]], requires_grad=True)
+    assert tt.grouped_topk(logits, top_k=1)[1].item() == 1
+    router = tt.GroupedTopKRouter(2, 2, 1, score_type=torch.bfloat16)
+    router.load_state_dict({"weight": torch.eye(2)}, strict=False)
+    _, weight, expert = router(logits)
+    assert (weight.item(), expert.item()) == (logits[0, 0].sigmoid().bfloat16(), 0)
+    expected = torch.autograd.grad(logits[0, 0].sigmoid(), logits)
+    assert_close(torch.autograd.grad(weight, logits), expected, atol=0, rtol=2e-2)
+
+
+def test_the_indices_of_an_attention_bias():
+    mask = (torch.arange(40) < torch.tensor([[17], [3]])).long()
+    x, indices = leaf(2, 40, 4), tt.make_attention_bias(mask, 2)[0]
+    packed = tt.unpad(x, indices)
+    assert_close(packed, torch.cat([x[0, :32], x[1, :16]]))
+    padded, grad = tt.pad(packed, indices, 2, 40), torch.randn(2, 40, 4)
+    padded.backward(grad)
+    is_kept = (torch.arange(40) < torch.tensor([[32], [16]]))[..., None]
+    assert_close((padded, x.grad), (x * is_kept, grad * is_kept))
 
 
 def test_unpad_and_pad():
@@ -106,6 +135,7 @@ def test_opcheck():
             -100,
             0.0,
         ),
+        "mask_logits": (logits, ids[..., None].int(), -9.0, 7, 0, None),
         "unpad_plan": (mask, 1, 0),
         "unpad": (leaf(2, 4, 4), indices),
         "pad": (leaf(5, 4), indices, 2, 4),
@@ -142,6 +172,32 @@ def test_inductor_takes_the_whole_graph():
             [losses, *others, *torch.autograd.grad(losses.sum(), parameters)]
         )
     assert_close(*results)
+
+
+def test_calls_without_gradients():
+    layer, logits, bias = tt.ParallelEmbedding(7, 4), leaf(2, 16), torch.rand(16)
+
+    def step(ids, logits):
+        routes = (tt.grouped_topk(logits, b, top_k=3, **grouping) for b in (bias, None))
+        return layer(ids), *routes
+
+    expected = step(ids, logits)
+    layer.requires_grad_(False)
+    with torch.no_grad():
+        assert_close(step(ids, logits), expected, rtol=0, atol=0)
+        with raises(IndexError, "7"):
+            layer(ids + 1)
+        with raises(TypeError, "top_k: expected an int"):
+            tt.grouped_topk(logits, top_k=3.0, **grouping)
+        test_bad_input()
+        # They take a shortcut, but not past anything that is watching.
+        for trace in (make_fx(step), lambda *x: torch.jit.trace(step, x)):
+            assert_close(trace(ids * 0, logits * 0)(ids, logits), expected)
+        with torch.profiler.profile() as profile:
+            layer(ids)
+        assert "tokir::embedding" in {event.name for event in profile.events()}
+        assert_close(torch.vmap(layer)(ids), expected[0])
+        assert layer.to("meta")(ids.to("meta")).shape == (2, 4, 4)
 
 
 def test_other_derivatives_are_refused():
@@ -186,6 +242,11 @@ def test_bad_input():
         (TypeError, "attention_mask: ", lambda: tt.unpad_input(x, mask.float())),
         (ValueError, "attention_mask: ", lambda: tt.unpad_input(x, mask[:, :3])),
         (ValueError, "indices: ", lambda: tt.pad_input(x[0], indices, 2, 4)),
+        (ValueError, "indices: ", lambda: tt.unpad(x, ids)),
+        (ValueError, "weight: ", lambda: tt.embedding(ids, x)),
+        (TypeError, "bits: ", lambda: tt.token_mask(x, ids)),
+        (ValueError, "bits: ", lambda: tt.token_mask(x, ids.int())),
+        (TypeError, "score_type: ", lambda: tt.grouped_topk(x, top_k=1, score_type=1)),
         (IndexError, "8", lambda: tt.pad_input(x[0, :2], indices, 2, 4)),
     ]:
         with raises(kind, message):

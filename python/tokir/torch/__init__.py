@@ -1,15 +1,20 @@
 """PyTorch layers and functions, built on custom ops in `torch.ops.tokir`.
 
-A `group` is the `torch.distributed` group that splits the vocabulary. None, the
-default, means that nothing is split.
+The vocabulary is split over a `mesh`, as DTensors, or over a `group`, as plain tensors.
+Without either, nothing is split.
 """
 
 import sys
 
+from ._clipping import clip_grad_norm_
 from ._embedding import CodebookEmbedding, ParallelEmbedding
+from ._head import ParallelHead
 from ._logits import vocab_parallel_cross_entropy, vocab_parallel_topk
-from ._packing import make_attention_bias, pad_input, unpad_input
+from ._lookup import embedding
+from ._masks import token_mask, vocab_mask
+from ._packing import make_attention_bias, pad, pad_input, unpad, unpad_input
 from ._routing import GroupedTopKRouter, grouped_topk
+from ._style import VocabParallel
 
 # A saved model names its layers' modules, and those of release 0.1 name these.
 sys.modules[f"{__name__}._padding"] = sys.modules[f"{__name__}._packing"]
@@ -20,10 +25,18 @@ __all__ = [
     "CodebookEmbedding",
     "GroupedTopKRouter",
     "ParallelEmbedding",
+    "ParallelHead",
+    "VocabParallel",
+    "clip_grad_norm_",
+    "embedding",
     "grouped_topk",
     "make_attention_bias",
+    "pad",
     "pad_input",
+    "token_mask",
+    "unpad",
     "unpad_input",
+    "vocab_mask",
     "vocab_parallel_cross_entropy",
     "vocab_parallel_topk",
 ]

@@ -35,40 +35,19 @@ def describe_group(group: Any) -> Ranks:
     return Ranks(group.group_name if size > 1 else None, group.rank(), size)
 
 
-def _find_group(name: str) -> Any:
+def find_group(name: str) -> Any:
     return dist.distributed_c10d._resolve_process_group(name)
-
-
-def as_shard(part: Tensor, dim: int, whole: tuple[int, int], group: str) -> Tensor:
-    """A DTensor, so that a checkpoint knows that the ranks hold different parts."""
-    from torch.distributed.tensor import DeviceMesh, DTensor, Shard
-
-    mesh = DeviceMesh.from_group(_find_group(group), part.device.type)
-    layout = {"shape": torch.Size(whole), "stride": (whole[1], 1)}
-    return DTensor.from_local(part, mesh, [Shard(dim)], **layout)
-
-
-def from_shard(shard: Any, dim: int, ranks: Ranks) -> Tensor:
-    """This rank's part of a DTensor, which must be split as `as_shard` splits it."""
-    mesh = shard.device_mesh
-    found = tuple(mesh.shape), tuple(mesh.get_coordinate() or ())
-    if found != ((ranks.size,), (ranks.rank,)) or not shard.placements[0].is_shard(dim):
-        raise ValueError(
-            f"weight: expected part {ranks.rank} of {ranks.size} along dimension {dim},"
-            f" got part {list(found[1])} of {list(found[0])} with {shard.placements}"
-        )
-    return shard.to_local()
 
 
 def sum_in_place(x: Tensor, group: str | None) -> Tensor:
     if group is not None and x.numel():
-        dist.all_reduce(x, group=_find_group(group))
+        dist.all_reduce(x, group=find_group(group))
     return x
 
 
 def stack_ranks(x: Tensor, group: str) -> Tensor:
     """`[...] -> [ranks, ...]`"""
-    ranks = _find_group(group)
+    ranks = find_group(group)
     stacked = x.new_empty(ranks.size(), *x.shape)
     if x.numel():
         dist.all_gather_into_tensor(stacked.view(-1), x.flatten(), group=ranks)
@@ -97,7 +76,7 @@ def _restore(x: Tensor, dim: int) -> Tensor:
 @torch.library.custom_op("tokir::all_gather", mutates_args=())
 def all_gather(x: Tensor, dim: int, start: int, total: int, group: str) -> Tensor:
     """Joins the ranks' parts of a dimension."""
-    stride = -(-total // _find_group(group).size())
+    stride = -(-total // find_group(group).size())
     parts = stack_ranks(_extend(x.movedim(dim, 0), stride), group)
     return _restore(parts.flatten(0, 1)[:total], dim)
 
@@ -122,7 +101,7 @@ all_gather.register_autograd(_take_part, setup_context=_save_part)
 @torch.library.custom_op("tokir::reduce_scatter", mutates_args=())
 def reduce_scatter(x: Tensor, dim: int, start: int, length: int, group: str) -> Tensor:
     """Sums over the ranks, and keeps this rank's part of a dimension."""
-    ranks = _find_group(group)
+    ranks = find_group(group)
     stride = -(-x.shape[dim] // ranks.size())
     terms = _extend(x.movedim(dim, 0), stride * ranks.size())
     part = _resize(terms, 0, stride)
@@ -141,3 +120,41 @@ def _gather_parts(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
 
 
 reduce_scatter.register_autograd(_gather_parts, setup_context=_save_part)
+
+
+@torch.library.custom_op("tokir::all_reduce", mutates_args=())
+def all_reduce(x: Tensor, group: str) -> Tensor:
+    return sum_in_place(x.clone(memory_format=torch.contiguous_format), group)
+
+
+@all_reduce.register_fake
+def _(x: Tensor, group: str) -> Tensor:
+    return x.new_empty(x.shape)
+
+
+class Share(torch.autograd.Function):
+    """Hands a whole tensor to work that is split, and sums the ranks' gradients."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, group: str) -> Tensor:
+        ctx.group = group
+        return x.view_as(x)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        return all_reduce(grad, ctx.group), None
+
+
+class GatherAndShare(torch.autograd.Function):
+    """`all_gather` and then `Share`, with one collective in the backward pass."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, x: Tensor, dim: int, start: int, total: int, group: str
+    ) -> Tensor:
+        ctx.part = dim, start, x.shape[dim], group
+        return all_gather(x, dim, start, total, group)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        return reduce_scatter(grad, *ctx.part), *[None] * 4

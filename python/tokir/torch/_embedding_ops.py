@@ -89,13 +89,13 @@ def _(grad: Tensor, ids: Tensor, *options: object) -> tuple[Tensor, Tensor]:
 
 
 def _save_lookup(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    weight, ids, *ctx.options, _ = inputs
+    weight, ids, *ctx.options = inputs
     ctx.save_for_backward(ids)
     ctx.shape = weight.shape
 
 
 def _differentiate_embedding(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    vocab_size, *options, sparse = ctx.options
+    vocab_size, *options, sparse, _ = ctx.options
     operands = grad, *ctx.saved_tensors, ctx.shape[0]
     if not sparse:
         return embedding_grad(*operands, vocab_size, *options), *[None] * 7
@@ -117,12 +117,13 @@ def codebook_sum(
     offset: int,
     codebook_offsets: list[int] | None,
     group: str | None,
+    codebook_sizes: list[int] | None = None,
 ) -> Tensor:
     shard = _describe_shard(len(weight), vocab_size, offset)
+    books = _describe_codebooks(codebook_offsets, codebook_sizes)
     if not weight.shape[1]:
-        _check_ids(ops.codebook_sum, ids, vocab_size, codebook_offsets=codebook_offsets)
-    total = ops.codebook_sum(weight, ids, codebook_offsets=codebook_offsets, **shard)
-    return sum_in_place(total, group)
+        _check_ids(ops.codebook_sum, ids, vocab_size, **books)
+    return sum_in_place(ops.codebook_sum(weight, ids, **books, **shard), group)
 
 
 @codebook_sum.register_fake
@@ -138,11 +139,11 @@ def codebook_sum_grad(
     vocab_size: int,
     offset: int,
     codebook_offsets: list[int] | None,
+    codebook_sizes: list[int] | None = None,
 ) -> Tensor:
     shard = _describe_shard(num_rows, vocab_size, offset)
-    return ops.codebook_sum_grad(
-        grad, ids, num_rows, codebook_offsets=codebook_offsets, **shard
-    )
+    books = _describe_codebooks(codebook_offsets, codebook_sizes)
+    return ops.codebook_sum_grad(grad, ids, num_rows, **books, **shard)
 
 
 @embedding_grad.register_fake
@@ -152,8 +153,9 @@ def _(grad: Tensor, ids: Tensor, num_rows: int, *options: object) -> Tensor:
 
 
 def _differentiate_codebook_sum(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    table = codebook_sum_grad(grad, *ctx.saved_tensors, ctx.shape[0], *ctx.options)
-    return table, *[None] * 5
+    *options, _, sizes = ctx.options
+    table = codebook_sum_grad(grad, *ctx.saved_tensors, ctx.shape[0], *options, sizes)
+    return table, *[None] * 6
 
 
 codebook_sum.register_autograd(_differentiate_codebook_sum, setup_context=_save_lookup)
@@ -201,3 +203,7 @@ def _describe_shard(num_rows: int, vocab_size: int, offset: int) -> dict[str, An
     if num_rows == vocab_size and offset == 0:
         return {}
     return {"vocab_size": vocab_size, "shard_offset": offset}
+
+
+def _describe_codebooks(offsets: object, sizes: object) -> dict[str, Any]:
+    return {"codebook_offsets": offsets, "codebook_sizes": sizes}

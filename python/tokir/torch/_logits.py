@@ -1,9 +1,10 @@
-"""Top-k and cross entropy over logits whose columns are split over a group.
+"""Top-k and cross entropy over logits whose columns are split over ranks.
 
-Each rank works on its own columns, and one all-gather of a few numbers a token
-merges the answers. The backward passes need no collective.
+On split logits each is a sharded program, so the compiler's rules merge the ranks'
+answers, with one all-gather of a few numbers a token. The backward passes need none.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -11,8 +12,9 @@ import torch
 from torch import Tensor
 
 from .. import ops
+from .._function import Function, jit
+from .._program import Program
 from ._checks import (
-    FLOATS,
     IDS,
     check_choice,
     check_int,
@@ -20,47 +22,77 @@ from ._checks import (
     check_shape,
     check_tensor,
 )
-from ._collectives import Ranks, describe_group, stack_ranks
-
-_known_widths: dict[tuple[str, int, int], list[int]] = {}
-
-
-def _locate(logits: Tensor, ranks: Ranks, vocab_size: int | None) -> tuple[int, int]:
-    """Returns the size of the vocabulary, and the position of the first column."""
-    check_tensor("logits", logits, FLOATS, min_rank=1)
-    width = logits.shape[-1]
-    if vocab_size is None:
-        return width * ranks.size, width * ranks.rank
-    check_int("vocab_size", vocab_size, minimum=0)
-    # The shards are either equal and padded, or as ParallelEmbedding splits its rows.
-    stride = max(width, (vocab_size + ranks.size - 1) // ranks.size)
-    return vocab_size, stride * ranks.rank
+from ._collectives import find_group
+from ._columns import Columns, Layouts, locate_columns
+from ._communicator import Exchange, connect
+from ._split import to_whole
 
 
-def _gather(
-    words: Tensor, width: int, vocab_size: int, offset: int, group: str
-) -> tuple[Tensor, list[int]]:
-    """Stacks each rank's i32 `words`, and returns how many real columns each has.
+@functools.cache
+def _compile_split(
+    op: Function[...],
+    num_ranks: int,
+    stride: int,
+    dtypes: tuple[torch.dtype, ...],
+    device: str,
+    **options: Any,
+) -> Program:
+    """For logits of `[tokens, stride]` on each rank, and perhaps their targets."""
+    shapes = (2, num_ranks * stride), (2,)
+    arrays = [
+        torch.empty(shape, dtype=dtype, device="meta")
+        for shape, dtype in zip(shapes, dtypes, strict=False)
+    ]
 
-    The layouts travel along, so that one that `_locate` has misjudged is an error.
-    """
-    layout = min(offset, vocab_size), min(offset + width, vocab_size), vocab_size
-    header = [words.new_full([1], number) for number in layout]
-    stacked = stack_ranks(torch.cat([*header, words.flatten()]), group)
-    key = group, width, vocab_size
-    # Reading the layouts makes a GPU wait, so there it happens once.
-    if words.is_cpu or key not in _known_widths:
-        starts, ends, sizes = stacked[:, : len(layout)].T.tolist()
-        if [*starts, vocab_size] != [0, *ends] or set(sizes) != {vocab_size}:
-            raise ValueError(
-                "logits: expected shards of one width, or else a `vocab_size` and "
-                "shards of ceil(vocab_size / ranks) columns, with fewer in the last"
-            )
-        _known_widths[key] = [
-            end - start for start, end in zip(starts, ends, strict=True)
-        ]
-    payload = stacked[:, len(layout) :]
-    return payload.view(len(stacked), *words.shape), _known_widths[key]
+    def on_shards(logits: Any, *targets: Any) -> Any:
+        return op(logits, *targets, **options)
+
+    whole = {f"targets{i}": () for i in range(len(arrays) - 1)}
+    shardings = {"logits": (None, 0), **whole}
+    function = jit(on_shards, grid=(num_ranks,), shardings=shardings, device=device)
+    return function.compile(*arrays)
+
+
+def _run_split(
+    op: Function[...],
+    columns: Columns,
+    words_per_token: int,
+    logits: Tensor,
+    *targets: Tensor,
+    **options: Any,
+) -> list[Tensor]:
+    """`words_per_token` is the most that the op may gather, in i32s."""
+    assert columns.group
+    group = find_group(columns.group)
+    *tokens, width = logits.shape
+    count, size = math.prod(tokens), group.size()
+    stride = max(width, -(-columns.vocab_size // size))
+    if group.rank():
+        stride = columns.offset // group.rank()
+    rows = logits.reshape(count, width)
+    if width < stride:
+        rows = torch.nn.functional.pad(rows, (0, stride - width))
+    arrays = rows, *(array.reshape(count) for array in targets)
+    dtypes = tuple(array.dtype for array in arrays)
+    options["vocab_size"] = columns.vocab_size
+    program = _compile_split(op, size, stride, dtypes, str(logits.device), **options)
+
+    layouts = Layouts(width, columns)
+
+    def gather(exchange: Exchange, group: object) -> None:
+        assert exchange.kind == "all_gather"
+        words = exchange.input.view(torch.int32).flatten()
+        # Ranks that disagree on the layout must still send equally much.
+        spare = words.new_zeros(count * words_per_token - len(words))
+        stacked = layouts.gather(torch.cat([words, spare]))
+        exchange.output.view(torch.int32).copy_(stacked[:, : len(words)])
+
+    try:
+        results = program(*arrays, communicator=connect(group, logits.device, gather))
+    finally:
+        layouts.check()
+    # Autograd would refuse in-place changes to a result that is a view.
+    return [x.view((*tokens, *x.shape[1:])).detach() for x in results]
 
 
 @torch.library.custom_op("tokir::topk", mutates_args=())
@@ -69,15 +101,10 @@ def _topk(
 ) -> tuple[Tensor, Tensor]:
     if group is None:
         values, indices = ops.topk(logits, k, vocab_size=vocab_size)
-        return values, indices.long()
-    values, indices = ops.topk(logits, k, vocab_size=vocab_size, shard_offset=offset)
-    words = torch.stack([values.float().view(torch.int32), indices])
-    stacked, widths = _gather(words, logits.shape[-1], vocab_size, offset, group)
-    # A shard with fewer than k columns has filled up with candidates that are none.
-    real = [part[..., :width] for part, width in zip(stacked, widths, strict=True)]
-    values, indices = torch.cat(real, -1)
-    values, chosen = ops.topk(values.view(torch.float32), k)
-    return values.to(logits.dtype), indices.gather(-1, chosen.long()).long()
+    else:
+        columns = Columns(vocab_size, offset, group)
+        values, indices = _run_split(ops.topk, columns, 2 * k, logits, k=k)
+    return values, indices.long()
 
 
 @_topk.register_fake
@@ -96,7 +123,7 @@ def _differentiate_topk(ctx: Any, grad: Tensor, _: object) -> tuple[Tensor | Non
     # An extra column takes what belongs to other ranks.
     columns = columns.where((columns >= 0) & (columns < ctx.width), ctx.width)
     spread = grad.new_zeros(*grad.shape[:-1], ctx.width + 1).scatter(-1, columns, grad)
-    return spread[..., :-1], *[None] * 4
+    return spread[..., :-1].contiguous(), *[None] * 4
 
 
 _topk.register_autograd(_differentiate_topk, setup_context=_save_topk)
@@ -107,14 +134,14 @@ def vocab_parallel_topk(
 ) -> tuple[Tensor, Tensor]:
     """Returns on each rank the k best values of the whole rows, and their ids.
 
-    Columns from `vocab_size` on are padding. Of equal values, the lower id wins.
+    `logits` is a DTensor, or this rank's columns in `group`. Those from `vocab_size` on
+    are padding. Of equal values, the lower id wins.
     """
-    ranks = describe_group(group)
-    vocab_size, offset = _locate(logits, ranks, vocab_size)
+    logits, columns = locate_columns(logits, group, vocab_size)
     check_int("k", k, minimum=1)
-    if k > vocab_size:
-        raise ValueError(f"k: expected at most {vocab_size}, got {k}")
-    return _topk(logits, k, vocab_size, offset, ranks.name)  # type: ignore[no-any-return]
+    if k > columns.vocab_size:
+        raise ValueError(f"k: expected at most {columns.vocab_size}, got {k}")
+    return _topk(logits, k, *columns)  # type: ignore[no-any-return]
 
 
 @torch.library.custom_op("tokir::cross_entropy_with_remainder", mutates_args=())
@@ -127,42 +154,17 @@ def _cross_entropy(
     label_smoothing: float,
     group: str | None,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    results = ops.cross_entropy(
-        logits,
-        targets,
-        ignore_index=ignore_index,
-        label_smoothing=label_smoothing,
-        vocab_size=vocab_size,
-        shard_offset=None if group is None else offset,
-        with_remainder=True,
-    )
+    options: dict[str, Any] = {
+        "ignore_index": ignore_index,
+        "label_smoothing": label_smoothing,
+        "with_remainder": True,
+    }
     if group is None:
-        return results  # type: ignore[no-any-return]
-
-    width = logits.shape[-1]
-    # How much of the target distribution lies in this shard.
-    share = (1 - label_smoothing) * ((targets >= offset) & (targets < offset + width))
-    share += (
-        label_smoothing * min(max(vocab_size - offset, 0), width) / max(vocab_size, 1)
-    )
-    share = share.float().where(targets != ignore_index, 0)
-    words = torch.stack([*results, share]).view(torch.int32)
-    stacked, _ = _gather(words, width, vocab_size, offset, group)
-    return _merge_losses(*stacked.view(torch.float32).unbind(1))
-
-
-def _merge_losses(
-    losses: Tensor, logsumexps: Tensor, remainders: Tensor, shares: Tensor
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Each argument is `[ranks, ...]`. Sums are taken near 0, where f32 is exact."""
-    largest = logsumexps.amax(0).nan_to_num(0, 0, 0)
-    is_empty = logsumexps == -math.inf
-    parts = ((logsumexps - largest) + remainders).masked_fill(is_empty, -math.inf)
-    whole = parts.logsumexp(0)
-    gaps = (shares * (whole - parts)).where(shares > 0, 0)
-    logsumexp = largest + whole
-    remainder = (largest - logsumexp + whole).masked_fill(whole == -math.inf, 0)
-    return (losses + gaps).sum(0), logsumexp, remainder
+        results = ops.cross_entropy(logits, targets, vocab_size=vocab_size, **options)
+    else:
+        columns = Columns(vocab_size, offset, group)
+        results = _run_split(ops.cross_entropy, columns, 3, logits, targets, **options)
+    return tuple(results)
 
 
 @_cross_entropy.register_fake
@@ -241,11 +243,11 @@ def vocab_parallel_cross_entropy(
 ) -> Tensor:
     """`([..., columns], [...]) -> [...]`: each token's loss in f32, on every rank.
 
-    Columns from `vocab_size` on are padding. A "mean" is over the targets that are not
-    ignored, and 0 if there are none.
+    `logits` is a DTensor, or this rank's columns in `group`. Those from `vocab_size` on
+    are padding. A "mean" is over the targets that are not ignored, or 0 if none are.
     """
-    ranks = describe_group(group)
-    vocab_size, offset = _locate(logits, ranks, vocab_size)
+    logits, (vocab_size, offset, name) = locate_columns(logits, group, vocab_size)
+    targets = to_whole("targets", targets)
     check_tensor("targets", targets, IDS, beside=logits)
     check_shape("targets", targets, logits.shape[:-1])
     check_int("ignore_index", ignore_index)
@@ -254,7 +256,7 @@ def vocab_parallel_cross_entropy(
         raise ValueError(f"label_smoothing: expected 0 to 1, got {label_smoothing}")
     check_choice("reduction", reduction, ("none", "sum", "mean"))
     options = vocab_size, offset, ignore_index, label_smoothing
-    losses, _, _ = _cross_entropy(logits, targets, *options, ranks.name)
+    losses, _, _ = _cross_entropy(logits, targets, *options, name)
     if reduction == "mean":
         return losses.sum() / (targets != ignore_index).sum().clamp(min=1)
     return losses.sum() if reduction == "sum" else losses

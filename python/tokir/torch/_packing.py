@@ -96,6 +96,12 @@ def _(mask: Tensor, *others: Any) -> Tensor:
     return mask.new_empty(_new_dynamic_size(), dtype=others[-1])
 
 
+def _check_indices(indices: Tensor, beside: Tensor) -> None:
+    check_tensor("indices", indices, IDS, beside=beside)
+    if indices.ndim != 1:
+        raise ValueError(f"indices: expected [tokens], got {list(indices.shape)}")
+
+
 def _check_mask(name: str, mask: Tensor, beside: Tensor | None = None) -> None:
     check_tensor(name, mask, beside=beside)
     if mask.is_floating_point() or mask.is_complex():
@@ -105,6 +111,25 @@ def _check_mask(name: str, mask: Tensor, beside: Tensor | None = None) -> None:
         raise ValueError(f"{name}: expected [batch, seqlen], got {list(mask.shape)}")
     if beside is not None:
         check_shape(name, mask, beside.shape[:2])
+
+
+def unpad(x: Tensor, indices: Tensor) -> Tensor:
+    """`([batch, seqlen, ...], [tokens]) -> [tokens, ...]`, zero where an index is -1.
+
+    An index counts through the flattened batch.
+    """
+    check_tensor("x", x, min_rank=2)
+    _check_indices(indices, x)
+    return _unpad(x, indices)
+
+
+def pad(packed: Tensor, indices: Tensor, batch: int, seqlen: int) -> Tensor:
+    """`([tokens, ...], [tokens]) -> [batch, seqlen, ...]`, zero elsewhere."""
+    check_tensor("packed", packed, min_rank=1)
+    _check_indices(indices, packed)
+    check_int("batch", batch, minimum=0)
+    check_int("seqlen", seqlen, minimum=0)
+    return _pad(packed, indices, batch, seqlen)
 
 
 def unpad_input(
@@ -137,10 +162,7 @@ def pad_input(
 ) -> Tensor:
     """FlashAttention's: `[tokens, ...] -> [batch, seqlen, ...]`, zero elsewhere."""
     check_tensor("hidden_states", hidden_states, min_rank=1)
-    check_tensor("indices", indices, IDS, beside=hidden_states)
-    check_int("batch", batch, minimum=0)
-    check_int("seqlen", seqlen, minimum=0)
-    return _pad(hidden_states, indices, batch, seqlen)
+    return pad(hidden_states, indices, batch, seqlen)
 
 
 def make_attention_bias(

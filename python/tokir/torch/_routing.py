@@ -1,5 +1,7 @@
 """Routing of tokens to experts."""
 
+import functools
+import inspect
 import math
 from collections.abc import Callable
 from typing import Any, Self
@@ -8,6 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from .. import ops
+from .._function import jit
+from .._program import Program
 from ..ops._routing import GROUP_SCORES, SCORINGS
 from ._checks import (
     FLOATS,
@@ -17,6 +21,13 @@ from ._checks import (
     check_shape,
     check_tensor,
 )
+from ._shortcut import is_unobserved, make_example
+
+
+@jit
+def _route_to_long_ids(logits: Any, bias: Any, **options: Any) -> Any:
+    weights, ids = ops.grouped_topk(logits, bias, **options)
+    return weights, ids.astype("i64")
 
 
 @torch.library.custom_op("tokir::grouped_topk", mutates_args=())
@@ -30,8 +41,9 @@ def _route(
     scoring: str,
     renormalize: bool,
     scale: float,
+    score_type: torch.dtype | None = None,
 ) -> tuple[Tensor, Tensor]:
-    weights, ids = ops.grouped_topk(
+    return _route_to_long_ids(  # type: ignore[no-any-return]
         logits,
         bias,
         top_k=top_k,
@@ -41,8 +53,8 @@ def _route(
         scoring=scoring,
         renormalize=renormalize,
         scale=scale,
+        score_type=score_type,
     )
-    return weights, ids.long()
 
 
 @_route.register_fake
@@ -59,9 +71,16 @@ def _route_grad(
     scoring: str,
     renormalize: bool,
     scale: float,
+    score_type: torch.dtype | None = None,
 ) -> Tensor:
     return ops.grouped_topk_grad(
-        grad, logits, ids, scoring=scoring, renormalize=renormalize, scale=scale
+        grad,
+        logits,
+        ids,
+        scoring=scoring,
+        renormalize=renormalize,
+        scale=scale,
+        score_type=score_type,
     )
 
 
@@ -72,11 +91,11 @@ def _(grad: Tensor, logits: Tensor, *others: object) -> Tensor:
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
     ctx.save_for_backward(inputs[0], output[1])
-    ctx.weighting = inputs[-3:]
+    ctx.weighting = inputs[-4:]
 
 
 def _differentiate(ctx: Any, grad: Tensor, _: object) -> tuple[Tensor | None, ...]:
-    return _route_grad(grad, *ctx.saved_tensors, *ctx.weighting), *[None] * 8
+    return _route_grad(grad, *ctx.saved_tensors, *ctx.weighting), *[None] * 9
 
 
 _route.register_autograd(_differentiate, setup_context=_save)
@@ -89,6 +108,7 @@ def _check_options(
     scoring: str,
     group_score: str,
     scale: float,
+    score_type: torch.dtype | None,
 ) -> None:
     check_int("top_k", top_k, minimum=1)
     check_int("n_group", n_group)
@@ -96,6 +116,27 @@ def _check_options(
     check_choice("scoring", scoring, SCORINGS)
     check_choice("group_score", group_score, GROUP_SCORES)
     check_number("scale", scale)
+    if score_type is not None and score_type not in FLOATS:
+        raise TypeError(f"score_type: expected one of {FLOATS}, got {score_type!r}")
+
+
+@functools.lru_cache(maxsize=None, typed=True)
+def _compile_route(
+    experts: int,
+    rank: int,
+    dtype: torch.dtype,
+    device: Any,
+    bias_type: torch.dtype | None,
+    renormalize: bool,
+    *options: Any,
+) -> Program:
+    """`options` are those of `_check_options`."""
+    _check_options(*options)
+    names = inspect.signature(_check_options).parameters
+    named = dict(zip(names, options, strict=True), renormalize=renormalize)
+    logits = make_example((*[1] * (rank - 1), experts), dtype, device)
+    bias = bias_type and make_example((experts,), bias_type, device)
+    return _route_to_long_ids.compile(logits, bias, **named)
 
 
 def grouped_topk(
@@ -109,15 +150,30 @@ def grouped_topk(
     group_score: str = "top2_sum",
     renormalize: bool = True,
     scale: float = 1.0,
+    score_type: torch.dtype | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """Returns the f32 weights and the i64 ids of each token's experts, best first."""
+    """Returns the f32 weights and the i64 ids of each token's experts, best first.
+
+    A `score_type` of 16 bits rounds the scores, as a router that works in it does.
+    """
+    options = top_k, n_group, topk_group, scoring, group_score, scale, score_type
+    if is_unobserved(logits, bias) and (rank := logits.ndim):
+        kind = logits.shape[-1], rank, logits.dtype, logits.device
+        arrays = (logits,) if bias is None else (logits, bias)
+        try:
+            bias_type = None if bias is None else bias.dtype
+            route = _compile_route(*kind, bias_type, renormalize, *options)
+            return route(*arrays)  # type: ignore[no-any-return]
+        except (TypeError, ValueError):
+            pass
     check_tensor("logits", logits, FLOATS, min_rank=1)
     if bias is not None:
         check_tensor("bias", bias, (logits.dtype, torch.float32), beside=logits)
         check_shape("bias", bias, logits.shape[-1:])
-    _check_options(top_k, n_group, topk_group, scoring, group_score, scale)
+    _check_options(*options)
     grouping = top_k, n_group, topk_group, group_score
-    return _route(logits, bias, *grouping, scoring, bool(renormalize), scale)  # type: ignore[no-any-return]
+    weighting = scoring, bool(renormalize), scale, score_type
+    return _route(logits, bias, *grouping, *weighting)  # type: ignore[no-any-return]
 
 
 class GroupedTopKRouter(nn.Module):
@@ -125,6 +181,9 @@ class GroupedTopKRouter(nn.Module):
 
     It has the state and the results of DeepSeek-V3's router in `transformers` 5.
     """
+
+    # For a router that release 0.1 pickled.
+    score_type: torch.dtype | None = None
 
     def __init__(
         self,
@@ -138,6 +197,7 @@ class GroupedTopKRouter(nn.Module):
         group_score: str = "top2_sum",
         renormalize: bool = True,
         scale: float = 1.0,
+        score_type: torch.dtype | None = None,
         correction_bias: bool = True,
         device: Any = None,
         dtype: torch.dtype | None = None,
@@ -145,13 +205,16 @@ class GroupedTopKRouter(nn.Module):
         super().__init__()
         check_int("hidden_size", hidden_size, minimum=1)
         check_int("num_experts", num_experts, minimum=1)
-        _check_options(top_k, n_group, topk_group, scoring, group_score, scale)
+        _check_options(
+            top_k, n_group, topk_group, scoring, group_score, scale, score_type
+        )
         if top_k > num_experts:
             raise ValueError(f"top_k: there are only {num_experts} experts")
         self.hidden_size, self.num_experts, self.top_k = hidden_size, num_experts, top_k
         self.n_group, self.topk_group = n_group, topk_group
         self.scoring, self.group_score = scoring, group_score
         self.renormalize, self.scale = renormalize, scale
+        self.score_type = score_type
         weight = torch.empty(num_experts, hidden_size, device=device, dtype=dtype)
         self.weight = nn.Parameter(weight)
         bias = torch.empty(num_experts, device=device, dtype=torch.float32)
@@ -198,6 +261,7 @@ class GroupedTopKRouter(nn.Module):
             group_score=self.group_score,
             renormalize=self.renormalize,
             scale=self.scale,
+            score_type=self.score_type,
         )
 
     def extra_repr(self) -> str:

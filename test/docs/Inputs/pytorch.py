@@ -1,21 +1,45 @@
+import os
+
 import torch
-from transformers import DeepseekV3Config
+from transformers import DeepseekV3Config, LlamaConfig, LlamaForCausalLM
 from transformers.models.deepseek_v3.modeling_deepseek_v3 import DeepseekV3TopkRouter
 
+os.environ["GLOO_SOCKET_IFNAME"] = "lo"
 torch.manual_seed(0)
-tensor_parallel_group = None
-whole_embedding, model = torch.nn.Embedding(50257, 768), torch.nn.Tanh()
-ids, targets = torch.randint(50257, (2, 2, 3))
+sizes = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2}
+llama = LlamaForCausalLM(
+    LlamaConfig(vocab_size=51, num_hidden_layers=1, tie_word_embeddings=True, **sizes)
+)
+llama.save_pretrained("small-llama")
+# Each token is followed by the seventh after it.
+batches = 3 + (torch.randint(48, (30, 8, 1)) + 7 * torch.arange(9)) % 48
+torch.save(batches, "batches.pt")
 
 block = torch.nn.Module()
 block.gate = theirs = DeepseekV3TopkRouter(DeepseekV3Config())
 torch.nn.init.normal_(theirs.weight, std=0.01)
 
 
-def check(loss, router):
-    logits = model(whole_embedding(ids)) @ whole_embedding.weight.T
+def check_training():
+    optimizer, losses = torch.optim.AdamW(llama.parameters(), lr=0.01), []
+    for ids in batches:
+        losses.append(llama(ids, labels=ids).loss)
+        losses[-1].backward()
+        torch.nn.utils.clip_grad_norm_(llama.parameters(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+
+    trained = LlamaForCausalLM.from_pretrained("trained")
+    assert trained.lm_head.weight is trained.model.embed_tokens.weight
+    assert trained(ids, labels=ids).loss < losses[0] / 2
     torch.testing.assert_close(
-        loss, torch.nn.functional.cross_entropy(logits.mT, targets)
+        trained.state_dict(), llama.state_dict(), atol=1e-3, rtol=0
     )
+    text = llama.generate(ids[:1, :3], max_new_tokens=8)
+    assert all(torch.equal(torch.load(f"text{rank}.pt"), text) for rank in (0, 1))
+
+
+def check(router):
+    check_training()
     tokens = torch.randn(3, 7168)
     assert torch.equal(*(gate(tokens)[2].sort().values for gate in (router, theirs)))
