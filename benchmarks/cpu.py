@@ -22,6 +22,7 @@ from cpu_timing import (
 )
 from embedding_ops import Lookup, TableGrad
 from head_steps import GateRouter, HeadLoss, HeadTopK, Projection
+from layer_calls import show_layer_calls
 from logits_ops import Loss, MaskedTopK, TopK
 from packing_ops import Pad, Plan, Unpad
 from routing_ops import ROUTERS, RouterGrad
@@ -169,7 +170,7 @@ def _parse_peers(text: str) -> list[str]:
 
 
 def main() -> None:
-    sections = ["peers", *cpu_scaling.SECTIONS]
+    sections = ["peers", "layers", *cpu_scaling.SECTIONS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--section", choices=sections, action="append")
     parser.add_argument("--filter", default="", help="a regex for the ops to compare")
@@ -197,6 +198,8 @@ def main() -> None:
     for section in flags.section or sections:
         if section == "peers":
             compare(goals, flags.peers, flags.chart)
+        elif section == "layers":
+            show_layer_calls()
         else:
             cpu_scaling.SECTIONS[section]()
 

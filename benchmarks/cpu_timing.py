@@ -223,8 +223,18 @@ def measure(
     if baseline:
         contenders.append(_Contender(BASELINE, load(baseline), sets))
     contenders += _make_floors(workload, ours)
+    return Measurement(_take_turns(contenders), stats.workspace_bytes)
 
-    # Taking turns spreads the machine's noise over all.
+
+def race(
+    functions: dict[str, Function], input_sets: Sequence[Sequence[Any]]
+) -> dict[str, float]:
+    """The median of a call of each, timed as `measure` does."""
+    return _take_turns([_Contender(*named, input_sets) for named in functions.items()])
+
+
+def _take_turns(contenders: list[_Contender]) -> dict[str, float]:
+    """That spreads the machine's noise over all."""
     running = contenders
     for rounds_done in range(_ROUNDS):
         if rounds_done == 2:
@@ -234,7 +244,7 @@ def measure(
     best: dict[str, float] = {}
     for contender in contenders:
         best[contender.name] = min(contender.median, best.get(contender.name, math.inf))
-    return Measurement(best, stats.workspace_bytes)
+    return best
 
 
 def spell(seconds: float | None) -> str:
