@@ -93,7 +93,12 @@ def _find_torch_exporter(kind: Any) -> Exporter:
     def export(tensor: Any, stream: int) -> object:
         if tensor.is_neg():
             raise ValueError("DLPack would lose the sign: call resolve_neg() first")
-        capsule = to_dlpack(tensor)
+        try:
+            capsule = to_dlpack(tensor)
+        except RuntimeError:
+            if tensor.is_nested:
+                raise TypeError("a nested tensor owns no plain memory") from None
+            raise
         # A null address is refused later, but a view has added its offset to it.
         offset = tensor.storage_offset()
         if offset and tensor.data_ptr() == offset * tensor.itemsize and tensor.numel():
