@@ -30,6 +30,7 @@ def top_of_long_rows(p, dtype, width, k):
 def top_of_a_long_shard_that_is_mostly_padding(p, start):
     logits = p.argument(p.random((2, 5000), f32), "_ _")
     p.returns(*p.topk(logits, k=40, **p.shard(start, vocab_size=5030)))
+    p.returns(*p.topk(logits, k=1, **p.shard(start, vocab_size=5030)))
 
 
 @test

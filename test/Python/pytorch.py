@@ -144,6 +144,11 @@ def test_distributed_tensors():
     distributed.destroy_process_group()
 
 
+def test_a_nested_tensor_is_refused():
+    with raises(TypeError, "a nested tensor owns no plain memory"):
+        tokir.ops.topk(torch.nested.nested_tensor([torch.ones(2), torch.ones(3)]), 1)
+
+
 def test_a_subclass_with_memory():
     class Tagged(torch.Tensor):
         pass

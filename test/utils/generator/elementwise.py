@@ -41,7 +41,9 @@ def combine(b, kind, x, y, bound=None):
 
 def clamp(b, x, low=-3, high=3):
     need(x.is_tame or not is_float(x.dtype))
-    x = combine(b, "max", x, b.filled(x, own_sizes(x), low), bound=0)
+    # Its bound is not yet true, so no other op may pick it up.
+    with b.hidden():
+        x = combine(b, "max", x, b.filled(x, own_sizes(x), low), bound=0)
     return combine(b, "min", x, b.filled(x, own_sizes(x), high), max(high, -low))
 
 

@@ -218,6 +218,10 @@ private:
                          {rows, kernel.block},
                          {e, kernel},
                          kernel.allocateShared(maxWinners, e.getI64Type())};
+                     // Even if there is no winner, LLVM may read this slot
+                     // ahead of its guard.
+                     e.when(kernel.thread == 0,
+                            [&] { e.store(kNoCandidate, block.winners, {0}); });
                      body(block);
                    });
   }
@@ -253,12 +257,9 @@ private:
   }
 
   Expr loadWinner(Block &block, Expr numWinners, Expr rank) {
-    // Without the `min`, LLVM might read a known slot ahead of its guard.
     return e.whenElse(
         rank < numWinners,
-        [&] {
-          return e.load(block.winners, min(rank, numWinners - 1).toIndex());
-        },
+        [&] { return e.load(block.winners, rank.toIndex()); },
         e.i64(kNoCandidate));
   }
 
