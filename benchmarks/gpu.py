@@ -218,6 +218,12 @@ CASES: list[tuple[Workload, list[Budget]]] = [
     *(_router(router, n) for router in ROUTERS for n in (1, 16384)),
     *(_top_k(rows, k) for k in (1, 50, 1024) for rows in (1, 256)),
     *(_top_k(1, k) for k in (64, 2048, 2049, 4096)),
+    (MaskedTopK(1, 50, "constrained"), [launches(2)]),
+    # Ties and crowds take more passes.
+    *(
+        (MaskedTopK(1, 50, order), [longest_warp(None)])
+        for order in ("sorted", "equal")
+    ),
     (Plan(32, 512), [launches(1), traffic(None)]),
     *(
         (Plan(*shape), [launches(3), traffic(None)])

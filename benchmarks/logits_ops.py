@@ -73,7 +73,7 @@ def numpy_top_k(x: Array, k: int) -> tuple[Array, Array]:
 class TopK(Workload):
     rows: int
     k: int
-    # Or "sorted", "reversed" or "equal".
+    # Or "sorted", "reversed", "equal", or "constrained" for all but ten at -inf.
     order: str = "random"
     vocab: int = 152064
 
@@ -107,6 +107,8 @@ class TopK(Workload):
         logits = rng.standard_normal((self.rows, self.columns), np.float32)
         if self.order == "equal":
             logits[:] = 1
+        elif self.order == "constrained":
+            logits[:, rng.permutation(self.columns)[10:]] = -np.inf
         elif self.order != "random":
             logits.sort()
         return [-logits if self.order == "reversed" else logits]

@@ -4,6 +4,7 @@
 
 import numpy as np
 
+import reference
 from harness import f32, i32, i64
 from suite import check, main, test
 
@@ -137,6 +138,26 @@ def argmax_in_other_spellings(target):
             }}"""
             answer = search_in_order(rows, keeps_nan)
             check_is_tuned(target, source, [x], [answer], x.nbytes)
+
+
+@test
+def a_donated_operand_that_the_op_also_reads_otherwise(target):
+    source = """
+    !square = tensor<40x40xf32>
+    !tokens = tensor<40xf32>
+    func.func @main(%logits: !square {tok.donate}, %x: !square {tok.donate},
+                    %targets: tensor<40xi32>, %logsumexp: !tokens)
+        -> (!square, !square) {
+      %grad = tensor.extract_slice %logits[0, 0] [1, 40] [1, 1] : !square to !tokens
+      %gradient = tok.cross_entropy_grad %grad, %logits, %targets, %logsumexp
+          : (!tokens, !square, tensor<40xi32>, !tokens) -> !square
+      %sum = linalg.matmul ins(%x, %x : !square, !square) outs(%x : !square) -> !square
+      return %gradient, %sum : !square, !square
+    }"""
+    x = np.random.default_rng(0).integers(3, size=(40, 40)).astype(np.float32)
+    targets, logsumexp = np.arange(40, dtype=np.int32), np.full(40, 5, np.float32)
+    answers = [reference.cross_entropy_grad(x[0], x, targets, logsumexp), x + x @ x]
+    check(target, source, [x, x, targets, logsumexp], answers, 1e-6)
 
 
 main()

@@ -68,6 +68,24 @@ def so_does_one_that_a_loop_carries(target):
 
 
 @test
+def a_loop_may_carry_an_earlier_tensor_too(target):
+    body, versions = update(x, 18)
+    loop = f"""
+      %zero = arith.constant 0 : index
+      %one = arith.constant 1 : index
+      %two = arith.constant 2 : index
+      %last:2 = scf.for %i = %zero to %two step %one
+          iter_args(%x0 = %x, %unread = %x) -> ({WHOLE}, {WHOLE}) {{
+        {body}
+        scf.yield %x18, %x17 : {WHOLE}, {WHOLE}
+      }}"""
+    again = update(versions[-1], 18)[1]
+    check(
+        target, function("%x", loop, "%last#0", "%last#1"), [x], [again[18], again[17]]
+    )
+
+
+@test
 def earlier_tensors_may_be_read_or_overwritten_later(target):
     threes = np.full_like(x, 3)
     body, versions = update(x, 18)

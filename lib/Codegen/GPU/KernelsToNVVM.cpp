@@ -54,6 +54,17 @@ static void markReadOnlyPointers(gpu::GPUModuleOp kernels) {
         kernel.setArgAttr(i, LLVM::LLVMDialect::getNoAliasAttrName(), unit);
 }
 
+/// Otherwise ptxas may spill registers, to fit two blocks on a multiprocessor.
+static void letLargeBlocksRunAlone(gpu::GPUModuleOp kernels) {
+  for (auto kernel : kernels.getOps<LLVM::LLVMFuncOp>()) {
+    auto threads = kernel->getAttrOfType<DenseI32ArrayAttr>(
+        NVVM::NVVMDialect::getMaxntidAttrName());
+    if (threads && threads[0] > kMaxBlockSize / 2)
+      kernel->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                      Builder(kernel).getI32IntegerAttr(1));
+  }
+}
+
 static OpPassManager buildConversion() {
   OpPassManager manager(gpu::GPUModuleOp::getOperationName());
   ConvertGpuOpsToNVVMOpsOptions options;
@@ -116,6 +127,7 @@ struct KernelsToNVVM : tok::impl::KernelsToNVVMPassBase<KernelsToNVVM> {
           failed(verifyConverted(kernels)))
         return signalPassFailure();
       allowNegativeStrides(kernels);
+      letLargeBlocksRunAlone(kernels);
       kernels->setAttr(LLVM::LLVMDialect::getDataLayoutAttrName(),
                        b.getStringAttr(kDataLayout));
       // Such a load might also move ahead of the wait.

@@ -2,6 +2,7 @@
 
 #include "Schedules/InPlace.h"
 #include "PassDetail.h"
+#include "Schedules/Fusion.h"
 #include "Support/Tensors.h"
 
 using namespace mlir;
@@ -49,6 +50,13 @@ bool tok::isSpentBy(Value tensor, Operation *op) {
                                 function.getArgAttr(argument.getArgNumber(),
                                                     TokDialect::kDonateAttrName)
                           : isa<linalg::LinalgOp>(tensor.getDefiningOp());
+  // The kernel might read the buffer under a second name while it writes it.
+  auto givesAlias = [](Operation *user) {
+    return isView(user) || isa<tensor::ExtractSliceOp>(user);
+  };
+  if (llvm::count(op->getOperands(), tensor) > 1 ||
+      llvm::any_of(tensor.getUsers(), givesAlias))
+    return false;
   return isOwned && tensor.getParentBlock() == op->getBlock() &&
          llvm::none_of(tensor.getUsers(), [&](Operation *user) {
            return !isa<tensor::DimOp>(user) &&

@@ -14,7 +14,7 @@ Expr takeBuffer(Emitter &e, Value tensor);
 /// A finished buffer as a tensor that later ops may overwrite.
 Expr giveBuffer(Emitter &e, Value buffer);
 
-/// Whether `takeBuffer` at `op` is likely to need no copy.
+/// Whether `takeBuffer` at `op` is safe, and likely to need no copy.
 bool isSpentBy(Value tensor, Operation *op);
 
 } // namespace mlir::tok

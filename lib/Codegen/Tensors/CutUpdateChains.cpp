@@ -112,6 +112,7 @@ static void cutChainsOf(scf::ForOp loop, const AnalysisState &state) {
         findChain(yielded.get(), loop.getBody(), taken);
     if (chain.size() <= kMaxUpdates ||
         getDestination(chain.front()).get() != carried ||
+        !isOnlyHeir(chain.back(), carried, state) ||
         !cutChain(chain, carried, state))
       continue;
     // This copy of a buffer to itself folds away. Without it, each iteration

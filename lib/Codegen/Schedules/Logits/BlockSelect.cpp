@@ -13,11 +13,9 @@ static constexpr int64_t kNumBins = 1 << kDigitBits;
 /// is cleared. So a digit takes just one barrier.
 static constexpr int64_t kNumHistograms = 3;
 static constexpr int64_t kNumCounters = 2;
-/// The lowest candidate that is not excluded.
-static constexpr int64_t kLowestCandidate = kNoCandidate + (int64_t{1} << 32);
 
-BlockSelect::BlockSelect(Emitter &e, Kernel &block)
-    : e(e), block(block),
+BlockSelect::BlockSelect(Emitter &e, Kernel &block, Expr floor)
+    : e(e), block(block), floor(floor),
       bins(block.allocateShared({kNumHistograms, kNumBins}, e.getI32Type())),
       counters(block.allocateShared(kNumCounters, e.getI32Type())),
       warpBests(block.allocateShared(kWarpSize, e.getI64Type())) {}
@@ -54,8 +52,8 @@ Expr BlockSelect::findBest(const CandidateGroups &items) {
 }
 
 /// The bin that holds the `wanted`-th item from the top, how many items lie
-/// above it, and how many in it. Every warp finds it for itself, which saves a
-/// barrier.
+/// above it, and how many in it. All three are 0 if there are too few items.
+/// Every warp finds it for itself, which saves a barrier.
 Exprs BlockSelect::findBin(Expr histogram, Expr wanted) {
   constexpr int64_t kBinsPerLane = kNumBins / kWarpSize;
   Expr top = kNumBins - 1 - block.lane * kBinsPerLane, total = e.i32(0);
@@ -91,7 +89,7 @@ Expr BlockSelect::findThreshold(const CandidateGroups &items, Expr count,
       for (Expr candidate : items.load(group)) {
         Expr digit =
             e.emit<arith::ShRUIOp>(Value(candidate - threshold), Value(shift));
-        e.when(inRange(digit, kNumBins),
+        e.when((candidate >= floor) & inRange(digit, kNumBins),
                [&] { block.atomicAdd(1, bins, {histogram, digit.toIndex()}); });
       }
     });
@@ -113,7 +111,7 @@ Expr BlockSelect::gather(const CandidateGroups &items, Expr threshold,
                          function_ref<void(Expr, Expr)> keep) {
   // Slow warps may still read the counter of the previous gather.
   Expr counter = e.index(numGathers++ % kNumCounters);
-  threshold = max(threshold, kLowestCandidate);
+  threshold = max(threshold, floor);
   block.forEach(items.count, [&](Expr group) {
     for (Expr candidate : items.load(group))
       e.when(candidate >= threshold,

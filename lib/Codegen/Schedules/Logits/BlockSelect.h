@@ -7,8 +7,8 @@
 
 namespace mlir::tok {
 
-/// Distinct candidates, in *groups* that one thread loads together. Those with
-/// `kExcludedKey` do not count. Numbers of items and groups are i32.
+/// Distinct candidates, in *groups* that one thread loads together. Numbers of
+/// items and groups are i32.
 struct CandidateGroups {
   Expr count;
   function_ref<Exprs(Expr group)> load;
@@ -17,7 +17,8 @@ struct CandidateGroups {
 /// Finds which candidates are among the best, with all threads of a block.
 class BlockSelect {
 public:
-  BlockSelect(Emitter &e, Kernel &block);
+  /// Candidates below `floor` do not count.
+  BlockSelect(Emitter &e, Kernel &block, Expr floor);
 
   /// The shared memory that this takes.
   static constexpr int64_t kSharedBytes = 3400;
@@ -43,6 +44,7 @@ private:
 
   Emitter &e;
   Kernel &block;
+  Expr floor;
   /// In shared memory.
   Expr bins, counters, warpBests;
   int64_t numGathers = 0;

@@ -15,7 +15,7 @@ using namespace mlir::tok;
 /// A list this short is one run, which spares it the barriers of merging.
 static constexpr int64_t kMaxSingleRun = 256;
 static constexpr int64_t kFirstRun = 32;
-static constexpr int64_t kGroup = 16;
+static constexpr int64_t kGroup = 32;
 
 namespace {
 class BlockSort {

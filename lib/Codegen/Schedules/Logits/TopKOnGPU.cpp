@@ -204,6 +204,14 @@ private:
     Kernel::launch(e, rows.getNumRows() * blocksPerRow, kStreamBlockSize, body);
   }
 
+  /// The first `k` columns beat any later -inf, so the many that a mask leaves
+  /// need not be told apart. The bound is the end of a leaf, as their positions
+  /// are.
+  Expr getFloor() {
+    Expr lowest = toKey(e.f32(-std::numeric_limits<float>::infinity()));
+    return makeCandidate(lowest, e.i32((k - 1) | (leafSize - 1)));
+  }
+
   void launchSelection(int64_t maxItems, function_ref<void(Block &)> body) {
     int64_t perThread = llvm::divideCeil(maxWinners, kMaxBlockSize);
     // Each warp searches every histogram, so more of them must be worth it.
@@ -216,7 +224,7 @@ private:
                      Block block{
                          kernel,
                          {rows, kernel.block},
-                         {e, kernel},
+                         {e, kernel, getFloor()},
                          kernel.allocateShared(maxWinners, e.getI64Type())};
                      // Even if there is no winner, LLVM may read this slot
                      // ahead of its guard.
@@ -393,7 +401,7 @@ private:
   /// How the selection loads a group of columns.
   bool loadsVectors;
   int64_t groupWidth;
-  int64_t maxWinners, maxLeaves = 0, leafSize = 0;
+  int64_t maxWinners, maxLeaves = 0, leafSize = 1;
   /// In global memory. The last two are null unless shared memory is too small.
   Value leafKeys, spilledLeaves, ranked;
 };

@@ -15,6 +15,7 @@ using namespace mlir;
 using namespace mlir::tok;
 
 static constexpr int64_t kMaxSlotsForEachBlock = 1 << 16;
+static constexpr int64_t kMaxSlotsForAllBlocks = 1 << 20;
 static constexpr int64_t kOwnersPerBlock = 4096;
 static constexpr int64_t kLoadsInFlight = 8;
 
@@ -29,9 +30,9 @@ public:
         owners(e.allocate(positions, e.getI32Type())) {}
 
   Expr emit() {
-    e.choose(
-        slots <= kMaxSlotsForEachBlock, [&] { claimInBlocks(); },
-        [&] { claimInGlobalMemory(); });
+    e.choose((slots <= kMaxSlotsForEachBlock) &
+                 (slots * countBlocks() <= kMaxSlotsForAllBlocks),
+             [&] { claimInBlocks(); }, [&] { claimInGlobalMemory(); });
     return gatherFromOwners(e, op, e.toTensor(owners));
   }
 
@@ -60,12 +61,15 @@ private:
     });
   }
 
+  /// Even an empty batch needs a block, to report its indices.
+  Expr countBlocks() const {
+    return max(ceilDiv(positions, kOwnersPerBlock), 1);
+  }
+
   void claimInBlocks() {
     int64_t threads = getBlockSizeFor(
         max(slots, min(positions, kOwnersPerBlock)) / kLoadsInFlight);
-    // Even an empty batch needs a block, to report its indices.
-    Expr blocks = max(ceilDiv(positions, kOwnersPerBlock), 1);
-    Kernel::launch(e, blocks, threads, [&](Kernel &block) {
+    Kernel::launch(e, countBlocks(), threads, [&](Kernel &block) {
       Expr table = block.allocateShared(kOwnersPerBlock, e.getI32Type());
       Expr first = block.block * kOwnersPerBlock,
            count = min(positions - first, kOwnersPerBlock);

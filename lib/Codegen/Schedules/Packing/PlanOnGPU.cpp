@@ -50,7 +50,8 @@ public:
   Exprs emit() {
     // A dynamic capacity comes from the scan, by way of the host.
     bool knowsCapacity = op.getIndices().getType().hasStaticShape();
-    Expr isSmall = rows * max(pieceWidth * piecesPerRow, 1) <= kMaxSmallBatch;
+    Expr isSmall =
+        rows * max(pieceWidth * piecesPerRow, kStepColumns) <= kMaxSmallBatch;
     if (knowsCapacity) {
       allocateIndices();
       isSmall = isSmall & (slots <= 2 * kMaxSmallBatch);
