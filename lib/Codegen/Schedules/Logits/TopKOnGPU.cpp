@@ -216,7 +216,7 @@ private:
     int64_t perThread = llvm::divideCeil(maxWinners, kMaxBlockSize);
     // Each warp searches every histogram, so more of them must be worth it.
     int64_t threads =
-        std::max<int64_t>({std::min<int64_t>(maxItems / 4, 256),
+        std::max<int64_t>({std::min<int64_t>(maxItems / 4, 320),
                            std::min<int64_t>(maxItems / 16, 512),
                            llvm::divideCeilSigned(maxWinners, perThread)});
     Kernel::launch(e, rows.getNumRows(), getBlockSizeFor(e.index(threads)),
