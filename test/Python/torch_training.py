@@ -17,7 +17,7 @@ from torch.distributed import init_device_mesh
 from torch.distributed._composable.replicate_with_fsdp import replicate
 from torch.distributed.checkpoint.state_dict import get_state_dict, set_state_dict
 from torch.distributed.fsdp import fully_shard
-from torch.distributed.tensor import DTensor, Shard
+from torch.distributed.tensor import DTensor, Replicate, Shard, distribute_tensor
 from torch.distributed.tensor.experimental import implicit_replication
 from torch.distributed.tensor.parallel import (
     ColwiseParallel,
@@ -31,7 +31,7 @@ from torch.utils.checkpoint import checkpoint
 
 import tokir.torch as tt
 from ranks import run_ranks, warns
-from runner import run_tests
+from runner import raises, run_tests
 
 FOLDER = sys.argv[1]
 # On 2 ranks the rows lie as 5 and 4, and on 4 as 3, 3, 3 and 0.
@@ -44,7 +44,7 @@ class Model(nn.Module):
     def __init__(self):
         super().__init__()
         self.embed = nn.Embedding(VOCAB, HIDDEN, padding_idx=7)
-        # PyTorch 2.10 trains the weights of a sequence-parallel norm slightly wrongly.
+        # PyTorch 2.10 does not clip the gradients of a sequence-parallel norm.
         self.norm = nn.LayerNorm(HIDDEN, elementwise_affine=False)
         self.up, self.down = nn.Linear(HIDDEN, 16), nn.Linear(16, HIDDEN)
         self.head = nn.Linear(HIDDEN, VOCAB)
@@ -196,6 +196,10 @@ def test_data_parallelism_on_a_second_axis():
     with warns("weight: DDP has replaced", "bias: DDP has replaced"):
         model = DistributedDataParallel(split(make(), pair), device_mesh=data)
     check(train(model, split_loss, **options))
+    with warns("weight: DDP has replaced", "bias: DDP has replaced"):
+        model = copy.deepcopy(split(make(), pair))
+        model = DistributedDataParallel(model, device_mesh=data)
+    check(train(model, split_loss, **options))
     model = swap(make(), group=pair.get_group())
     model.head.gather_output = True
     model = DistributedDataParallel(model, process_group=data.get_group())
@@ -218,6 +222,77 @@ def test_a_parallel_body():
     check(train(split_with_the_body(make(), pair), split_loss))
     plan = {"up": ColwiseParallel(), "down": RowwiseParallel()}
     check(train(split(parallelize_module(make(), quad, plan), quad), split_loss))
+
+
+def test_clipping_a_sequence_parallel_norm():
+    model, expected = make(), make()
+    model.norm, expected.norm = nn.LayerNorm(HIDDEN), nn.LayerNorm(HIDDEN)
+    actual = train(
+        split_with_the_body(model, pair), split_loss, clip=tt.clip_grad_norm_
+    )
+    check(actual, train(expected, plain_loss))
+
+
+def test_layers_inside_a_split_module_stay_whole():
+    # The inner layers have as many rows as a rank's part.
+    class Table(nn.Embedding):
+        def __init__(self):
+            super().__init__(8, 4)
+            self.positions = nn.Embedding(4, 4)
+
+        def forward(self, ids):
+            rows = F.embedding(ids, 2 * self.weight, padding_idx=-1)
+            return rows + self.positions(torch.arange(len(ids)))
+
+    class Head(nn.Linear):
+        def __init__(self):
+            super().__init__(4, 8)
+            self.dense = nn.Linear(4, 4)
+
+        def forward(self, states):
+            return F.linear(
+                input=self.dense(states), weight=self.weight, bias=self.bias
+            )
+
+    torch.manual_seed(0)
+    expected = nn.Sequential(OrderedDict(embed=Table(), head=Head()))
+    models = split(copy.deepcopy(expected), pair, gather_output=True), expected
+    results = [model(torch.tensor([1, 5, 7])) for model in models]
+    assert_close(*results)
+    sum(results).square().sum().backward()
+    assert_close(*([whole(p.grad) for p in model.parameters()] for model in models))
+
+
+def test_a_weight_that_is_split_otherwise_is_refused():
+    head = nn.Linear(1, 8, bias=False)
+    with warns("nn.Linear takes this rank's part"):
+        head.weight = count_to(8, group=pair.get_group()).weight
+    with raises(ValueError, "module: its weight is one rank's part"):
+        parallelize_module(head, pair, tt.VocabParallel())
+    # On the first rank, both have 4 rows.
+    head = tt.ParallelHead(1, 8, mesh=pair)
+    head.weight = count_to(7, mesh=pair).weight
+    with raises(ValueError, "weight: expected 8 along dimension 0, got 7"):
+        head(torch.ones(1))
+    table = distribute_tensor(torch.ones(VOCAB, 1), pair, [Replicate()])
+    with raises(ValueError, "sequence_dim: expected a weight of Shard"):
+        tt.embedding(batches[0, 0], table, sequence_dim=1)
+
+
+def test_other_modules_are_left_alone():
+    class Wrapper(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_parameter("scale", nn.Parameter(torch.ones(1)))
+            self.inner = nn.Linear(1, 2)
+
+        def __getattr__(self, name):
+            if name == "scale" or name in self._modules:
+                return super().__getattr__(name)
+            return getattr(self.inner, name)
+
+    count_to(8, mesh=pair)
+    assert Wrapper().out_features == 2
 
 
 def test_sequences_that_do_not_divide():
@@ -319,6 +394,18 @@ def test_a_table_under_fsdp_is_saved_whole():
         assert (-layer.gather_weight()).flatten().tolist() == list(range(rows))
 
 
+def test_loading_while_fsdp_keeps_the_table_gathered():
+    ids = torch.arange(7)
+    for ranks in ({"mesh": pair}, {"group": pair.get_group()}):
+        layer = fully_shard(count_to(7, **ranks), mesh=grid["dp"])
+        with warns(*["sharded again"] * ("group" in ranks)):
+            saved = copy.deepcopy(layer.state_dict())
+        for state, sign in [({"weight": -ids[:, None].float()}, -1), (saved, 1)]:
+            layer(ids)
+            layer.load_state_dict(state)
+            assert layer(ids).flatten().tolist() == (sign * ids).tolist()
+
+
 def test_a_group_warns_where_a_checkpoint_would_lose_data():
     group = pair.get_group()
     layer = fully_shard(count_to(8, group=group), mesh=grid["dp"])
@@ -353,6 +440,8 @@ def test_clipping_sees_the_whole_table():
     for layer, norm_type, norm in [
         # The last rank has no rows.
         (count_to(3, group=quad.get_group()), torch.inf, 4),
+        (count_to(3, mesh=quad), torch.inf, 4),
+        (fully_shard(count_to(3, mesh=pair), mesh=grid["dp"]), torch.inf, 4),
         (fully_shard(count_to(3, group=pair.get_group()), mesh=grid["dp"]), 2, 5),
     ]:
         layer(torch.tensor([0, 2])).backward(torch.tensor([[3.0], [4.0]]))

@@ -13,6 +13,8 @@ from torch.distributed.tensor import DTensor, distribute_tensor
 from .._callers import warn
 from ._split import Split, mark, read_mark
 
+_FSDP2 = "torch.distributed.fsdp._fully_shard"
+
 
 def add_hooks(module: nn.Module) -> None:
     if _save not in module._state_dict_hooks.values():
@@ -41,9 +43,20 @@ def _save(module: nn.Module, state: Any, prefix: str, metadata: object) -> None:
             )
 
 
+def _reshard(module: nn.Module) -> None:
+    """FSDP2 may keep a parameter gathered after a forward pass.
+
+    It shards it again before a load, but its hook for that runs after ours.
+    """
+    for hook in module._state_dict_pre_hooks.values():
+        if getattr(hook, "__module__", "").startswith(_FSDP2):
+            hook(module, "", False)
+
+
 def _load(
     module: nn.Module, state: Any, prefix: str, metadata: Any, *others: object
 ) -> None:
+    _reshard(module)
     for key, parameter, split in _list_split(module, prefix):
         if isinstance(state.get(key), Tensor):
             state[key] = _fit(key, state[key], parameter, split)

@@ -153,6 +153,9 @@ def embedding(
         raise ValueError(f"weight: expected 2 dimensions, got {weight.ndim}")
     if isinstance(weight, DTensor):
         split = find_split("weight", weight, (0, 1))
+        is_copied = split.ranks.size < weight.device_mesh.size()
+        if sequence_dim is not None and is_copied:
+            raise ValueError("sequence_dim: expected a weight of Shard(0) to scatter")
     else:
         split = Split(describe_group(None), 0, weight.shape[0])
     check_sequence_dim(sequence_dim, split.dim)

@@ -21,6 +21,11 @@ from ._split import mark, read_mark
 _split_modules: weakref.WeakSet[nn.Module] = weakref.WeakSet()
 
 
+def _list_split_modules() -> list[nn.Module]:
+    # A copy that is still being made has no attributes.
+    return [module for module in _split_modules if "_tokir_split" in vars(module)]
+
+
 def watch(module: nn.Module) -> None:
     split = module._tokir_split
     if split.ranks.size == 1 and split.mesh is None:
@@ -34,11 +39,23 @@ def watch(module: nn.Module) -> None:
             mark(parameter, split)
 
 
+class Watcher:
+    """An attribute by which the copies of a module of any class are watched too."""
+
+    def __init__(self, module: nn.Module) -> None:
+        self._module = module
+        _watch_modules()
+        _split_modules.add(module)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Watcher, (self._module,)
+
+
 def find_groups() -> dict[int, str | None]:
     """The group of each plain part, by its `id`, even if FSDP has replaced the part."""
     return {
         id(parameter): module._tokir_split.ranks.name
-        for module in _split_modules
+        for module in _list_split_modules()
         for parameter in module.parameters(recurse=False)
         if module._tokir_split.mesh is None or not isinstance(parameter, DTensor)
     }
@@ -55,7 +72,8 @@ def _watch_optimizers() -> None:
 
 
 def _note_parameter(module: nn.Module, name: str, parameter: Tensor) -> None:
-    split = getattr(module, "_tokir_split", None)
+    # Any module comes here, even a wrapper whose `__getattr__` does not work yet.
+    split = vars(module).get("_tokir_split")
     if split is None:
         _note_tie(module, name, parameter)
     elif hasattr(parameter, "_st_info"):
@@ -91,7 +109,7 @@ def _take_from_ddp(module: nn.Module, name: str, part: Tensor) -> None:
     del part._st_info
     mark(part, module._tokir_split)
     _watch_optimizers()
-    for holder in _split_modules:
+    for holder in _list_split_modules():
         for key, held in holder.named_parameters(recurse=False):
             if isinstance(held, DTensor) and _is_behind(part, held):
                 holder._parameters[key] = part

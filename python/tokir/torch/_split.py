@@ -56,6 +56,12 @@ class Split(NamedTuple):
             found = find_split(name, tensor, (self.dim,))
             if found.ranks != self.ranks:
                 raise ValueError(f"{name}: expected a DTensor on the layer's own mesh")
+            # Some ranks' parts may fit, and they would wait for the others.
+            if found.total != self.total:
+                raise ValueError(
+                    f"{name}: expected {self.total} along dimension {self.dim},"
+                    f" got {found.total}"
+                )
             tensor = found.unwrap(tensor)
         length = self.locate()[1]
         if self.ranks.size > 1 and tensor.shape[self.dim] != length:

@@ -13,9 +13,15 @@ from torch.utils.weak import WeakTensorKeyDictionary
 from .._callers import warn
 from ._embedding import reset_table
 from ._head import project_split, reset_head
-from ._lookup import check_sequence_dim, check_sparse, look_up_split
+from ._lookup import (
+    check_lookup_options,
+    check_sequence_dim,
+    check_sparse,
+    look_up_split,
+)
 from ._parameters import track
-from ._split import Split, describe_mesh
+from ._plain_parts import Watcher
+from ._split import Split, describe_mesh, read_mark
 
 # What each whole parameter has become. Tied modules are split one after the other.
 _successors = WeakTensorKeyDictionary()
@@ -49,6 +55,7 @@ class VocabParallel(ParallelStyle):
             setattr(module, name, self._distribute(whole, device_mesh))
         module._tokir_split = Split(ranks, 0, len(module.weight), device_mesh)
         track(module)
+        module._tokir_watcher = Watcher(module)
 
         kind, reset = nn.Embedding, reset_table
         if isinstance(module, nn.Linear):
@@ -96,6 +103,11 @@ def _check_module(module: nn.Module, mesh: Any) -> None:
         )
     check_sparse(getattr(module, "sparse", False), is_dtensor=True)
     for name, held in parameters.items():
+        if read_mark(held):
+            raise ValueError(
+                f"module: its {name} is one rank's part of a layer with `group=`."
+                " Give that layer `mesh=`, or use ParallelHead."
+            )
         if isinstance(held, DTensor) and (
             held.device_mesh != mesh or held.placements != (Shard(0),)
         ):
@@ -138,25 +150,51 @@ class _SplitFunctions(TorchFunctionMode):
     def __torch_function__(
         self, function: Any, types: object, args: Any = (), kwargs: Any = None
     ) -> Any:
-        if function is nn.functional.embedding and self._is_for(nn.Embedding):
-            return self._look_up(*args, **(kwargs or {}))
-        if function is nn.functional.linear and self._is_for(nn.Linear):
-            return self._project(*args, **(kwargs or {}))
-        return function(*args, **(kwargs or {}))
+        kwargs = kwargs or {}
+        replacement: Callable[..., Tensor]
+        replaced, replacement = nn.functional.embedding, self._look_up
+        if isinstance(self.module, nn.Linear):
+            replaced, replacement = nn.functional.linear, self._project
+        if function is replaced:
+            weight = args[1] if len(args) > 1 else kwargs["weight"]
+            if self._is_split(weight):
+                return replacement(*args, **kwargs)
+        return function(*args, **kwargs)
 
-    def _is_for(self, kind: type) -> bool:
-        return isinstance(self.module, kind)
+    def _is_split(self, weight: Tensor) -> bool:
+        """A subclass may cast or scale its weight, and may have other layers too."""
+        module = self.module
+        if weight is module.weight:
+            return True
+        if isinstance(weight, DTensor) != isinstance(module.weight, DTensor):
+            return False
+        others = *module.parameters(), *module.buffers()
+        return not any(weight is other for other in others)
 
-    def _look_up(self, ids: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    # These two have the arguments of the functions that they replace.
+    def _look_up(
+        self,
+        input: Tensor,
+        weight: Tensor,
+        padding_idx: int | None = None,
+        max_norm: float | None = None,
+        norm_type: float = 2.0,
+        scale_grad_by_freq: bool = False,
+        sparse: bool = False,
+    ) -> Tensor:
         split, dim = self.module._tokir_split, self.sequence_dim
-        states = look_up_split(split, dim, ids, *args, **kwargs)
+        row = check_lookup_options(split.total, padding_idx, max_norm, norm_type)
+        options = row, max_norm, norm_type, scale_grad_by_freq, sparse
+        states = look_up_split(split, dim, input, weight, *options)
         if dim is None or self.use_local_output:
             return self._wrap_whole(states)
-        return Split(split.ranks, dim, ids.shape[dim], split.mesh).to_dtensor(states)
+        return Split(split.ranks, dim, input.shape[dim], split.mesh).to_dtensor(states)
 
-    def _project(self, *args: Any, **kwargs: Any) -> Tensor:
+    def _project(
+        self, input: Tensor, weight: Tensor, bias: Tensor | None = None
+    ) -> Tensor:
         split, gathers = self.module._tokir_split, self.module.gather_output
-        logits = project_split(split, self.sequence_dim, gathers, *args, **kwargs)
+        logits = project_split(split, self.sequence_dim, gathers, input, weight, bias)
         return self._wrap_whole(logits) if gathers else logits
 
     def _wrap_whole(self, x: Tensor) -> Tensor:
