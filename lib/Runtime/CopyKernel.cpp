@@ -103,8 +103,8 @@ void tokir::runtime::launchCopy(Kernels &kernels, const RowCopy &rows,
     count *= rows.dims[i].size;
   }
 
-  char *to = rows.to;
-  const char *from = rows.from;
+  auto to = reinterpret_cast<uintptr_t>(rows.to);
+  auto from = reinterpret_cast<uintptr_t>(rows.from);
   std::vector<void *> parameters = {&to, &from, &count, &unit};
   for (RowCopy::Dim &dim : dims)
     parameters.insert(parameters.end(),

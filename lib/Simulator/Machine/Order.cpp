@@ -10,6 +10,7 @@
 
 using namespace tokir::sim;
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat.
 Order::Order() {
   const char *variable = std::getenv("TOKIR_SIM_ORDER");
   std::string_view name = variable ? variable : "";

@@ -29,7 +29,6 @@ private:
   enum Kind { Forward, Reversed, Shuffled };
 
   Kind kind = Forward;
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat.
   std::mt19937_64 random;
 };
 
