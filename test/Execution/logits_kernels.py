@@ -33,6 +33,15 @@ def top_of_a_long_shard_that_is_mostly_padding(p, start):
     p.returns(*p.topk(logits, k=1, **p.shard(start, vocab_size=5030)))
 
 
+@case()
+def loss_of_rows_that_are_cut_into_chunks(p):
+    logits = p.argument(3 * p.random((2, 70001), f32), "... vocab", bf16)
+    targets, grad = p.argument([3, 69000]), p.argument([1, -2], dtype=f32)
+    options = {"label_smoothing": 0.1, "vocab_size": 69001}
+    loss, logsumexp = p.cross_entropy(logits, targets, **options)
+    p.returns(loss, p.cross_entropy_grad(grad, logits, targets, logsumexp, **options))
+
+
 @test
 def loss_reads_the_logits_once(target):
     p = Program(target, "forward", "v")

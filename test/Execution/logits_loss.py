@@ -26,8 +26,6 @@ def both_ways(p, logits, targets, grad=None, donate=False, **attributes):
     # Rows that start anywhere in a sector, and that take many warps.
     (bf16, (17,), 2309, i64, 0.0),
     (f32, (3,), 9001, i32, 0.2),
-    # On a GPU, rows that are cut into chunks.
-    (bf16, (2,), 70001, i32, 0.1),
     (f32, (2, 0), 8, i32, 0.0),
 )
 def loss(p, dtype, shape, width, id_type, smoothing):
