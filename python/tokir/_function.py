@@ -88,6 +88,12 @@ def _find_describer(kind: type) -> Callable[[Any], Any]:
 _describers = Memo(_find_describer)
 
 
+def _refuse_nested(name: str, value: object) -> None:
+    """PyTorch would raise an internal error when asked for its shape."""
+    if getattr(value, "is_nested", False):
+        raise TypeError(f"{name}: a nested tensor owns no plain memory")
+
+
 @functools.cache
 def _warn_of_dropped_gradient() -> None:
     warn(
@@ -285,6 +291,7 @@ class Function(Generic[Parameters]):
         kinds: list[Hashable] = []
         devices: dict[str, Device | str] = {}
         for name, value in zip(names, values, strict=True):
+            _refuse_nested(name, value)
             try:
                 kind = _describers[type(value)](value)
             except TypeError as error:
@@ -347,6 +354,7 @@ class Function(Generic[Parameters]):
         traced: Tracer | Size
         attributes = []
         if is_array_type[type(value)]:
+            _refuse_nested(name, value)
             dtype = to_element_type(name, value.dtype)
             traced = Tracer(graph, f"%{label}", dtype, map(Size, value.shape))
             if name in self._shardings:

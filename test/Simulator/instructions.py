@@ -104,7 +104,7 @@ cvt.rn.f16x2.e5m2x2 %r0, 0x7c01                             = 7c000100
 mov.b32 %r0, 0; st.b32 [%base], 5; red.inc.u32 [%base], 5; ld.b32 %r0, [%base] = 0
 mov.b32 %r0, 0; red.dec.u32 [%base], 9; atom.exch.b32 %r0, [%base], 1 = 9
 mov.b32 %r0, 0; red.add.noftz.f16x2 [%base], 0x3c004000; ld.b32 %r0, [%base] = 3c004000
-mov.b32 %r0, 0; st.b8 [%base], 0x80; ld.global.nc.L2::128B.s8 %r0, [%base] = ffffff80
+mov.b32 %r0, 0; st.b8 [%base], 0x80; ld.global.L2::128B.s8 %r0, [%base] = ffffff80
 redux.sync.max.abs.f32 %r0, -2.0, 1                         = 40000000
 """
 
