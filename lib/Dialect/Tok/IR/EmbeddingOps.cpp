@@ -4,6 +4,7 @@
 #include "Support/Tensors.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
@@ -49,6 +50,14 @@ static OpFoldResult foldLookup(OpT op, Attribute ids) {
 // EmbeddingOp
 //===----------------------------------------------------------------------===//
 
+void EmbeddingOp::build(OpBuilder &b, OperationState &state, Value table,
+                        Value ids, std::optional<int64_t> padId,
+                        std::optional<int64_t> vocabSize) {
+  build(b, state, getUnsizedType(getRank(ids) + 1, table), table, ids,
+        ValueRange(), getOptionalAttr(b, padId), getOptionalAttr(b, vocabSize));
+  inferSizes(state);
+}
+
 LogicalResult EmbeddingOp::verify() {
   return verifyResultRankAndShapes(*this, getIds().getType().getRank() + 1);
 }
@@ -70,6 +79,16 @@ OpFoldResult EmbeddingOp::fold(FoldAdaptor adaptor) {
 //===----------------------------------------------------------------------===//
 // CodebookSumOp
 //===----------------------------------------------------------------------===//
+
+template <typename OpT>
+static void setCodebooks(Builder &b, OperationState &state,
+                         ArrayRef<int64_t> offsets, ArrayRef<int64_t> sizes) {
+  auto &properties = state.getOrAddProperties<typename OpT::Properties>();
+  if (!offsets.empty())
+    properties.codebook_offsets = b.getDenseI64ArrayAttr(offsets);
+  if (!sizes.empty())
+    properties.codebook_sizes = b.getDenseI64ArrayAttr(sizes);
+}
 
 template <typename OpT>
 static LogicalResult verifyCodebooks(OpT op) {
@@ -104,13 +123,23 @@ static void addCodebookConstraints(ShapeConstraints &c, OpT op,
                                    AffineExpr rows) {
   std::optional<ArrayRef<int64_t>> offsets = op.getCodebookOffsets();
   int64_t end = 0;
-  for (auto [channel, size] : llvm::enumerate(op.getCodebookSizes()))
-    end =
-        std::max(end, llvm::checkedAdd(size, offsets ? (*offsets)[channel] : 0)
-                          .value_or(std::numeric_limits<int64_t>::max()));
+  for (auto [size, offset] : llvm::zip_longest(
+           op.getCodebookSizes(), offsets.value_or(ArrayRef<int64_t>())))
+    if (size)
+      end = std::max(end, llvm::checkedAdd(*size, offset.value_or(0))
+                              .value_or(std::numeric_limits<int64_t>::max()));
   if (end > 0)
     c.requireAtMost(c.size(end), getVocabSizeExpr(c, op, rows),
                     "codebooks that end within the vocabulary");
+}
+
+void CodebookSumOp::build(OpBuilder &b, OperationState &state, Value table,
+                          Value ids, ArrayRef<int64_t> offsets,
+                          ArrayRef<int64_t> sizes) {
+  state.addOperands({table, ids});
+  state.addTypes(getUnsizedType(getRank(ids), table));
+  setCodebooks<CodebookSumOp>(b, state, offsets, sizes);
+  inferSizes(state);
 }
 
 LogicalResult CodebookSumOp::verify() {
@@ -168,6 +197,15 @@ static void addRowGradientConstraints(ShapeConstraints &c, OpT op, Value sums,
   }
 }
 
+static void addTableGradValues(OperationState &state, Value grad, Value ids,
+                               OpFoldResult numRows) {
+  SmallVector<int64_t> shape;
+  state.addOperands({grad, ids});
+  dispatchIndexOpFoldResult(numRows, state.operands, shape);
+  shape.push_back(ShapedType::kDynamic);
+  state.addTypes(RankedTensorType::get(shape, getElementTypeOrSelf(grad)));
+}
+
 template <typename OpT>
 static OpFoldResult getTableRows(OpT op) {
   if (op.getType().isDynamicDim(0))
@@ -214,6 +252,12 @@ OperandRange EmbeddingGradOp::getShardOperands() {
   return getOperandsAfterRows(*this);
 }
 
+void EmbeddingGradOp::build(OpBuilder &b, OperationState &state, Value grad,
+                            Value ids, OpFoldResult numRows) {
+  addTableGradValues(state, grad, ids, numRows);
+  inferSizes(state);
+}
+
 LogicalResult EmbeddingGradOp::verify() {
   return verifyTableGrad(*this, getRank(getIds()));
 }
@@ -234,6 +278,15 @@ OperandRange CodebookSumGradOp::getShardOperands() {
   return getOperandsAfterRows(*this);
 }
 
+void CodebookSumGradOp::build(OpBuilder &b, OperationState &state, Value grad,
+                              Value ids, OpFoldResult numRows,
+                              ArrayRef<int64_t> offsets,
+                              ArrayRef<int64_t> sizes) {
+  addTableGradValues(state, grad, ids, numRows);
+  setCodebooks<CodebookSumGradOp>(b, state, offsets, sizes);
+  inferSizes(state);
+}
+
 LogicalResult CodebookSumGradOp::verify() {
   if (failed(verifyCodebooks(*this)))
     return failure();
@@ -249,6 +302,19 @@ LogicalResult
 CodebookSumGradOp::reifyResultShapes(OpBuilder &builder,
                                      ReifiedRankedShapedTypeDims &shapes) {
   return reifyTableGrad(builder, *this, shapes);
+}
+
+void EmbeddingSparseGradOp::build(OpBuilder &b, OperationState &state,
+                                  Value grad, Value ids, int64_t vocabSize,
+                                  std::optional<int64_t> capacity) {
+  int64_t count = capacity.value_or(ShapedType::kDynamic);
+  state.addOperands({grad, ids});
+  state.addTypes({RankedTensorType::get(count, b.getI64Type()),
+                  RankedTensorType::get({count, ShapedType::kDynamic},
+                                        getElementTypeOrSelf(grad))});
+  state.getOrAddProperties<Properties>().vocab_size =
+      b.getI64IntegerAttr(vocabSize);
+  inferSizes(state);
 }
 
 LogicalResult EmbeddingSparseGradOp::verify() {
@@ -277,6 +343,14 @@ Value EmbeddingRenormOp::getNorms() {
 
 OperandRange EmbeddingRenormOp::getShardOperands() {
   return getLocalOperands().drop_front(getNorms() ? 1 : 0);
+}
+
+void EmbeddingRenormOp::build(OpBuilder &b, OperationState &state, Value table,
+                              Value ids, double maxNorm) {
+  state.addOperands({table, ids});
+  state.addTypes(getUnsizedType(2, table));
+  state.getOrAddProperties<Properties>().max_norm = b.getF64FloatAttr(maxNorm);
+  inferSizes(state);
 }
 
 LogicalResult EmbeddingRenormOp::verify() {

@@ -52,6 +52,13 @@ static OpFoldResult foldMask(OpT op, bool keepsAll) {
 
 TypedAttr VocabMaskOp::getFillValue() { return getMaskFill(*this); }
 
+void VocabMaskOp::build(OpBuilder &b, OperationState &state, Value logits,
+                        int64_t vocabSize, std::optional<double> fill) {
+  build(b, state, getUnsizedType(getRank(logits), logits), logits, ValueRange(),
+        b.getI64IntegerAttr(vocabSize), getOptionalAttr(b, fill));
+  inferSizes(state);
+}
+
 LogicalResult VocabMaskOp::verify() {
   if (!getVocabSize() && !getDynamicVocabSize())
     return emitOpError("requires attribute 'vocab_size'");
@@ -78,6 +85,14 @@ OpFoldResult VocabMaskOp::fold(FoldAdaptor) {
 //===----------------------------------------------------------------------===//
 
 TypedAttr TokenMaskOp::getFillValue() { return getMaskFill(*this); }
+
+void TokenMaskOp::build(OpBuilder &b, OperationState &state, Value logits,
+                        Value bits, std::optional<int64_t> vocabSize,
+                        std::optional<double> fill) {
+  build(b, state, getUnsizedType(getRank(logits), logits), logits, bits,
+        ValueRange(), getOptionalAttr(b, vocabSize), getOptionalAttr(b, fill));
+  inferSizes(state);
+}
 
 LogicalResult TokenMaskOp::verify() {
   int64_t rank = getLogits().getType().getRank();
@@ -110,6 +125,15 @@ OpFoldResult TokenMaskOp::fold(FoldAdaptor adaptor) {
 //===----------------------------------------------------------------------===//
 // TopKOp
 //===----------------------------------------------------------------------===//
+
+void TopKOp::build(OpBuilder &b, OperationState &state, Value input, int64_t k,
+                   std::optional<int64_t> vocabSize) {
+  int64_t rank = getRank(input);
+  build(b, state, getUnsizedType(rank, input),
+        getUnsizedType(rank, b.getI32Type()), input, ValueRange(), k,
+        getOptionalAttr(b, vocabSize));
+  inferSizes(state);
+}
 
 LogicalResult TopKOp::verify() {
   return verifyResultRankAndShapes(*this, getInput().getType().getRank());
@@ -168,6 +192,17 @@ static void addTargetConstraints(ShapeConstraints &c, OpT op) {
   addVocabConstraints(c, op, c.dim(op.getLogits(), -1), "columns");
 }
 
+void CrossEntropyOp::build(OpBuilder &b, OperationState &state, Value logits,
+                           Value targets, std::optional<int64_t> vocabSize,
+                           bool withRemainder) {
+  state.addOperands({logits, targets});
+  state.types.append(withRemainder ? 3 : 2,
+                     getUnsizedType(getRank(targets), b.getF32Type()));
+  state.getOrAddProperties<Properties>().vocab_size =
+      getOptionalAttr(b, vocabSize);
+  inferSizes(state);
+}
+
 LogicalResult CrossEntropyOp::verify() {
   if (failed(verifyTargets(*this)))
     return failure();
@@ -191,6 +226,19 @@ Value CrossEntropyGradOp::getRemainder() {
   OperandRange operands = getShardOperands();
   return operands.size() > getShardIndices().size() ? operands.front()
                                                     : Value();
+}
+
+void CrossEntropyGradOp::build(OpBuilder &b, OperationState &state,
+                               Value gradLoss, Value logits, Value targets,
+                               Value logsumexp, Value remainder,
+                               std::optional<int64_t> vocabSize) {
+  state.addOperands({gradLoss, logits, targets, logsumexp});
+  if (remainder)
+    state.addOperands(remainder);
+  state.addTypes(getUnsizedType(getRank(logits), logits));
+  state.getOrAddProperties<Properties>().vocab_size =
+      getOptionalAttr(b, vocabSize);
+  inferSizes(state);
 }
 
 LogicalResult CrossEntropyGradOp::verify() {

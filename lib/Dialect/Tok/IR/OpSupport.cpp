@@ -7,6 +7,8 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -78,6 +80,33 @@ AffineExpr tok::getVocabSizeExpr(ShapeConstraints &constraints,
     return constraints.size(*size);
   Value size = op.getDynamicVocabSize();
   return size ? constraints.size(size) : extent;
+}
+
+RankedTensorType tok::getUnsizedType(int64_t rank, Type elementType) {
+  // A negative rank comes from a wrong operand, which the verifier will name.
+  SmallVector<int64_t> shape(std::max<int64_t>(rank, 0), ShapedType::kDynamic);
+  return RankedTensorType::get(shape, elementType);
+}
+
+RankedTensorType tok::getUnsizedType(int64_t rank, Value model) {
+  return getUnsizedType(rank, getElementTypeOrSelf(model));
+}
+
+void tok::inferSizes(OperationState &state) {
+  OwningOpRef<Operation *> draft = Operation::create(state);
+  ShapeConstraints constraints(*draft);
+  cast<ShapeConstrainedOpInterface>(*draft).addShapeConstraints(constraints);
+  for (OpResult result : draft.get()->getResults())
+    state.types[result.getResultNumber()] = constraints.refineType(result);
+}
+
+IntegerAttr tok::getOptionalAttr(Builder &builder,
+                                 std::optional<int64_t> value) {
+  return value ? builder.getI64IntegerAttr(*value) : nullptr;
+}
+
+FloatAttr tok::getOptionalAttr(Builder &builder, std::optional<double> value) {
+  return value ? builder.getF64FloatAttr(*value) : nullptr;
 }
 
 void tok::reifyShape(OpBuilder &builder, Value result,

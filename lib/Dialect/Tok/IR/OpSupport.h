@@ -27,6 +27,19 @@ void addVocabConstraints(ShapeConstraints &constraints, VocabOpInterface op,
 AffineExpr getVocabSizeExpr(ShapeConstraints &constraints, VocabOpInterface op,
                             AffineExpr extent);
 
+/// A tensor type whose sizes are all dynamic, for `inferSizes` to fill in.
+RankedTensorType getUnsizedType(int64_t rank, Type elementType);
+/// The same with the elements of `model`.
+RankedTensorType getUnsizedType(int64_t rank, Value model);
+
+/// Ends a builder: gives the result types in `state` the static sizes that the
+/// op's shape constraints imply.
+void inferSizes(OperationState &state);
+
+/// Null for nothing.
+IntegerAttr getOptionalAttr(Builder &builder, std::optional<int64_t> value);
+FloatAttr getOptionalAttr(Builder &builder, std::optional<double> value);
+
 /// Appends `sizes` as the shape of `result`, static just where its type is.
 void reifyShape(OpBuilder &builder, Value result, ArrayRef<OpFoldResult> sizes,
                 ReifiedRankedShapedTypeDims &shapes);

@@ -5,6 +5,7 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -52,6 +53,18 @@ static void addRunningTotalConstraint(ShapeConstraints &c, OpT op) {
 // UnpadPlanOp
 //===----------------------------------------------------------------------===//
 
+void UnpadPlanOp::build(OpBuilder &b, OperationState &state, Value mask,
+                        std::optional<int64_t> capacity, int64_t segments) {
+  Type i32 = b.getI32Type();
+  state.addOperands(mask);
+  state.addTypes(
+      {RankedTensorType::get(capacity.value_or(ShapedType::kDynamic), i32),
+       getUnsizedType(1, i32), getUnsizedType(1, i32), getUnsizedType(0, i32)});
+  state.getOrAddProperties<Properties>().segments =
+      b.getI64IntegerAttr(segments);
+  inferSizes(state);
+}
+
 LogicalResult UnpadPlanOp::verify() { return verifyShapeConstraints(*this); }
 
 void UnpadPlanOp::addShapeConstraints(ShapeConstraints &c) {
@@ -88,6 +101,13 @@ TypedAttr UnpadOp::getFillValue() {
                   ? !type.isUnsignedInteger() && value.isSignedIntN(width)
                   : value.getActiveBits() + type.isSignedInteger() <= width;
   return fits ? IntegerAttr::get(type, value.extOrTrunc(width)) : nullptr;
+}
+
+void UnpadOp::build(OpBuilder &b, OperationState &state, Value input,
+                    Value indices) {
+  state.addOperands({input, indices});
+  state.addTypes(getUnsizedType(getRank(input) - 1, input));
+  inferSizes(state);
 }
 
 LogicalResult UnpadOp::verify() {
@@ -142,6 +162,16 @@ Value PadOp::getShardOffset() {
                                                         : Value();
 }
 
+void PadOp::build(OpBuilder &b, OperationState &state, Value packed,
+                  Value indices, OpFoldResult rows, OpFoldResult length) {
+  SmallVector<int64_t> shape;
+  state.addOperands({packed, indices});
+  dispatchIndexOpFoldResults({rows, length}, state.operands, shape);
+  shape.resize(std::max<int64_t>(getRank(packed) + 1, 2), ShapedType::kDynamic);
+  state.addTypes(RankedTensorType::get(shape, getElementTypeOrSelf(packed)));
+  inferSizes(state);
+}
+
 LogicalResult PadOp::verify() {
   size_t sizes = countDynamicBatchDims(*this), got = getIndexOperands().size();
   if (got != sizes && got != sizes + 1)
@@ -184,6 +214,13 @@ TypedAttr KeyBiasOp::getFillValue() {
   return getClampedFloatAttr(getType().getElementType(), getFill());
 }
 
+void KeyBiasOp::build(OpBuilder &b, OperationState &state, Value mask,
+                      Value indices, Type elementType) {
+  state.addOperands({mask, indices});
+  state.addTypes(getUnsizedType(1, elementType ? elementType : b.getF32Type()));
+  inferSizes(state);
+}
+
 LogicalResult KeyBiasOp::verify() { return verifyShapeConstraints(*this); }
 
 void KeyBiasOp::addShapeConstraints(ShapeConstraints &c) {
@@ -206,6 +243,17 @@ KeyBiasOp::reifyResultShapes(OpBuilder &builder,
 
 TypedAttr PairBiasOp::getFillValue() {
   return getClampedFloatAttr(getType().getElementType(), getFill());
+}
+
+void PairBiasOp::build(OpBuilder &b, OperationState &state, Value mask,
+                       Value indices, Value cuSeqlens, int64_t heads,
+                       Type elementType, std::optional<int64_t> capacity) {
+  state.addOperands({mask, indices, cuSeqlens});
+  state.addTypes(
+      RankedTensorType::get(capacity.value_or(ShapedType::kDynamic),
+                            elementType ? elementType : b.getF32Type()));
+  state.getOrAddProperties<Properties>().heads = b.getI64IntegerAttr(heads);
+  inferSizes(state);
 }
 
 LogicalResult PairBiasOp::verify() { return verifyShapeConstraints(*this); }

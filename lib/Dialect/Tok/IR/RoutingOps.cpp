@@ -17,6 +17,22 @@ GroupedTopKOp::Grouping GroupedTopKOp::getGrouping() {
   return {count, experts / count, kept};
 }
 
+void GroupedTopKOp::build(OpBuilder &b, OperationState &state, Value logits,
+                          Value bias, int64_t topK, int64_t nGroup,
+                          int64_t topkGroup) {
+  int64_t rank = getRank(logits);
+  state.addOperands(logits);
+  if (bias)
+    state.addOperands(bias);
+  state.addTypes({getUnsizedType(rank, b.getF32Type()),
+                  getUnsizedType(rank, b.getI32Type())});
+  auto &properties = state.getOrAddProperties<Properties>();
+  properties.top_k = b.getI64IntegerAttr(topK);
+  properties.n_group = b.getI64IntegerAttr(nGroup);
+  properties.topk_group = b.getI64IntegerAttr(topkGroup);
+  inferSizes(state);
+}
+
 LogicalResult GroupedTopKOp::verify() {
   if (getNumExperts() < 1 || getNumExperts() > kMaxI32)
     return emitOpError(
@@ -80,6 +96,15 @@ LogicalResult GroupedTopKOp::fold(FoldAdaptor adaptor,
 //===----------------------------------------------------------------------===//
 // GroupedTopKGradOp
 //===----------------------------------------------------------------------===//
+
+void GroupedTopKGradOp::build(OpBuilder &b, OperationState &state,
+                              Value gradWeights, Value logits, Value ids,
+                              int64_t topK) {
+  state.addOperands({gradWeights, logits, ids});
+  state.addTypes(getUnsizedType(getRank(logits), logits));
+  state.getOrAddProperties<Properties>().top_k = b.getI64IntegerAttr(topK);
+  inferSizes(state);
+}
 
 LogicalResult GroupedTopKGradOp::verify() {
   if (getNumExperts() < 1 || getNumExperts() > kMaxI32)

@@ -19,6 +19,9 @@ AffineExpr ShapeConstraints::dim(Value shaped, int64_t dim) {
   auto type = cast<ShapedType>(shaped.getType());
   if (dim < 0)
     dim += type.getRank();
+  // A builder asks before the ranks are verified.
+  if (dim < 0 || dim >= type.getRank())
+    return addSymbol({shaped, std::nullopt});
   return type.isDynamicDim(dim) ? addSymbol({shaped, dim})
                                 : size(type.getDimSize(dim));
 }
@@ -76,6 +79,27 @@ LogicalResult ShapeConstraints::verify() const {
       return fail(" is no multiple of ");
   }
   return success();
+}
+
+RankedTensorType ShapeConstraints::refineType(OpResult result) const {
+  auto type = cast<RankedTensorType>(result.getType());
+  SmallVector<int64_t> shape(type.getShape());
+  auto refine = [&](AffineExpr unknown, AffineExpr known) {
+    auto symbolExpr = dyn_cast<AffineSymbolExpr>(unknown);
+    auto size = dyn_cast<AffineConstantExpr>(known);
+    if (!symbolExpr || !size || size.getValue() < 0)
+      return;
+    const Symbol &symbol = symbols[symbolExpr.getPosition()];
+    if (symbol.value == result && symbol.dim)
+      shape[*symbol.dim] = size.getValue();
+  };
+  for (const Constraint &constraint : constraints) {
+    if (constraint.relation != Relation::Equal)
+      continue;
+    refine(constraint.lhs, constraint.rhs);
+    refine(constraint.rhs, constraint.lhs);
+  }
+  return type.clone(shape);
 }
 
 bool ShapeConstraints::dependsOnResult(AffineExpr expr) const {

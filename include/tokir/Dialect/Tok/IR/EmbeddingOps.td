@@ -31,6 +31,9 @@ def Tok_EmbeddingOp : Tok_VocabOp<"embedding",
     OptionalAttr<Tok_IntAttr>:$pad_id,
     OptionalAttr<Tok_CountAttr>:$vocab_size);
   let results = (outs Tok_Tensor<Tok_Data>:$result);
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$table, "::mlir::Value":$ids, Tok_NoInt:$pad_id,
+      Tok_NoInt:$vocab_size)>];
 }
 
 // Builders may leave it out.
@@ -75,6 +78,9 @@ def Tok_CodebookSumOp : Tok_VocabOp<"codebook_sum",
   let useCustomPropertiesEncoding = 1;
 
   let builders = [OpBuilder<(ins
+      "::mlir::Value":$table, "::mlir::Value":$ids,
+      CArg<"::llvm::ArrayRef<int64_t>", "{}">:$codebook_offsets,
+      CArg<"::llvm::ArrayRef<int64_t>", "{}">:$codebook_sizes)>, OpBuilder<(ins
       "::mlir::TypeRange":$result, "::mlir::Value":$table, "::mlir::Value":$ids,
       "::mlir::ValueRange":$shard_operands, "::mlir::IntegerAttr":$pad_id,
       "::mlir::DenseI64ArrayAttr":$codebook_offsets,
@@ -127,6 +133,9 @@ def Tok_EmbeddingGradOp : Tok_TableGradOp<"embedding_grad"> {
     Tok_Tensor<Tok_Ids>:$ids,
     Variadic<Index>:$index_operands,
     OptionalAttr<Tok_IntAttr>:$pad_id), Tok_RowGradientAttrs);
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$grad, "::mlir::Value":$ids,
+      "::mlir::OpFoldResult":$num_rows)>];
 }
 
 def Tok_CodebookSumGradOp : Tok_TableGradOp<"codebook_sum_grad"> {
@@ -159,6 +168,10 @@ def Tok_CodebookSumGradOp : Tok_TableGradOp<"codebook_sum_grad"> {
   let useCustomPropertiesEncoding = 1;
 
   let builders = [OpBuilder<(ins
+      "::mlir::Value":$grad, "::mlir::Value":$ids,
+      "::mlir::OpFoldResult":$num_rows,
+      CArg<"::llvm::ArrayRef<int64_t>", "{}">:$codebook_offsets,
+      CArg<"::llvm::ArrayRef<int64_t>", "{}">:$codebook_sizes)>, OpBuilder<(ins
       "::mlir::TypeRange":$result, "::mlir::Value":$grad, "::mlir::Value":$ids,
       "::mlir::ValueRange":$index_operands, "::mlir::IntegerAttr":$pad_id,
       "::mlir::DenseI64ArrayAttr":$codebook_offsets,
@@ -200,6 +213,9 @@ def Tok_EmbeddingSparseGradOp
     Tok_TensorOfRank<1, [I64]>:$rows,
     Tok_TensorOfRank<2, Tok_Floats>:$values);
 
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$grad, "::mlir::Value":$ids, "int64_t":$vocab_size,
+      Tok_NoInt:$capacity)>];
   let extraClassDeclaration = [{
     ::mlir::OperandRange getShardOperands() { return getOperands().take_back(0); }
   }];
@@ -236,6 +252,8 @@ def Tok_EmbeddingRenormOp : Tok_VocabOpBase<"embedding_renorm",
     OptionalAttr<Tok_CountAttr>:$vocab_size);
   let results = (outs Tok_TensorOfRank<2, Tok_Floats>:$result);
 
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$table, "::mlir::Value":$ids, "double":$max_norm)>];
   let extraClassDeclaration = [{
     /// Null unless they are given.
     ::mlir::Value getNorms();

@@ -37,6 +37,8 @@ def Tok_VocabMaskOp : Tok_MaskOp<"vocab_mask"> {
     Variadic<Index>:$shard_operands,
     OptionalAttr<Tok_CountAttr>:$vocab_size,
     OptionalAttr<Tok_FloatAttr>:$fill);
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$logits, "int64_t":$vocab_size, Tok_NoFloat:$fill)>];
 }
 
 def Tok_TokenMaskOp : Tok_MaskOp<"token_mask"> {
@@ -64,6 +66,9 @@ def Tok_TokenMaskOp : Tok_MaskOp<"token_mask"> {
     Variadic<Index>:$shard_operands,
     OptionalAttr<Tok_CountAttr>:$vocab_size,
     OptionalAttr<Tok_FloatAttr>:$fill);
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$logits, "::mlir::Value":$bits, Tok_NoInt:$vocab_size,
+      Tok_NoFloat:$fill)>];
 }
 
 def Tok_TopKOp : Tok_VocabOp<"topk",
@@ -93,6 +98,8 @@ def Tok_TopKOp : Tok_VocabOp<"topk",
   let results = (outs
     Tok_Tensor<Tok_Floats>:$values,
     Tok_Tensor<[I32]>:$indices);
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$input, "int64_t":$k, Tok_NoInt:$vocab_size)>];
 }
 
 defvar Tok_LossAttrs = (ins
@@ -135,6 +142,9 @@ def Tok_CrossEntropyOp : Tok_VocabOpBase<"cross_entropy"> {
     Tok_Tensor<[F32]>:$loss,
     Tok_Tensor<[F32]>:$logsumexp,
     Optional<Tok_Tensor<[F32]>>:$remainder);
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$logits, "::mlir::Value":$targets, Tok_NoInt:$vocab_size,
+      CArg<"bool", "false">:$with_remainder)>];
 }
 
 def Tok_CrossEntropyGradOp : Tok_VocabOpBase<"cross_entropy_grad",
@@ -175,6 +185,10 @@ def Tok_CrossEntropyGradOp : Tok_VocabOpBase<"cross_entropy_grad",
     Tok_LossAttrs);
   let results = (outs Tok_Tensor<Tok_Floats>:$result);
 
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$grad_loss, "::mlir::Value":$logits,
+      "::mlir::Value":$targets, "::mlir::Value":$logsumexp,
+      CArg<"::mlir::Value", "{}">:$remainder, Tok_NoInt:$vocab_size)>];
   let extraClassDeclaration = [{
     /// Null unless it is given.
     ::mlir::Value getRemainder();

@@ -54,6 +54,9 @@ def Tok_UnpadPlanOp : Tok_Op<"unpad_plan"> {
     Tok_TensorOfRank<1, [I32]>:$cu_seqlens,
     Tok_TensorOfRank<1, [I32]>:$lengths,
     Tok_TensorOfRank<0, [I32]>:$max_seqlen);
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$mask, Tok_NoInt:$capacity,
+      CArg<"int64_t", "1">:$segments)>];
 }
 
 def Tok_UnpadOp : Tok_Op<"unpad",
@@ -82,6 +85,8 @@ def Tok_UnpadOp : Tok_Op<"unpad",
   let results = (outs Tok_Tensor<Tok_Data>:$result);
   let hasFolder = 1;
 
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$input, "::mlir::Value":$indices)>];
   let extraClassDeclaration = [{
     /// What a spare slot becomes, in the element type; null if `fill` is unfit.
     ::mlir::TypedAttr getFillValue();
@@ -116,6 +121,9 @@ def Tok_PadOp : Tok_Op<"pad",
   let results = (outs Tok_TensorFromRank<2, Tok_Data>:$result);
   let hasFolder = 1;
 
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$packed, "::mlir::Value":$indices,
+      "::mlir::OpFoldResult":$rows, "::mlir::OpFoldResult":$length)>];
   let extraClassDeclaration = [{
     /// Those of B and S that are dynamic.
     ::mlir::OperandRange getDynamicSizes();
@@ -156,6 +164,9 @@ def Tok_KeyBiasOp : Tok_BiasOp<"key_bias", [Tok_ReifiesShapes]> {
     Optional<Index>:$shard_offset,
     DefaultValuedOptionalAttr<Tok_FloatAttr, "-10000.0">:$fill,
     Tok_SegmentsAttr:$segments);
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$mask, "::mlir::Value":$indices,
+      CArg<"::mlir::Type", "{}">:$element_type)>];
 }
 
 def Tok_PairBiasOp : Tok_BiasOp<"pair_bias"> {
@@ -188,6 +199,10 @@ def Tok_PairBiasOp : Tok_BiasOp<"pair_bias"> {
     Tok_PositiveAttr:$heads,
     DefaultValuedOptionalAttr<Tok_FloatAttr, "-10000.0">:$fill,
     Tok_SegmentsAttr:$segments);
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$mask, "::mlir::Value":$indices,
+      "::mlir::Value":$cu_seqlens, "int64_t":$heads,
+      CArg<"::mlir::Type", "{}">:$element_type, Tok_NoInt:$capacity)>];
 }
 
 #endif // TOKIR_DIALECT_TOK_IR_PACKINGOPS_TD

@@ -56,6 +56,9 @@ def Tok_GroupedTopKOp : Tok_Op<"grouped_topk", [Tok_ReifiesShapes]> {
     Tok_Tensor<[I32]>:$ids);
   let hasFolder = 1;
 
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$logits, "::mlir::Value":$bias, "int64_t":$top_k,
+      CArg<"int64_t", "1">:$n_group, CArg<"int64_t", "1">:$topk_group)>];
   let extraClassDeclaration = [{
     int64_t getNumExperts() { return getLogits().getType().getShape().back(); }
 
@@ -105,6 +108,9 @@ def Tok_GroupedTopKGradOp : Tok_Op<"grouped_topk_grad",
     OptionalAttr<TypeAttrOf<AnyTypeOf<Tok_Floats>>>:$score_type);
   let results = (outs Tok_Tensor<Tok_Floats>:$result);
 
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$grad_weights, "::mlir::Value":$logits,
+      "::mlir::Value":$ids, "int64_t":$top_k)>];
   let extraClassDeclaration = [{
     int64_t getNumExperts() { return getLogits().getType().getShape().back(); }
   }];

@@ -5,6 +5,7 @@
 
 #include "mlir/IR/AffineExpr.h"
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Operation.h"
 
 #include <optional>
@@ -34,6 +35,10 @@ public:
 
   /// Reports the first constraint that static sizes break.
   LogicalResult verify() const;
+
+  /// The type of `result`, with each dynamic size made static that is required
+  /// to equal a static one.
+  RankedTensorType refineType(OpResult result) const;
 
   /// Emits a `cf.assert` for each constraint that waits for the operands'
   /// sizes.

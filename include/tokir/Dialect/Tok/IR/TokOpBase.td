@@ -15,6 +15,11 @@ def Tok_NoUnknownAttributes : NativeOpTrait<"NoUnknownAttributes"> {
 defvar Tok_ReifiesShapes = DeclareOpInterfaceMethods<
     ReifyRankedShapedTypeOpInterface, ["reifyResultShapes"]>;
 
+// For the builders that infer an op's result types. They take the whole form's
+// operands first, and so are never mistaken for those that take the types.
+defvar Tok_NoInt = CArg<"::std::optional<int64_t>", "::std::nullopt">;
+defvar Tok_NoFloat = CArg<"::std::optional<double>", "::std::nullopt">;
+
 class Tok_Op<string mnemonic, list<Trait> traits = []>
     : Op<Tok_Dialect, mnemonic, traits # [
         Pure, Tok_NoUnknownAttributes,
