@@ -89,7 +89,7 @@ add_tokir_library(TokirCodegen
   Workarounds/NormalizeConversions.cpp
   Workarounds/PackViews.cpp
   Workarounds/PadAmounts.cpp
-  LINK TokirConversion TokirRewrites TokirSystem)
+  LINK TokirAnalysis TokirConversion TokirRewrites TokirSystem)
 target_include_directories(TokirCodegen PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(TokirCodegen SYSTEM PRIVATE
   ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_BINARY_DIR}/lib)

@@ -5,6 +5,7 @@
 #include "Codegen/CPU/Processor.h"
 #include "Codegen/Host/Header.h"
 #include "Codegen/Workarounds/Workarounds.h"
+#include "Support/Names.h"
 #include "System/Source.h"
 #include "tokir/Pipelines/Pipelines.h"
 #include "tokir/Pipelines/Registration.h"
@@ -63,26 +64,13 @@ LogicalResult Compilation::fail(const Twine &message) {
   return failure();
 }
 
-/// The parser drops the names of values, but their locations point at them.
 void Compilation::nameArguments() {
-  unsigned file = sources.getMainFileID();
-  const llvm::MemoryBuffer *text = sources.getMemoryBuffer(file);
-  for (auto function : module->getOps<func::FuncOp>()) {
-    for (BlockArgument argument : function.getArguments()) {
-      auto loc = dyn_cast<FileLineColLoc>(argument.getLoc());
-      if (!loc || loc.getFilename() != text->getBufferIdentifier())
-        continue;
-      const char *start =
-          sources.FindLocForLineAndColumn(file, loc.getLine(), loc.getColumn())
-              .getPointer();
-      StringRef name(start, start ? text->getBufferEnd() - start : 0);
-      if (!name.consume_front("%"))
-        continue;
-      name =
-          name.take_until([](char c) { return c == ':' || llvm::isSpace(c); });
-      argument.setLoc(NameLoc::get(StringAttr::get(&context, name), loc));
-    }
-  }
+  module->walk([&](func::FuncOp function) {
+    for (BlockArgument argument : function.getArguments())
+      if (StringRef name = getNameInSource(argument, sources); !name.empty())
+        argument.setLoc(
+            NameLoc::get(StringAttr::get(&context, name), argument.getLoc()));
+  });
 }
 
 LogicalResult Compilation::lower(KernelFormat kernelFormat) {

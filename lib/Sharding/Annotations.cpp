@@ -31,12 +31,14 @@ ShardingAttr tok::getAttr(const Grid &grid, const Layout &layout) {
   return ShardingAttr::get(context, grid.name, dims, toAxes(layout.partial));
 }
 
-ShardingAttr tok::getArgumentSharding(func::FuncOp function, unsigned index) {
+ShardingAttr tok::getArgumentSharding(FunctionOpInterface function,
+                                      unsigned index) {
   return function.getArgAttrOfType<ShardingAttr>(index,
                                                  TokDialect::kShardingAttrName);
 }
 
-ShardingAttr tok::getResultSharding(func::FuncOp function, unsigned index) {
+ShardingAttr tok::getResultSharding(FunctionOpInterface function,
+                                    unsigned index) {
   return function.getResultAttrOfType<ShardingAttr>(
       index, TokDialect::kShardingAttrName);
 }
@@ -75,14 +77,13 @@ ShardingAttr tok::getAnnotation(Value value) {
     return getPinnedSharding(pin);
 
   Operation *op = value.getDefiningOp();
-  ValueRange siblings = op ? ValueRange(op->getResults())
-                           : ValueRange(value.getParentBlock()->getArguments());
-  Attribute list =
-      op ? op->getDiscardableAttr(kResultShardingsAttr)
-         : value.getParentBlock()->getParentOp()->getDiscardableAttr(
-               kIterShardingsAttr);
+  Operation *parent = value.getParentBlock()->getParentOp();
+  Attribute list = op ? op->getDiscardableAttr(kResultShardingsAttr)
+                      : parent->getDiscardableAttr(kIterShardingsAttr);
   if (!list)
     return {};
+  SmallVector<Value> siblings =
+      op ? SmallVector<Value>(op->getResults()) : getCarriedValues(parent);
   size_t index =
       std::count_if(siblings.begin(), llvm::find(siblings, value), isTensor);
   return cast<ShardingAttr>(cast<ArrayAttr>(list)[index]);
@@ -114,7 +115,7 @@ static LogicalResult verifyList(Operation *op, StringRef name,
 }
 
 /// The dialect has verified the rest.
-static LogicalResult verifySignature(func::FuncOp function,
+static LogicalResult verifySignature(FunctionOpInterface function,
                                      SmallVectorImpl<ShardingAttr> &found) {
   unsigned numArguments = function.getNumArguments();
   for (auto [index, type] : llvm::enumerate(llvm::concat<const Type>(
@@ -135,7 +136,7 @@ static LogicalResult verifySignature(func::FuncOp function,
 
 LogicalResult tok::verifyAnnotations(Operation *op,
                                      SmallVectorImpl<ShardingAttr> &found) {
-  if (auto function = dyn_cast<func::FuncOp>(op))
+  if (auto function = dyn_cast<FunctionOpInterface>(op))
     return verifySignature(function, found);
   if (auto pin = dyn_cast<shard::ShardOp>(op)) {
     ShardingAttr sharding = getPinnedSharding(pin);
@@ -144,11 +145,28 @@ LogicalResult tok::verifyAnnotations(Operation *op,
       return failure();
     found.push_back(sharding);
   }
-  auto loop = dyn_cast<scf::ForOp>(op);
-  if (loop && failed(verifyList(op, kIterShardingsAttr,
-                                loop.getRegionIterArgs(), found)))
+  if (failed(verifyList(op, kIterShardingsAttr, getCarriedValues(op), found)))
     return failure();
   return verifyList(op, kResultShardingsAttr, op->getResults(), found);
+}
+
+SmallVector<Value> tok::getCarriedValues(Operation *op) {
+  SmallVector<Value> carried;
+  if (auto loop = dyn_cast<scf::ForOp>(op))
+    llvm::append_range(carried, loop.getRegionIterArgs());
+  if (isa<scf::WhileOp>(op))
+    for (Region &region : op->getRegions())
+      llvm::append_range(carried, region.getArguments());
+  return carried;
+}
+
+StringAttr tok::getCalleeName(Operation *op) {
+  auto call = dyn_cast<CallOpInterface>(op);
+  if (!call || call.getArgOperands().size() != op->getNumOperands())
+    return {};
+  auto callee = dyn_cast_if_present<FlatSymbolRefAttr>(
+      dyn_cast<SymbolRefAttr>(call.getCallableForCallee()));
+  return callee ? callee.getAttr() : nullptr;
 }
 
 SetVector<Value> tok::getCapturedValues(Operation *op) {

@@ -6,7 +6,7 @@
 #include "tokir/Dialect/Tok/IR/Tok.h"
 #include "tokir/Sharding/Layout.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace mlir::tok {
@@ -21,8 +21,8 @@ Layout getLayout(ShardingAttr sharding, Type type);
 ShardingAttr getAttr(const Grid &grid, const Layout &layout);
 
 // These return null where nothing is written.
-ShardingAttr getArgumentSharding(func::FuncOp function, unsigned index);
-ShardingAttr getResultSharding(func::FuncOp function, unsigned index);
+ShardingAttr getArgumentSharding(FunctionOpInterface function, unsigned index);
+ShardingAttr getResultSharding(FunctionOpInterface function, unsigned index);
 /// For an op's result or a value that a loop carries. The op must have passed
 /// `verifyAnnotations`.
 ShardingAttr getAnnotation(Value value);
@@ -30,6 +30,12 @@ ShardingAttr getAnnotation(Value value);
 /// Checks the shardings on `op`, and appends them to `found`.
 LogicalResult verifyAnnotations(Operation *op,
                                 SmallVectorImpl<ShardingAttr> &found);
+
+/// The arguments that a loop carries. For `scf.while`, those of both regions.
+SmallVector<Value> getCarriedValues(Operation *op);
+
+/// The function that `op` calls with all its operands, or null.
+StringAttr getCalleeName(Operation *op);
 
 /// The values from outside that the regions of `op` use.
 SetVector<Value> getCapturedValues(Operation *op);

@@ -42,27 +42,49 @@ bool tok::areSummable(ArrayRef<TensorState *> tensors) {
   });
 }
 
+int64_t Assignment::getNumShards(const Grid &grid) const {
+  int64_t product = 1;
+  for (const Axes &axes : factorAxes)
+    product *= grid.getNumShards(axes);
+  return product;
+}
+
 namespace {
 class Search {
 public:
   Search(const Grid &grid, const ShardingRule &rule,
-         ArrayRef<TensorState *> operands, ArrayRef<TensorState *> results)
+         ArrayRef<TensorState *> operands, ArrayRef<TensorState *> results,
+         function_ref<ArrayRef<Axes>(const Factor &)> getOffers = nullptr)
       : grid(grid), rule(rule), operands(operands), results(results),
         factorAxes(rule.factors.size()) {
     for (const Factor &factor : rule.factors)
-      candidates.push_back(getCandidates(factor));
+      candidates.push_back(getCandidates(factor, getOffers ? getOffers(factor)
+                                                           : ArrayRef<Axes>()));
   }
 
-  Assignment run() && {
+  void visitAll(AxisSet carriedAxes, function_ref<void(Assignment)> callback) {
+    carried = carriedAxes;
+    visit(0, carried, callback);
+  }
+
+  Assignment choose() {
+    std::optional<Assignment> best;
+    Price bestPrice;
+    auto keepBest = [&](Assignment assignment) {
+      Price price = getPrice(assignment);
+      if (!best || price < bestPrice) {
+        best = std::move(assignment);
+        bestPrice = price;
+      }
+    };
     // A sum that the results do not keep is finished before the op or after
     // it. Before wins a tie, since the operand's other users can share it.
-    AxisSet passable = getPassableAxes();
-    carried = passable;
+    AxisSet passable = getPassableAxes(), kept = passable;
     for (TensorState *result : results)
-      carried &= result ? result->layout.partial : 0;
-    visit(0, carried);
-    if (std::exchange(carried, passable) != passable)
-      visit(0, carried);
+      kept &= result ? result->layout.partial : 0;
+    visitAll(kept, keepBest);
+    if (kept != passable)
+      visitAll(passable, keepBest);
     return std::move(*best);
   }
 
@@ -84,39 +106,35 @@ private:
     return axes;
   }
 
-  SmallVector<Axes> getCandidates(const Factor &factor) const {
+  SmallVector<Axes> getCandidates(const Factor &factor,
+                                  ArrayRef<Axes> offers) const {
     SmallVector<Axes> found;
-    if (factor.kind != FactorKind::Reduction || areSummable(results)) {
-      for (auto [isResult, tensor, dim] : factor.dims) {
-        const Layout &layout = (isResult ? results : operands)[tensor]->layout;
-        for (Axes axes = layout.dims[dim]; !axes.empty(); axes.pop_back()) {
-          int64_t numShards = grid.getNumShards(axes);
-          if (!llvm::is_contained(found, axes) &&
-              (numShards == 1 || !factor.canSplit ||
-               factor.canSplit(numShards)))
-            found.push_back(axes);
-        }
+    auto addPrefixes = [&](Axes axes) {
+      for (; !axes.empty(); axes.pop_back()) {
+        int64_t numShards = grid.getNumShards(axes);
+        if (!llvm::is_contained(found, axes) &&
+            (numShards == 1 || !factor.canSplit || factor.canSplit(numShards)))
+          found.push_back(axes);
       }
+    };
+    if (factor.kind != FactorKind::Reduction || areSummable(results)) {
+      for (auto [isResult, tensor, dim] : factor.dims)
+        addPrefixes((isResult ? results : operands)[tensor]->layout.dims[dim]);
+      llvm::for_each(offers, addPrefixes);
     }
     found.emplace_back();
     return found;
   }
 
-  void visit(size_t factor, AxisSet used) {
-    if (factor == factorAxes.size()) {
-      Assignment assignment = getAssignment();
-      Price price = getPrice(assignment);
-      if (!best || price < bestPrice) {
-        best = std::move(assignment);
-        bestPrice = price;
-      }
-      return;
-    }
+  void visit(size_t factor, AxisSet used,
+             function_ref<void(Assignment)> callback) {
+    if (factor == factorAxes.size())
+      return callback(getAssignment());
     for (const Axes &axes : candidates[factor]) {
       if (toSet(axes) & used)
         continue;
       factorAxes[factor] = axes;
-      visit(factor + 1, used | toSet(axes));
+      visit(factor + 1, used | toSet(axes), callback);
     }
   }
 
@@ -139,11 +157,11 @@ private:
       result.operands[accumulator].partial |= result.reduced;
     for (Layout &layout : result.results)
       layout.partial = carried | result.reduced;
+    result.mergeCost = getMergeCost(result);
     return result;
   }
 
-  /// A merge is one collective, which holds every shard's version of the
-  /// results that the factor does not split.
+  /// A merge is one collective, of the results that the factor does not split.
   double getMergeCost(const Assignment &assignment) const {
     double bytes = 0;
     for (auto [factor, axes] : llvm::zip_equal(rule.factors, factorAxes)) {
@@ -153,7 +171,8 @@ private:
       bytes += kLatencyBytes;
       for (auto [result, layout] : llvm::zip(results, assignment.results))
         if (result && !(layout.getSplitAxes() & toSet(axes)))
-          bytes += numShards * estimateBytes(grid, result->type, layout);
+          bytes += (factor.mergesInTransit ? 1 : numShards) *
+                   estimateBytes(grid, result->type, layout);
     }
     return bytes;
   }
@@ -164,7 +183,7 @@ private:
       numMoved +=
           operands[index]->layout.dims != assignment.operands[index].dims;
 
-    double bytes = getMergeCost(assignment);
+    double bytes = assignment.mergeCost;
     for (auto [operand, layout] : llvm::zip(operands, assignment.operands))
       if (operand)
         bytes += getReshardCost(grid, operand->type, operand->layout, layout);
@@ -190,13 +209,19 @@ private:
   SmallVector<Axes> factorAxes;
   AxisSet carried = 0;
   SmallVector<SmallVector<Axes>> candidates;
-  std::optional<Assignment> best;
-  Price bestPrice;
 };
 } // namespace
 
 Assignment tok::chooseAssignment(const Grid &grid, const ShardingRule &rule,
                                  ArrayRef<TensorState *> operands,
                                  ArrayRef<TensorState *> results) {
-  return Search(grid, rule, operands, results).run();
+  return Search(grid, rule, operands, results).choose();
+}
+
+void tok::visitAssignments(
+    const Grid &grid, const ShardingRule &rule,
+    ArrayRef<TensorState *> operands, ArrayRef<TensorState *> results,
+    AxisSet carried, function_ref<ArrayRef<Axes>(const Factor &)> getOffers,
+    function_ref<void(Assignment)> visit) {
+  Search(grid, rule, operands, results, getOffers).visitAll(carried, visit);
 }

@@ -28,6 +28,9 @@ struct TensorState {
 };
 
 struct Assignment {
+  /// How many ways the op's work is split.
+  int64_t getNumShards(const Grid &grid) const;
+
   SmallVector<Axes> factorAxes;
   /// The axes of the partial sums that pass through the op, and of those that
   /// arise in it.
@@ -36,6 +39,8 @@ struct Assignment {
   /// The layouts in which the op then takes its operands and gives its results.
   SmallVector<Layout> operands;
   SmallVector<Layout> results;
+  /// The price, in bytes, of the op's own collectives.
+  double mergeCost = 0;
 };
 
 /// Returns the assignment that communicates least, and among those the one that
@@ -43,6 +48,14 @@ struct Assignment {
 Assignment chooseAssignment(const Grid &grid, const ShardingRule &rule,
                             ArrayRef<TensorState *> operands,
                             ArrayRef<TensorState *> results);
+
+/// Visits each assignment that carries the partial sums over `carried`, and
+/// that splits each factor as its tensors are split, or as `getOffers` says.
+void visitAssignments(const Grid &grid, const ShardingRule &rule,
+                      ArrayRef<TensorState *> operands,
+                      ArrayRef<TensorState *> results, AxisSet carried,
+                      function_ref<ArrayRef<Axes>(const Factor &)> getOffers,
+                      function_ref<void(Assignment)> visit);
 
 /// Whether all of these tensors could be partial sums.
 bool areSummable(ArrayRef<TensorState *> tensors);

@@ -1,8 +1,10 @@
 add_tokir_library(TokirSharding
+  Annotate.cpp
   Annotations.cpp
   Assignment.cpp
   GridEmitter.cpp
   Layout.cpp
+  LookAhead.cpp
   OpShard.cpp
   Partition.cpp
   PartitionOp.cpp
@@ -19,9 +21,13 @@ add_tokir_library(TokirSharding
   Rules/Upstream/Elementwise.cpp
   Rules/Upstream/Linalg.cpp
   Rules/Upstream/Reshape.cpp
+  Rules/Upstream/ShardMerge.cpp
   Rules/Upstream/Slice.cpp
+  Rules/Upstream/Softmax.cpp
   ShardMap.cpp
   ShardedFunctions.cpp
   ShardingGraph.cpp
   ShardingRule.cpp
-  LINK TokirDialectUtils)
+  StripAttributes.cpp
+  UndoCollapses.cpp
+  LINK TokirAnalysis TokirDialectUtils TokirSystem)

@@ -58,7 +58,7 @@ static SmallVector<Type> getPassedTypes(const Grid &grid, TypeRange types,
 
 namespace {
 struct Signature {
-  explicit Signature(func::FuncOp function) {
+  explicit Signature(FunctionOpInterface function) {
     for (auto [index, type] : llvm::enumerate(function.getArgumentTypes()))
       arguments.push_back(
           getLayout(getArgumentSharding(function, index), type));
@@ -78,17 +78,18 @@ public:
       : builder(grid.name.getContext()), grid(grid), signatures(signatures),
         shards(builder, grid) {}
 
-  void run(func::FuncOp function) {
-    const Signature &signature = signatures.at(function.getSymNameAttr());
+  void run(FunctionOpInterface function) {
+    const Signature &signature = signatures.at(function.getNameAttr());
     Block &whole = function.front();
     SmallVector<Type> types =
         getPassedTypes(grid, whole.getArgumentTypes(), signature.arguments);
     SmallVector<Location> locs(types.size(), function.getLoc());
     for (BlockArgument argument : whole.getArguments())
       locs[argument.getArgNumber()] = argument.getLoc();
-    Block *local = builder.createBlock(&function.getBody(), {}, types, locs);
+    Block *local =
+        builder.createBlock(&function.getFunctionBody(), {}, types, locs);
     receive(whole.getArguments(), signature.arguments, local->getArguments());
-    convertBlock<func::ReturnOp>(whole, signature.results);
+    convertBlock(whole, signature.results);
     whole.dropAllDefinedValueUses();
     whole.erase();
   }
@@ -129,22 +130,32 @@ private:
     }
   }
 
-  template <typename TerminatorOp>
+  /// Builds an op like `op`, which has no regions, on other values.
+  Operation *rebuild(Operation *op, ValueRange operands, TypeRange types) {
+    NamedAttrList attributes(op->getAttrDictionary());
+    attributes.erase(kResultShardingsAttr);
+    return builder.create(op->getLoc(), op->getName().getIdentifier(), operands,
+                          types, attributes);
+  }
+
   void convertBlock(Block &block, ArrayRef<Layout> results) {
     for (Operation &op : block.without_terminator())
       convertOp(&op);
+    // A condition may come before the results.
     Operation *terminator = block.getTerminator();
-    TerminatorOp::create(builder, terminator->getLoc(),
-                         pass(terminator, results));
+    Layouts layouts(terminator->getNumOperands() - results.size());
+    llvm::append_range(layouts, results);
+    rebuild(terminator, pass(terminator, layouts), {});
   }
 
   void convertOp(Operation *op) {
     if (auto constrained = dyn_cast<ShapeConstrainedOpInterface>(op))
       checkGlobalSizes(constrained);
 
-    auto call = dyn_cast<func::CallOp>(op);
-    if (call && signatures.contains(call.getCalleeAttr().getAttr()))
-      convertCall(call);
+    if (signatures.contains(getCalleeName(op)))
+      convertCall(op);
+    else if (auto loop = dyn_cast<scf::WhileOp>(op))
+      convertLoop(loop);
     else if (auto loop = dyn_cast<scf::ForOp>(op))
       convertLoop(loop);
     else if (auto branch = dyn_cast<scf::IfOp>(op))
@@ -189,18 +200,23 @@ private:
   }
 
   void convertPin(shard::ShardOp pin) {
-    shards.define(pin, shards.get(pin.getSrc(),
-                                  getLayout(getAnnotation(pin), pin.getType()),
-                                  pin.getLoc(), nameOperand(pin, 0)));
+    // The user says more of why the tensor moves than the pin does.
+    OpOperand &use = pin->hasOneUse() && pin.getAnnotateForUsers()
+                         ? *pin->use_begin()
+                         : pin.getSrcMutable();
+    shards.define(
+        pin,
+        shards.get(pin.getSrc(), getLayout(getAnnotation(pin), pin.getType()),
+                   pin.getLoc(),
+                   nameOperand(use.getOwner(), use.getOperandNumber())));
   }
 
-  void convertCall(func::CallOp call) {
-    const Signature &callee = signatures.at(call.getCalleeAttr().getAttr());
-    auto local = func::CallOp::create(
-        builder, call.getLoc(), call.getCalleeAttr(),
-        getPassedTypes(grid, call.getResultTypes(), callee.results),
-        pass(call, callee.arguments));
-    receive(call.getResults(), callee.results, local.getResults());
+  void convertCall(Operation *call) {
+    const Signature &callee = signatures.at(getCalleeName(call));
+    Operation *local =
+        rebuild(call, pass(call, callee.arguments),
+                getPassedTypes(grid, call->getResultTypes(), callee.results));
+    receive(call->getResults(), callee.results, local->getResults());
   }
 
   void convertLoop(scf::ForOp loop) {
@@ -215,9 +231,29 @@ private:
       builder.setInsertionPointToStart(local.getBody());
       shards.define(loop.getInductionVar(), {local.getInductionVar(), {}, {}});
       receive(loop.getRegionIterArgs(), layouts, local.getRegionIterArgs());
-      convertBlock<scf::YieldOp>(*loop.getBody(), layouts);
+      convertBlock(*loop.getBody(), layouts);
     });
     receive(loop.getResults(), layouts, local.getResults());
+  }
+
+  void convertLoop(scf::WhileOp loop) {
+    Layouts before = getAnnotatedLayouts(loop.getBeforeArguments());
+    Layouts after = getAnnotatedLayouts(loop.getAfterArguments());
+    auto local = scf::WhileOp::create(
+        builder, loop.getLoc(),
+        getPassedTypes(grid, loop.getResultTypes(), after), pass(loop, before),
+        /*beforeBuilder=*/nullptr, /*afterBuilder=*/nullptr);
+    auto convert = [&](Block *from, Block *to, ArrayRef<Layout> arguments,
+                       ArrayRef<Layout> results) {
+      builder.setInsertionPointToStart(to);
+      receive(from->getArguments(), arguments, to->getArguments());
+      convertBlock(*from, results);
+    };
+    shards.enter(loop->getBlock(), local, [&] {
+      convert(loop.getBeforeBody(), local.getBeforeBody(), before, after);
+      convert(loop.getAfterBody(), local.getAfterBody(), after, before);
+    });
+    receive(loop.getResults(), after, local.getResults());
   }
 
   void convertBranch(scf::IfOp branch) {
@@ -233,7 +269,7 @@ private:
         if (from->empty())
           continue;
         builder.createBlock(to);
-        convertBlock<scf::YieldOp>(from->front(), layouts);
+        convertBlock(from->front(), layouts);
       }
     });
     receive(branch.getResults(), layouts, local.getResults());
@@ -264,26 +300,26 @@ describeValues(const Grid &grid, ArrayAttr old, TypeRange types,
   return result;
 }
 
-static void convertSignature(func::FuncOp function, const Grid &grid,
+static void convertSignature(FunctionOpInterface function, const Grid &grid,
                              const Signature &signature) {
-  FunctionType whole = function.getFunctionType();
-  FunctionType local =
-      whole.clone(getPassedTypes(grid, whole.getInputs(), signature.arguments),
-                  getPassedTypes(grid, whole.getResults(), signature.results));
-  function.setFunctionType(local);
+  ArrayRef<Type> inputs = function.getArgumentTypes();
+  ArrayRef<Type> results = function.getResultTypes();
+  function.setFunctionTypeAttr(TypeAttr::get(function.cloneTypeWith(
+      getPassedTypes(grid, inputs, signature.arguments),
+      getPassedTypes(grid, results, signature.results))));
   function.setAllArgAttrs(describeValues(grid, function.getArgAttrsAttr(),
-                                         whole.getInputs(), signature.arguments,
-                                         local.getNumInputs()));
-  function.setAllResultAttrs(
-      describeValues(grid, function.getResAttrsAttr(), whole.getResults(),
-                     signature.results, local.getNumResults()));
+                                         inputs, signature.arguments,
+                                         function.getNumArguments()));
+  function.setAllResultAttrs(describeValues(grid, function.getResAttrsAttr(),
+                                            results, signature.results,
+                                            function.getNumResults()));
   function->setAttr(TokDialect::kPartitionedAttrName,
                     UnitAttr::get(function.getContext()));
 }
 
 /// Each op asked for its own offsets, sizes and checks, and some for
 /// collectives that nothing came to need.
-static void tidy(func::FuncOp function) {
+static void tidy(FunctionOpInterface function) {
   IRRewriter rewriter(function.getContext());
   DominanceInfo dominance(function);
   eliminateCommonSubExpressions(rewriter, dominance, function);
@@ -292,34 +328,32 @@ static void tidy(func::FuncOp function) {
     if (!asserted.insert({check.getArg(), check->getBlock()}).second)
       check.erase();
   });
-  function.getBody().walk<WalkOrder::PostOrder, ReverseIterator>(
+  function.getFunctionBody().walk<WalkOrder::PostOrder, ReverseIterator>(
       [](Operation *op) {
         if (isOpTriviallyDead(op))
           op->erase();
       });
 }
 
+static void partition(Operation *, ShardedFunctions &sharded) {
+  Signatures signatures;
+  for (FunctionOpInterface function : sharded.keys())
+    signatures.try_emplace(function.getNameAttr(), function);
+  for (auto &[function, grid] : sharded) {
+    if (!function.isExternal()) {
+      BodyPartitioner(grid, signatures).run(function);
+      tidy(function);
+    }
+    convertSignature(function, grid, signatures.at(function.getNameAttr()));
+  }
+}
+
 namespace {
 struct ShardPartitionPass
     : tok::impl::ShardPartitionPassBase<ShardPartitionPass> {
   void runOnOperation() override {
-    FailureOr<ShardedFunctions> sharded = findShardedFunctions(getOperation());
-    if (failed(sharded))
-      return signalPassFailure();
-    if (sharded->empty())
-      return markAllAnalysesPreserved();
-
-    Signatures signatures;
-    for (func::FuncOp function : sharded->keys())
-      signatures.try_emplace(function.getSymNameAttr(), function);
-    for (auto &[function, grid] : *sharded) {
-      if (!function.isExternal()) {
-        BodyPartitioner(grid, signatures).run(function);
-        tidy(function);
-      }
-      convertSignature(function, grid,
-                       signatures.at(function.getSymNameAttr()));
-    }
+    if (failed(visitShardedModules(getOperation(), partition)))
+      signalPassFailure();
   }
 };
 } // namespace

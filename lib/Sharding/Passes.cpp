@@ -31,6 +31,7 @@ void tok::registerShardingRules(DialectRegistry &registry) {
   registerReshapeRules(registry);
   registerRoutingRules(registry);
   registerSliceRules(registry);
+  registerSoftmaxRule(registry);
 }
 
 void tok::registerShardingPasses() {

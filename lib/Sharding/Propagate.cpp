@@ -8,9 +8,12 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "LookAhead.h"
 #include "ShardedFunctions.h"
-#include "ShardingGraph.h"
 #include "tokir/Sharding/Passes.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Shard/IR/ShardOps.h"
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_SHARDPROPAGATEPASS
@@ -101,34 +104,79 @@ static bool propagateBackwards(ShardingGraph &graph) {
   return changed;
 }
 
-static void propagate(ShardingGraph &graph) {
-  propagateForwards(graph);
+static std::unique_ptr<ShardingGraph>
+propagate(const Grid &grid, ArrayRef<FunctionOpInterface> functions) {
+  auto graph = std::make_unique<ShardingGraph>(grid, functions);
+  propagateForwards(*graph);
   // Before the backward sweeps: or a split result would reach each term of a
   // sum, and each would be reduced on its own.
-  placeReductions(graph);
-  while (propagateBackwards(graph))
-    propagateForwards(graph);
+  placeReductions(*graph);
+  while (propagateBackwards(*graph))
+    propagateForwards(*graph);
+  return graph;
+}
+
+static shard::ShardOp pinUse(const Grid &grid, const Move &move) {
+  Operation *user = move.use->getOwner();
+  ImplicitLocOpBuilder builder(user->getLoc(), user);
+  auto sharding = shard::ShardingOp::create(
+      builder, grid.name, getAttr(grid, move.layout).getSplitAxes());
+  auto pin = shard::ShardOp::create(builder, move.use->get(), sharding,
+                                    /*annotate_for_users=*/true);
+  move.use->set(pin);
+  return pin;
+}
+
+static void unpin(shard::ShardOp pin) {
+  Operation *sharding = pin.getSharding().getDefiningOp();
+  pin.replaceAllUsesWith(pin.getSrc());
+  pin.erase();
+  sharding->erase();
+}
+
+static void annotate(const Grid &grid,
+                     ArrayRef<FunctionOpInterface> functions) {
+  std::unique_ptr<ShardingGraph> graph = propagate(grid, functions);
+  // A split that is kept may reach further collapses.
+  constexpr int kMaxRounds = 4;
+  for (int round = 0; round < kMaxRounds && undoCollapses(*graph); ++round)
+    graph = propagate(grid, functions);
+
+  // Better moves are written as a user would write them, so that partition
+  // needs no other record of them.
+  auto pins =
+      llvm::map_to_vector(findBetterMoves(*graph),
+                          [&](const Move &move) { return pinUse(grid, move); });
+  if (!pins.empty()) {
+    std::unique_ptr<ShardingGraph> pinned = propagate(grid, functions);
+    if (estimateTraffic(*pinned) < estimateTraffic(*graph))
+      graph = std::move(pinned);
+    else
+      llvm::for_each(pins, unpin);
+  }
+  graph->annotate();
+}
+
+static void annotateModule(Operation *module, ShardedFunctions &sharded) {
+  specializeCallees(module, sharded);
+  llvm::MapVector<Attribute, SmallVector<FunctionOpInterface>> functionsOfGrid;
+  for (auto &[function, grid] : sharded)
+    functionsOfGrid[grid.name].push_back(function);
+  for (auto &[name, functions] : functionsOfGrid)
+    annotate(sharded.lookup(functions.front()), functions);
 }
 
 namespace {
 struct ShardPropagatePass
     : tok::impl::ShardPropagatePassBase<ShardPropagatePass> {
   void runOnOperation() override {
-    FailureOr<ShardedFunctions> sharded = findShardedFunctions(getOperation());
-    if (failed(sharded))
-      return signalPassFailure();
-    if (sharded->empty())
-      return markAllAnalysesPreserved();
-    specializeCallees(getOperation(), *sharded);
-
-    llvm::MapVector<Attribute, SmallVector<func::FuncOp>> functionsOfGrid;
-    for (auto &[function, grid] : *sharded)
-      functionsOfGrid[grid.name].push_back(function);
-    for (auto &[name, functions] : functionsOfGrid) {
-      ShardingGraph graph(sharded->lookup(functions.front()), functions);
-      propagate(graph);
-      graph.annotate();
-    }
+    getOperation().walk([](Operation *op) {
+      if (op->hasAttr(TokDialect::kShardingAttrName))
+        op->emitWarning("'tok.sharding' means nothing on an op: put it on a "
+                        "function's argument or result, or use 'shard.shard'");
+    });
+    if (failed(visitShardedModules(getOperation(), annotateModule)))
+      signalPassFailure();
   }
 };
 } // namespace

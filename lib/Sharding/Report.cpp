@@ -1,15 +1,18 @@
 //===- Report.cpp - A table of the collectives ----------------------------===//
 
+#include "Support/Collect.h"
 #include "Support/Tensors.h"
 #include "tokir/Sharding/GridEmitter.h"
 #include "tokir/Sharding/Passes.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/InterleavedRange.h"
 
 #include <array>
+#include <map>
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_REPORTPASS
@@ -21,45 +24,44 @@ using namespace mlir::tok;
 
 using Row = std::array<std::string, 5>;
 
-/// The larger of the input and the output, with a `?` for each dynamic size.
-static std::string describeBytes(Operation *collective) {
-  uint64_t bytes = 0;
-  std::string unknown;
+/// A number of bytes, and the number of dynamic sizes that multiply it.
+using Bytes = std::pair<uint64_t, unsigned>;
+
+/// The larger of the input and the output.
+static Bytes getBytes(Operation *collective) {
+  Bytes largest;
   for (Value value :
        {collective->getOperand(0), Value(collective->getResult(0))}) {
     auto type = cast<ShapedType>(value.getType());
     uint64_t product = getStorageBytes(type.getElementType());
-    unknown.clear();
-    for (int64_t size : type.getShape()) {
-      if (ShapedType::isDynamic(size))
-        unknown += " x ?";
-      else
+    for (int64_t size : type.getShape())
+      if (ShapedType::isStatic(size))
         product = llvm::SaturatingMultiply<uint64_t>(product, size);
-    }
-    bytes = std::max(bytes, product);
+    largest = {std::max(largest.first, product), type.getNumDynamicDims()};
   }
-  return std::to_string(bytes) + unknown;
+  return largest;
 }
 
-static std::string describeLocation(Location loc) {
-  auto file = loc->findInstanceOf<FileLineColLoc>();
-  if (!file)
-    return "unknown";
-  return (file.getFilename().strref() + ":" + Twine(file.getLine()) + ":" +
-          Twine(file.getColumn()))
-      .str();
+static std::string describe(Bytes bytes) {
+  std::string text = std::to_string(bytes.first);
+  for (unsigned i = 0; i < bytes.second; ++i)
+    text += " x ?";
+  return text;
 }
 
-static void addRow(Operation *op, SmallVectorImpl<Row> &rows) {
-  llvm::TypeSwitch<Operation *>(op)
-      .Case<shard::AllReduceOp, shard::ReduceScatterOp, shard::AllGatherOp,
-            shard::AllToAllOp>([&](auto collective) {
-        auto reason = op->getAttrOfType<StringAttr>(kReasonAttr);
-        rows.push_back({op->getName().stripDialect().str(),
-                        llvm::interleaved_array(collective.getGridAxes()).str(),
-                        describeBytes(op), describeLocation(op->getLoc()),
-                        reason ? reason.str() : "written in the source"});
-      });
+/// The name that a front end gave the op, and its place in a file.
+static std::string describe(Location loc) {
+  SmallVector<std::string> parts;
+  if (auto name = loc->findInstanceOf<NameLoc>())
+    parts.push_back(name.getName().str());
+  if (auto file = loc->findInstanceOf<FileLineColLoc>())
+    parts.push_back((file.getFilename().strref() + ":" + Twine(file.getLine()) +
+                     ":" + Twine(file.getColumn()))
+                        .str());
+  std::string text = parts.empty() ? "unknown" : llvm::join(parts, " at ");
+  // A second line would be no comment.
+  llvm::replace(text, '\n', ' ');
+  return text;
 }
 
 static void printTable(raw_ostream &os, ArrayRef<Row> rows) {
@@ -76,22 +78,52 @@ static void printTable(raw_ostream &os, ArrayRef<Row> rows) {
   }
 }
 
+static void report(raw_ostream &os, FunctionOpInterface function) {
+  SmallVector<Row, 0> rows = {{"kind", "axes", "bytes", "location", "reason"}};
+  std::map<unsigned, uint64_t> totals;
+  function.walk([&](Operation *op) {
+    llvm::TypeSwitch<Operation *>(op)
+        .Case<shard::AllReduceOp, shard::ReduceScatterOp, shard::AllGatherOp,
+              shard::AllToAllOp>([&](auto collective) {
+          Bytes bytes = getBytes(op);
+          totals[bytes.second] =
+              llvm::SaturatingAdd(totals[bytes.second], bytes.first);
+          auto reason = op->getAttrOfType<StringAttr>(kReasonAttr);
+          rows.push_back(
+              {op->getName().stripDialect().str(),
+               llvm::interleaved_array(collective.getGridAxes()).str(),
+               describe(bytes), describe(op->getLoc()),
+               reason ? reason.str() : "written in the source"});
+        });
+  });
+  size_t count = rows.size() - 1;
+  os << "// " << FlatSymbolRefAttr::get(function.getNameAttr()) << ": " << count
+     << (count == 1 ? " collective\n" : " collectives\n");
+  if (count == 0)
+    return;
+  printTable(os, rows);
+  auto terms = llvm::map_range(totals, [](auto total) {
+    return describe(Bytes(total.second, total.first));
+  });
+  os << "//  total: " << llvm::interleaved(terms, " + ") << " bytes\n";
+}
+
+/// Only the flags of `mlir-opt`'s driver can tell.
+static bool isBytecodeOnStandardOutput() {
+  auto &flags = llvm::cl::getRegisteredOptions();
+  llvm::cl::Option *bytecode = flags.lookup("emit-bytecode");
+  auto *output = static_cast<llvm::cl::opt<std::string> *>(flags.lookup("o"));
+  return bytecode && bytecode->getNumOccurrences() && output && *output == "-";
+}
+
 namespace {
 struct ReportPass : tok::impl::ReportPassBase<ReportPass> {
   void runOnOperation() override {
-    raw_ostream &os = llvm::outs();
-    for (auto function : getOperation().getOps<func::FuncOp>()) {
-      if (function.isExternal())
-        continue;
-      SmallVector<Row, 0> rows = {
-          {"kind", "axes", "bytes", "location", "reason"}};
-      function.walk([&](Operation *op) { addRow(op, rows); });
-      size_t count = rows.size() - 1;
-      os << "// " << FlatSymbolRefAttr::get(function.getSymNameAttr()) << ": "
-         << count << (count == 1 ? " collective\n" : " collectives\n");
-      if (count > 0)
-        printTable(os, rows);
-    }
+    raw_ostream &os =
+        isBytecodeOnStandardOutput() ? llvm::errs() : llvm::outs();
+    for (auto function : collect<FunctionOpInterface>(getOperation()))
+      if (!function.isExternal())
+        report(os, function);
     os.flush();
     markAllAnalysesPreserved();
   }

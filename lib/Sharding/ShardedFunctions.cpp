@@ -12,16 +12,27 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-static bool isPartitioned(func::FuncOp function) {
+static bool isPartitioned(FunctionOpInterface function) {
   return function->hasAttr(TokDialect::kPartitionedAttrName);
+}
+
+/// The function of this module that `op` calls, or null.
+static FunctionOpInterface getCallee(Operation *op, SymbolTable &symbols) {
+  StringAttr name = getCalleeName(op);
+  return name ? symbols.lookup<FunctionOpInterface>(name) : nullptr;
+}
+
+static bool callsPartitioned(Operation *op, SymbolTable &symbols) {
+  FunctionOpInterface callee = getCallee(op, symbols);
+  return callee && isPartitioned(callee);
 }
 
 /// The op around `op` into which the partitioner does not look, if any.
 static Operation *getOpaqueParent(Operation *op) {
   Operation *parent = op->getParentOp();
-  while (isa<scf::ForOp, scf::IfOp>(parent))
+  while (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(parent))
     parent = parent->getParentOp();
-  return isa<func::FuncOp>(parent) ? nullptr : parent;
+  return isa<FunctionOpInterface>(parent) ? nullptr : parent;
 }
 
 /// With such an op, ranks could disagree on a value that is meant to be whole,
@@ -43,7 +54,7 @@ static FailureOr<Grid> lookupGrid(FlatSymbolRefAttr name,
 }
 
 static LogicalResult addFunction(ShardedFunctions &sharded,
-                                 func::FuncOp function, const Grid &grid,
+                                 FunctionOpInterface function, const Grid &grid,
                                  Location loc) {
   FlatSymbolRefAttr first = sharded.insert({function, grid}).first->second.name;
   if (first == grid.name)
@@ -53,7 +64,7 @@ static LogicalResult addFunction(ShardedFunctions &sharded,
 }
 
 static LogicalResult addIfAnnotated(ShardedFunctions &sharded,
-                                    func::FuncOp function,
+                                    FunctionOpInterface function,
                                     SymbolTable &symbols) {
   auto visit = [&](Operation *op) -> WalkResult {
     SmallVector<ShardingAttr> found;
@@ -83,10 +94,20 @@ static bool isTooLongToPad(Type type) {
                                 [](int64_t size) { return size > kMaxSize; });
 }
 
-static LogicalResult verifyBody(func::FuncOp function, SymbolTable &symbols) {
-  if (!function.isExternal() && !function.getBody().hasOneBlock())
+static bool endsWithResults(FunctionOpInterface function) {
+  Block &body = function.front();
+  return body.mightHaveTerminator() &&
+         body.getTerminator()->getOperandTypes() == function.getResultTypes();
+}
+
+static LogicalResult verifyBody(FunctionOpInterface function,
+                                SymbolTable &symbols) {
+  if (!function.isExternal() && !function.getFunctionBody().hasOneBlock())
     return emitError(function.getLoc(), "expected a sharded function to have "
                                         "one block; use scf for control flow");
+  if (!function.isExternal() && !endsWithResults(function))
+    return emitError(function.getLoc(), "expected a sharded function to end "
+                                        "with an op that takes its results");
   auto visit = [&](Operation *op) -> WalkResult {
     if (llvm::any_of(op->getOperandTypes(), isTooLongToPad) ||
         llvm::any_of(op->getResultTypes(), isTooLongToPad))
@@ -94,8 +115,7 @@ static LogicalResult verifyBody(func::FuncOp function, SymbolTable &symbols) {
     if (dependsOnRank(op))
       return op->emitOpError("belongs to one rank's program, but its function "
                              "is not marked 'tok.partitioned'");
-    auto call = dyn_cast<func::CallOp>(op);
-    if (call && isPartitioned(symbols.lookup<func::FuncOp>(call.getCallee())))
+    if (callsPartitioned(op, symbols))
       return op->emitError("a function on whole tensors cannot call one that "
                            "is already partitioned");
     return success();
@@ -105,8 +125,8 @@ static LogicalResult verifyBody(func::FuncOp function, SymbolTable &symbols) {
 
 /// The signature of a sharded function is about to change.
 static LogicalResult verifyUser(Operation *user) {
-  auto caller = user->getParentOfType<func::FuncOp>();
-  if (!isa<func::CallOp>(user) || !caller || isPartitioned(caller))
+  auto caller = user->getParentOfType<FunctionOpInterface>();
+  if (!getCalleeName(user) || !caller || isPartitioned(caller))
     return user->emitError("a sharded function can only be called, and only "
                            "from a function that is not yet partitioned");
   if (Operation *parent = getOpaqueParent(user))
@@ -116,41 +136,79 @@ static LogicalResult verifyUser(Operation *user) {
   return success();
 }
 
-FailureOr<ShardedFunctions> tok::findShardedFunctions(ModuleOp module) {
-  ShardedFunctions sharded;
-  SymbolTableCollection tables;
-  SymbolTable &symbols = tables.getSymbolTable(module);
-  for (auto function : module.getOps<func::FuncOp>())
-    if (!isPartitioned(function) &&
-        failed(addIfAnnotated(sharded, function, symbols)))
+/// `op` lies in a module, and is no function.
+static LogicalResult verifyUnannotated(Operation *op) {
+  auto visit = [](Operation *nested) -> WalkResult {
+    if (nested->hasTrait<OpTrait::SymbolTable>())
+      return WalkResult::skip();
+    SmallVector<ShardingAttr> found;
+    if (failed(verifyAnnotations(nested, found)))
       return failure();
-  if (sharded.empty())
-    return sharded;
+    if (!found.empty())
+      return nested->emitError(
+          "a sharding is supported only in a function of a module");
+    return success();
+  };
+  return failure(op->walk<WalkOrder::PreOrder>(visit).wasInterrupted());
+}
 
-  SymbolUserMap users(tables, module);
+static FailureOr<ShardedFunctions>
+findShardedFunctions(Operation *module, SymbolTable &symbols,
+                     const SymbolUserMap &users) {
+  ShardedFunctions sharded;
+  for (Operation &op : module->getRegion(0).getOps()) {
+    auto function = dyn_cast<FunctionOpInterface>(op);
+    if (function ? !isPartitioned(function) &&
+                       failed(addIfAnnotated(sharded, function, symbols))
+                 : failed(verifyUnannotated(&op)))
+      return failure();
+  }
+
   for (size_t next = 0; next < sharded.size(); ++next) {
     auto [function, grid] = sharded.begin()[next];
     if (failed(verifyBody(function, symbols)))
       return failure();
     for (Operation *user : users.getUsers(function))
       if (failed(verifyUser(user)) ||
-          failed(addFunction(sharded, user->getParentOfType<func::FuncOp>(),
-                             grid, user->getLoc())))
+          failed(addFunction(sharded,
+                             user->getParentOfType<FunctionOpInterface>(), grid,
+                             user->getLoc())))
         return failure();
   }
   return sharded;
 }
 
+LogicalResult tok::visitShardedModules(
+    ModuleOp root,
+    function_ref<void(Operation *module, ShardedFunctions &)> visit) {
+  SymbolTableCollection tables;
+  SymbolUserMap users(tables, root);
+  SmallVector<std::pair<Operation *, ShardedFunctions>, 0> found;
+  for (Operation *module : collect<Operation *>(root)) {
+    if (!module->hasTrait<OpTrait::SymbolTable>())
+      continue;
+    FailureOr<ShardedFunctions> sharded =
+        findShardedFunctions(module, tables.getSymbolTable(module), users);
+    if (failed(sharded))
+      return failure();
+    if (!sharded->empty())
+      found.emplace_back(module, std::move(*sharded));
+  }
+  for (auto &[module, sharded] : found)
+    visit(module, sharded);
+  return success();
+}
+
 namespace {
 class Specializer {
 public:
-  Specializer(ModuleOp module, ShardedFunctions &sharded)
+  Specializer(Operation *module, ShardedFunctions &sharded)
       : symbols(module), sharded(sharded) {
-    countUses(module.getBodyRegion());
+    countUses(module->getRegion(0));
   }
 
-  void specializeCallsIn(func::FuncOp function) {
-    for (func::CallOp call : collect<func::CallOp>(function))
+  void specializeCallsIn(FunctionOpInterface function) {
+    for (CallOpInterface call : collect<CallOpInterface>(function))
       if (!getOpaqueParent(call))
         specialize(call, sharded.lookup(function));
   }
@@ -163,38 +221,34 @@ private:
   }
 
   /// Any other callee is an op without a rule.
-  bool canSpecialize(func::FuncOp callee) {
+  bool canSpecialize(FunctionOpInterface callee) {
     auto visit = [&](Operation *op) {
-      auto call = dyn_cast<func::CallOp>(op);
-      bool isLocal =
-          dependsOnRank(op) ||
-          (call &&
-           isPartitioned(symbols.lookup<func::FuncOp>(call.getCallee())));
+      bool isLocal = dependsOnRank(op) || callsPartitioned(op, symbols);
       return isLocal ? WalkResult::interrupt() : WalkResult::advance();
     };
-    FunctionType type = callee.getFunctionType();
-    return !sharded.contains(callee) && callee.getBody().hasOneBlock() &&
-           llvm::any_of(
-               llvm::concat<const Type>(type.getInputs(), type.getResults()),
-               llvm::IsaPred<RankedTensorType>) &&
+    return !sharded.contains(callee) &&
+           callee.getFunctionBody().hasOneBlock() && endsWithResults(callee) &&
+           llvm::any_of(llvm::concat<const Type>(callee.getArgumentTypes(),
+                                                 callee.getResultTypes()),
+                        llvm::IsaPred<RankedTensorType>) &&
            !callee.walk(visit).wasInterrupted();
   }
 
-  void specialize(func::CallOp call, const Grid &grid) {
-    auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
-    if (!canSpecialize(callee))
+  void specialize(CallOpInterface call, const Grid &grid) {
+    FunctionOpInterface callee = getCallee(call, symbols);
+    if (!callee || !canSpecialize(callee))
       return;
-    bool isOnlyUse = numUses[callee.getSymNameAttr()]-- == 1;
-    if (func::FuncOp copy = inProgress.lookup(callee))
-      return call.setCallee(copy.getSymName());
+    bool isOnlyUse = numUses[callee.getNameAttr()]-- == 1;
+    if (FunctionOpInterface copy = inProgress.lookup(callee))
+      return call.setCalleeFromCallable(SymbolRefAttr::get(copy));
 
-    func::FuncOp copy = callee;
+    FunctionOpInterface copy = callee;
     if (!isOnlyUse || !callee.isPrivate()) {
-      copy = callee.clone();
+      copy = cast<FunctionOpInterface>(callee->clone());
       copy.setPrivate();
-      call.setCallee(
-          symbols.insert(copy, std::next(callee->getIterator())).getValue());
-      countUses(copy.getBody());
+      call.setCalleeFromCallable(SymbolRefAttr::get(
+          symbols.insert(copy, std::next(callee->getIterator()))));
+      countUses(copy.getFunctionBody());
     }
     sharded.insert({copy, grid});
     inProgress[callee] = copy;
@@ -206,12 +260,12 @@ private:
   ShardedFunctions &sharded;
   DenseMap<StringAttr, int> numUses;
   /// The copies along the current chain of calls, to which recursion returns.
-  DenseMap<func::FuncOp, func::FuncOp> inProgress;
+  DenseMap<FunctionOpInterface, FunctionOpInterface> inProgress;
 };
 } // namespace
 
-void tok::specializeCallees(ModuleOp module, ShardedFunctions &sharded) {
+void tok::specializeCallees(Operation *module, ShardedFunctions &sharded) {
   Specializer specializer(module, sharded);
-  for (func::FuncOp function : llvm::to_vector(sharded.keys()))
+  for (FunctionOpInterface function : llvm::to_vector(sharded.keys()))
     specializer.specializeCallsIn(function);
 }

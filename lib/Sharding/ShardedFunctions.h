@@ -5,22 +5,25 @@
 
 #include "tokir/Sharding/Layout.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace mlir::tok {
 
-using ShardedFunctions = llvm::MapVector<func::FuncOp, Grid>;
+using ShardedFunctions = llvm::MapVector<FunctionOpInterface, Grid>;
 
-/// Finds the functions that hold a sharding and are not yet partitioned, and
-/// all that call them. Reports whatever would keep one from being partitioned.
-FailureOr<ShardedFunctions> findShardedFunctions(ModuleOp module);
+/// Calls `visit` for `root` and each module in it that has sharded functions:
+/// those that hold a sharding and are not yet partitioned, and all that call
+/// them. Reports whatever would keep one from being partitioned.
+LogicalResult visitShardedModules(
+    ModuleOp root,
+    function_ref<void(Operation *module, ShardedFunctions &)> visit);
 
 /// Gives each call from a sharded function to a plain one a private callee of
 /// its own, and adds that to `sharded`. Calls then do not constrain each other,
 /// and other callers see no change.
-void specializeCallees(ModuleOp module, ShardedFunctions &sharded);
+void specializeCallees(Operation *module, ShardedFunctions &sharded);
 
 } // namespace mlir::tok
 

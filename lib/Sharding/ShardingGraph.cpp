@@ -16,14 +16,15 @@ Assignment Node::assign(const Grid &grid) const {
                           llvm::to_vector_of<TensorState *>(results));
 }
 
-ShardingGraph::ShardingGraph(const Grid &grid, ArrayRef<func::FuncOp> functions)
+ShardingGraph::ShardingGraph(const Grid &grid,
+                             ArrayRef<FunctionOpInterface> functions)
     : grid(grid), functions(functions) {
-  for (func::FuncOp function : functions)
+  for (FunctionOpInterface function : functions)
     addSignature(function);
-  for (func::FuncOp function : functions)
+  for (FunctionOpInterface function : functions)
     if (!function.isExternal())
       addBlock(function.front());
-  for (func::FuncOp function : functions)
+  for (FunctionOpInterface function : functions)
     addBoundary(function);
 }
 
@@ -47,7 +48,7 @@ Slot *ShardingGraph::getSlot(Value value) {
   slot = addSlot(value.getType(), getAnnotation(value));
   for (Operation *op = value.getParentBlock()->getParentOp(); op;
        op = op->getParentOp())
-    if (isa<scf::ForOp>(op))
+    if (isa<scf::ForOp, scf::WhileOp>(op))
       slot->repeats *= kAssumedTripCount;
   return slot;
 }
@@ -65,8 +66,8 @@ Node *ShardingGraph::addJoin(ArrayRef<Slot *> sources, Slot *result) {
            {result}});
 }
 
-void ShardingGraph::addSignature(func::FuncOp function) {
-  Signature &signature = signatures[function.getSymNameAttr()];
+void ShardingGraph::addSignature(FunctionOpInterface function) {
+  Signature &signature = signatures[function.getNameAttr()];
   for (auto [index, type] : llvm::enumerate(function.getArgumentTypes())) {
     Slot *slot = addSlot(type, getArgumentSharding(function, index));
     signature.arguments.push_back(slot);
@@ -86,8 +87,8 @@ void ShardingGraph::addSignature(func::FuncOp function) {
         slot->isFixed = true;
 }
 
-void ShardingGraph::addBoundary(func::FuncOp function) {
-  Signature &signature = signatures[function.getSymNameAttr()];
+void ShardingGraph::addBoundary(FunctionOpInterface function) {
+  Signature &signature = signatures[function.getNameAttr()];
   auto connect = [&](ArrayRef<Slot *> sources, Slot *slot) {
     Node *join = addJoin(sources, slot);
     // Only our own callers can finish a sum.
@@ -106,11 +107,11 @@ void ShardingGraph::addBoundary(func::FuncOp function) {
 void ShardingGraph::addBlock(Block &block) {
   for (Operation &op : block.without_terminator()) {
     ops.push_back(&op);
-    auto call = dyn_cast<func::CallOp>(op);
-    auto callee = call ? signatures.find(call.getCalleeAttr().getAttr())
-                       : signatures.end();
+    auto callee = signatures.find(getCalleeName(&op));
     if (callee != signatures.end())
-      addCall(call, callee->second);
+      addCall(&op, callee->second);
+    else if (auto loop = dyn_cast<scf::WhileOp>(op))
+      addLoop(loop);
     else if (auto loop = dyn_cast<scf::ForOp>(op))
       addLoop(loop);
     else if (auto branch = dyn_cast<scf::IfOp>(op))
@@ -123,7 +124,7 @@ void ShardingGraph::addBlock(Block &block) {
 }
 
 void ShardingGraph::addOp(Operation *op) {
-  Node node{getShardingRule(op), {}, {}};
+  Node node{getShardingRule(op), {}, {}, op};
   node.operands.append(getSlots(op->getOperands()));
   node.results.append(getSlots(op->getResults()));
   // What a region captures belongs to no factor, so it must be whole.
@@ -153,6 +154,21 @@ void ShardingGraph::addLoop(scf::ForOp loop) {
     addJoin(getSlot(carried), getSlot(result));
 }
 
+void ShardingGraph::addLoop(scf::WhileOp loop) {
+  for (auto [init, next, carried] :
+       llvm::zip_equal(loop.getInits(), loop.getYieldOp().getResults(),
+                       loop.getBeforeArguments()))
+    addJoin({getSlot(init), getSlot(next)}, getSlot(carried));
+  addBlock(*loop.getBeforeBody());
+  for (auto [passed, carried] : llvm::zip_equal(loop.getConditionOp().getArgs(),
+                                                loop.getAfterArguments()))
+    addJoin(getSlot(passed), getSlot(carried));
+  addBlock(*loop.getAfterBody());
+  for (auto [carried, result] :
+       llvm::zip_equal(loop.getAfterArguments(), loop.getResults()))
+    addJoin(getSlot(carried), getSlot(result));
+}
+
 void ShardingGraph::addBranch(scf::IfOp branch) {
   for (Region *region : branch.getRegions())
     if (!region->empty())
@@ -173,17 +189,17 @@ void ShardingGraph::addPin(shard::ShardOp pin) {
   addJoin(source, result);
 }
 
-void ShardingGraph::addCall(func::CallOp call, Signature &callee) {
+void ShardingGraph::addCall(Operation *call, Signature &callee) {
   callee.isCalled = true;
-  for (auto [operand, passed] : llvm::zip(call.getOperands(), callee.passed))
+  for (auto [operand, passed] : llvm::zip(call->getOperands(), callee.passed))
     passed.push_back(getSlot(operand));
-  for (auto [source, result] : llvm::zip(callee.results, call.getResults()))
+  for (auto [source, result] : llvm::zip(callee.results, call->getResults()))
     addJoin(source, getSlot(result));
 }
 
 void ShardingGraph::annotate() {
-  for (func::FuncOp function : functions) {
-    const Signature &signature = signatures[function.getSymNameAttr()];
+  for (FunctionOpInterface function : functions) {
+    const Signature &signature = signatures[function.getNameAttr()];
     for (auto [index, slot] : llvm::enumerate(signature.arguments))
       if (slot && !getArgumentSharding(function, index))
         function.setArgAttr(index, TokDialect::kShardingAttrName,
@@ -204,7 +220,6 @@ void ShardingGraph::annotate() {
   };
   for (Operation *op : ops) {
     write(op, kResultShardingsAttr, op->getResults());
-    if (auto loop = dyn_cast<scf::ForOp>(op))
-      write(op, kIterShardingsAttr, loop.getRegionIterArgs());
+    write(op, kIterShardingsAttr, getCarriedValues(op));
   }
 }

@@ -32,18 +32,21 @@ struct Node {
   /// Null for a value that is not a ranked tensor.
   SmallVector<Slot *, 4> operands;
   SmallVector<Slot *, 2> results;
+  /// Null for an identity node.
+  Operation *op = nullptr;
 };
 
 /// The graph of all sharded functions on one grid.
 class ShardingGraph {
 public:
-  ShardingGraph(const Grid &grid, ArrayRef<func::FuncOp> functions);
+  ShardingGraph(const Grid &grid, ArrayRef<FunctionOpInterface> functions);
 
   /// Writes every layout into the IR.
   void annotate();
 
   const Grid &getGrid() const { return grid; }
   std::deque<Slot> &getSlots() { return slots; }
+  const std::deque<Slot> &getSlots() const { return slots; }
   /// In program order.
   ArrayRef<Node> getNodes() const { return nodes; }
 
@@ -61,17 +64,18 @@ private:
   SmallVector<Slot *> getSlots(ValueRange values);
   Node *addJoin(ArrayRef<Slot *> sources, Slot *result);
 
-  void addSignature(func::FuncOp function);
-  void addBoundary(func::FuncOp function);
+  void addSignature(FunctionOpInterface function);
+  void addBoundary(FunctionOpInterface function);
   void addBlock(Block &block);
   void addOp(Operation *op);
   void addLoop(scf::ForOp loop);
+  void addLoop(scf::WhileOp loop);
   void addBranch(scf::IfOp branch);
   void addPin(shard::ShardOp pin);
-  void addCall(func::CallOp call, Signature &callee);
+  void addCall(Operation *call, Signature &callee);
 
   Grid grid;
-  SmallVector<func::FuncOp> functions;
+  SmallVector<FunctionOpInterface> functions;
   DenseMap<StringAttr, Signature> signatures;
   std::deque<Slot> slots;
   DenseMap<Value, Slot *> slotOfValue;
@@ -81,6 +85,11 @@ private:
 
 /// Decides which tensors stay partial sums.
 void placeReductions(ShardingGraph &graph);
+
+/// Where a collapse would lose a split, and an expansion follows, rewrites the
+/// linalg ops between them to work on the expanded tensors. Returns whether it
+/// did, which outdates the graph.
+bool undoCollapses(const ShardingGraph &graph);
 
 } // namespace mlir::tok
 

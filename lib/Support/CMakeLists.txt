@@ -1,4 +1,5 @@
 add_tokir_library(TokirSupport
   Elements.cpp
   Grids.cpp
+  Names.cpp
   Tensors.cpp)

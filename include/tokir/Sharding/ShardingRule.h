@@ -54,6 +54,8 @@ struct Factor {
   bool isScaled = false;
   /// The index operand that holds its size, where only results have the factor.
   std::optional<unsigned> sizeOperand = std::nullopt;
+  /// The merge is an all-reduce. Any other holds every shard's results at once.
+  bool mergesInTransit = false;
 };
 
 /// A dimension that belongs to no factor must be whole.

@@ -23,7 +23,7 @@ static bool accepts(GenericOp op, const Machine &) {
     return false;
   if (Contraction::match(op))
     return true;
-  std::optional<Reduction> reduction = Reduction::match(op);
+  std::optional<Reduction> reduction = Reduction::matchForKernel(op);
   if (reduction && runsAlongRows(op))
     return true;
   if (!isLong(op))
@@ -57,7 +57,7 @@ static bool suitsTeams(GenericOp product, const Machine &machine) {
 static void schedule(Scheduler &e, GenericOp op) {
   if (Contraction::match(op) && !suitsTeams(op, e.machine))
     return scheduleContraction(e, op);
-  Reduction reduction = *Reduction::match(op);
+  Reduction reduction = *Reduction::matchForKernel(op);
   if (runsAlongRows(op))
     return reduceAlongRows(e, reduction);
   reduceInSteps(e, reduction);

@@ -16,6 +16,7 @@ void registerPackingRules(DialectRegistry &registry);
 void registerReshapeRules(DialectRegistry &registry);
 void registerRoutingRules(DialectRegistry &registry);
 void registerSliceRules(DialectRegistry &registry);
+void registerSoftmaxRule(DialectRegistry &registry);
 
 /// The operands in which an arith op, on scalars or tensors, is jointly linear.
 SmallVector<unsigned, 2> getLinearOperands(Operation *op);

@@ -87,13 +87,14 @@ class RowKernel {
 public:
   RowKernel(Scheduler &e, GenericOp anchor) : e(e), fusion(e, anchor) {
     fusion.addConsumers(Fusion::Extent::Scalar, [](GenericOp op) {
-      return Reduction::match(op) && runsAlongRows(op);
+      return Reduction::matchForKernel(op) && runsAlongRows(op);
     });
     fusion.addProducersOf(anchor);
     fusion.startKernel();
     for (Operation *member : fusion.getConsumers())
       if (auto op = dyn_cast<GenericOp>(member); op && !isElementwise(op))
-        stages.push_back({*Reduction::match(op), fusion.getLoopSizes(op)});
+        stages.push_back(
+            {*Reduction::matchForKernel(op), fusion.getLoopSizes(op)});
     rows = e.product(ArrayRef(stages.front().sizes).drop_back());
     columns = e.index(0);
     for (const Stage &stage : stages)

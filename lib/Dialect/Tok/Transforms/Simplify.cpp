@@ -7,9 +7,9 @@
 #include "tokir/Dialect/Tok/Transforms/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -54,7 +54,7 @@ static bool absorbVocabMask(TopKOp topk) {
   return true;
 }
 
-static void resolveDims(func::FuncOp function) {
+static void resolveDims(FunctionOpInterface function) {
   RewritePatternSet patterns(function.getContext());
   populateResolveDimsPatterns(patterns);
   // Sizes that are left unresolved only cost an opportunity. No other op is
@@ -65,10 +65,10 @@ static void resolveDims(func::FuncOp function) {
       GreedyRewriteConfig().setStrictness(
           GreedyRewriteStrictness::ExistingAndNewOps));
   IRRewriter rewriter(function.getContext());
-  (void)runRegionDCE(rewriter, function.getBody());
+  (void)runRegionDCE(rewriter, function.getFunctionBody());
 }
 
-static LogicalResult simplify(func::FuncOp function) {
+static LogicalResult simplify(FunctionOpInterface function) {
   for (Operation *op : collect<Operation *>(function))
     if (failed(checkPlannedBatch(op)))
       return failure();
@@ -90,7 +90,8 @@ static LogicalResult simplify(func::FuncOp function) {
 namespace {
 struct SimplifyPass : tok::impl::SimplifyPassBase<SimplifyPass> {
   void runOnOperation() override {
-    for (func::FuncOp function : collect<func::FuncOp>(getOperation()))
+    for (FunctionOpInterface function :
+         collect<FunctionOpInterface>(getOperation()))
       if (!function->hasAttr(TokDialect::kPartitionedAttrName) &&
           failed(simplify(function)))
         signalPassFailure();

@@ -1,10 +1,11 @@
 //===- Linalg.cpp - Rules for linalg's structured ops ---------------------===//
 //
 // Each loop is a factor. A parallel one passes through, and a reduction can be
-// split if it is a sum, a maximum or a minimum.
+// split if its parts can be merged.
 //
 //===----------------------------------------------------------------------===//
 
+#include "ShardMerge.h"
 #include "Sharding/Rules/Rules.h"
 #include "Support/Elements.h"
 
@@ -17,54 +18,47 @@ using namespace mlir::tok;
 using linalg::LinalgOp;
 using shard::ReductionKind;
 
-namespace {
-/// The op that folds each term into a result, and that alone reads it.
-struct Combiner {
-  Operation *op;
-  unsigned termOperand;
-  ReductionKind kind;
-};
-} // namespace
-
-static std::optional<Combiner> getCombiner(LinalgOp op, unsigned result) {
+/// The all-reduce that finishes a result, if one op folds every term into it
+/// and nothing else reads it.
+static std::optional<ReductionKind> getKindOfResult(LinalgOp op,
+                                                    unsigned result) {
   Operation *last =
       op.getBlock()->getTerminator()->getOperand(result).getDefiningOp();
-  BlockArgument total =
-      op.getMatchingBlockArgument(op.getDpsInitOperand(result));
+  BlockArgument total = op.getRegionOutputArgs()[result];
   if (!last || !last->hasOneUse() || !total.hasOneUse() ||
-      *total.user_begin() != last || !isSummable(total.getType()) ||
-      total.getType().isInteger(1))
+      *total.user_begin() != last)
     return std::nullopt;
-  unsigned term = total.use_begin()->getOperandNumber() == 0 ? 1 : 0;
-  if (isa<arith::AddFOp, arith::AddIOp>(last) &&
-      !getLinearOperands(last).empty())
-    return Combiner{last, term, ReductionKind::Sum};
-  // Not maxnumf and minnumf: in a collective, a NaN wins.
-  if (isa<arith::MaximumFOp, arith::MaxSIOp>(last))
-    return Combiner{last, term, ReductionKind::Max};
-  if (isa<arith::MinimumFOp, arith::MinSIOp>(last))
-    return Combiner{last, term, ReductionKind::Min};
-  return std::nullopt;
+  return getAllReduceKind(last);
 }
 
-/// What the op's reduction loops are, if they can be split at all.
-static std::optional<FactorKind> getReductionFactorKind(LinalgOp op) {
-  if (op.getNumReductionLoops() == 0)
-    return std::nullopt;
-  std::optional<FactorKind> common;
-  for (unsigned result : llvm::seq(op->getNumResults())) {
-    std::optional<Combiner> combiner = getCombiner(op, result);
-    if (!combiner)
-      return std::nullopt;
-    FactorKind kind = combiner->kind == ReductionKind::Sum
-                          ? FactorKind::Reduction
-                          : FactorKind::Merge;
-    if (common.value_or(kind) != kind)
-      return std::nullopt;
-    common = kind;
+namespace {
+/// How the op's reduction loops are split, if they can be.
+struct SplitReduction {
+  explicit SplitReduction(LinalgOp op) {
+    if (op.getNumReductionLoops() == 0)
+      return;
+    if (op->getNumResults() > 1 || !getKindOfResult(op, 0))
+      merge = ShardMerge::match(op);
+    if (merge) {
+      kind = FactorKind::Merge;
+      return;
+    }
+    // Each result then has a collective of its own.
+    SmallVector<bool> isSum;
+    for (unsigned result : llvm::seq(op->getNumResults())) {
+      std::optional<ReductionKind> own = getKindOfResult(op, result);
+      if (!own)
+        return;
+      isSum.push_back(own == ReductionKind::Sum);
+    }
+    if (llvm::all_equal(isSum))
+      kind = isSum.front() ? FactorKind::Reduction : FactorKind::Merge;
   }
-  return common;
-}
+
+  std::optional<FactorKind> kind;
+  std::optional<ShardMerge> merge;
+};
+} // namespace
 
 /// The dimensions that `loop` walks. There are none if an operand is indexed by
 /// it twice, or by an expression of it, as in a convolution.
@@ -130,8 +124,8 @@ static ShardingRule getRule(LinalgOp op) {
   ShardingRule rule;
   rule.addends = getAddends(op);
   unsigned numInputs = op.getNumDpsInputs();
-  std::optional<FactorKind> reduction = getReductionFactorKind(op);
-  if (reduction == FactorKind::Reduction)
+  SplitReduction reduction(op);
+  if (reduction.kind == FactorKind::Reduction)
     llvm::append_range(rule.accumulators,
                        llvm::seq(numInputs, op->getNumOperands()));
 
@@ -145,17 +139,18 @@ static ShardingRule getRule(LinalgOp op) {
     if (iterator == utils::IteratorType::parallel) {
       if (results.size() == op->getNumResults())
         rule.add(FactorKind::PassThrough, dims).dims.append(results);
-    } else if (reduction && results.empty()) {
-      rule.add(*reduction, dims);
+    } else if (reduction.kind && results.empty()) {
+      rule.add(*reduction.kind, dims).mergesInTransit =
+          !reduction.merge || reduction.merge->getKind();
     }
   }
   return rule;
 }
 
 /// Only the body of a `linalg.generic` may be changed.
-static LinalgOp generalize(OpShard &shard, LinalgOp op) {
-  if (isa<linalg::GenericOp>(op))
-    return op;
+static linalg::GenericOp generalize(OpShard &shard, LinalgOp op) {
+  if (auto generic = dyn_cast<linalg::GenericOp>(*op))
+    return generic;
   auto generic = linalg::GenericOp::create(
       shard, op->getResultTypes(), op.getDpsInputs(), op.getDpsInits(),
       op.getIndexingMapsArray(), op.getIteratorTypesArray());
@@ -177,15 +172,16 @@ static void offsetIndices(OpShard &shard, LinalgOp op, ArrayRef<Expr> offsets) {
   });
 }
 
-/// Keeps the iterations where `isReal` is false from adding to any result.
-static void maskTerms(OpShard &shard, LinalgOp op, Expr isReal) {
-  for (unsigned result : llvm::seq(op->getNumResults())) {
-    auto [combiner, term, kind] = *getCombiner(op, result);
-    shard.setInsertionPoint(combiner);
-    Value neutral = shard.constant(*arith::getNeutralElement(combiner));
-    combiner->setOperand(
-        term, arith::SelectOp::create(shard, isReal, combiner->getOperand(term),
-                                      neutral));
+/// Ends `loop` at `end`. Unlike a mask, this suits a reduction of any kind.
+static void shortenLoop(OpShard &shard, LinalgOp op, unsigned loop, Expr end) {
+  OpBuilder::InsertionGuard guard(shard);
+  shard.setInsertionPoint(op);
+  for (auto [isResult, operand, dim] : getDimsOfLoop(op, loop)) {
+    Value input = op->getOperand(operand);
+    Exprs sizes = shard.dims(input);
+    sizes[dim] = clamp(end, 0, sizes[dim]);
+    op->setOperand(operand,
+                   shard.extractSlice(input, Exprs(sizes.size(), 0), sizes));
   }
 }
 
@@ -224,15 +220,16 @@ static void skipPadding(OpShard &shard, LinalgOp op, bool isSafe,
     isReal = isReal &
              (shard(linalg::IndexOp::create(shard, loop).getResult()) < start);
   if (isSafe)
-    maskTerms(shard, op, isReal);
+    MergeableReduction::match(op)->skipTermsUnless(shard, isReal);
   else
     guardBody(shard, op, isReal, body);
 }
 
 static SmallVector<Value> build(LinalgOp whole, OpShard &shard) {
   bool isSafe = isSafeOnAnyElements(whole);
+  SplitReduction reduction(whole);
   Exprs offsets(whole.getNumLoops());
-  SmallVector<std::pair<unsigned, Expr>> paddingStarts;
+  SmallVector<std::pair<unsigned, Expr>> skipped, shortened;
   Axes reduced;
   for (auto [loop, iterator] : llvm::enumerate(whole.getIteratorTypesArray())) {
     SmallVector<Dimension> dims = getDimsOfLoop(whole, loop);
@@ -244,41 +241,39 @@ static SmallVector<Value> build(LinalgOp whole, OpShard &shard) {
       llvm::append_range(reduced, shard.getAxes(operand, dim));
     offsets[loop] = shard.getOffset(operand, dim);
     if (shard.mayHavePadding(operand, dim) && (reduces || !isSafe))
-      paddingStarts.emplace_back(loop, shard.getPaddingStart(operand, dim));
+      (reduces && reduction.merge ? shortened : skipped)
+          .emplace_back(loop, shard.getPaddingStart(operand, dim));
   }
+  ShardMerge *merge =
+      reduction.merge && !reduced.empty() ? &*reduction.merge : nullptr;
 
   auto local = cast<LinalgOp>(shard.cloneOp());
-  if (whole.hasIndexSemantics() || !paddingStarts.empty()) {
-    local = generalize(shard, local);
+  if (merge || whole.hasIndexSemantics() || !skipped.empty()) {
+    linalg::GenericOp generic = generalize(shard, local);
+    local = merge ? merge->reducePart(shard, generic) : generic;
     offsetIndices(shard, local, offsets);
-    if (!paddingStarts.empty())
-      skipPadding(shard, local, isSafe, paddingStarts);
+    for (auto [loop, end] : shortened)
+      shortenLoop(shard, local, loop, end);
+    if (!skipped.empty())
+      skipPadding(shard, local, isSafe, skipped);
   }
 
+  StringRef name = whole->getName().getStringRef();
+  if (merge)
+    return merge->merge(shard, local->getResults(), reduced,
+                        "merges the shards' results in " + name);
   SmallVector<Value> results = local->getResults();
-  if (!reduced.empty() && getReductionFactorKind(whole) == FactorKind::Merge)
+  if (!reduced.empty() && reduction.kind == FactorKind::Merge)
     for (auto [index, result] : llvm::enumerate(results))
-      result = shard.allReduce(result, reduced, getCombiner(whole, index)->kind,
-                               "merges the shards' extremes in " +
-                                   whole->getName().getStringRef());
+      result = shard.allReduce(result, reduced, *getKindOfResult(whole, index),
+                               "merges the shards' extremes in " + name);
   return results;
 }
 
-static ShardingRule getSoftmaxRule(linalg::SoftmaxOp op) {
-  ShardingRule rule;
-  if (op.hasPureTensorSemantics()) {
-    rule.passLeadingDims(op.getInputOperandRank(), {0, 1}, {0});
-    rule.factors.erase(rule.factors.begin() + op.getDimension());
-  }
-  return rule;
-}
-
 void tok::registerLinalgRules(DialectRegistry &registry) {
-  registry.addExtension(
-      +[](MLIRContext *context, linalg::LinalgDialect *dialect) {
-        attachRule<linalg::SoftmaxOp, getSoftmaxRule>(context);
-        attachToAll<RuleModel<LinalgOp, getRule, build>>(
-            dialect,
-            [](OperationName name) { return name.hasInterface<LinalgOp>(); });
-      });
+  registry.addExtension(+[](MLIRContext *, linalg::LinalgDialect *dialect) {
+    attachToAll<RuleModel<LinalgOp, getRule, build>>(
+        dialect,
+        [](OperationName name) { return name.hasInterface<LinalgOp>(); });
+  });
 }

@@ -1,7 +1,8 @@
 //===- Slice.cpp - Rules for slices, pads and concatenations --------------===//
 //
 // The dimensions that these ops leave alone pass through. A slice of one
-// position along a split dimension is a sum, to which only its owner adds.
+// position along a split dimension is a sum, to which only its owner adds. Only
+// its owner inserts one.
 //
 //===----------------------------------------------------------------------===//
 
@@ -105,6 +106,20 @@ static ShardingRule getExtractRule(tensor::ExtractSliceOp op) {
   return rule;
 }
 
+/// Makes `offset`, a position along `dim` of an operand, relative to this
+/// rank's shard. Returns whether it lies there.
+static Expr localize(OpShard &shard, Operation *op, unsigned operand,
+                     int64_t dim, OpFoldResult &offset) {
+  Expr global = shard(offset);
+  shard.require(inRange(global, shard(shard.getGlobalSize(operand, dim))),
+                "'" + op->getName().getStringRef() +
+                    "' op expects an offset that is in bounds");
+  Expr local = global - shard.getOffset(operand, dim);
+  Expr isHere = inRange(local, shard.dim(shard.getOperand(operand), dim));
+  offset = Value(select(isHere, local, 0));
+  return isHere;
+}
+
 static SmallVector<Value> buildExtract(tensor::ExtractSliceOp op,
                                        OpShard &shard) {
   SmallVector<OpFoldResult> offsets = shard.translate(op.getMixedOffsets());
@@ -114,18 +129,10 @@ static SmallVector<Value> buildExtract(tensor::ExtractSliceOp op,
     int64_t dim = factor.dims.front().dim;
     if (!shard.isSplit(0, dim))
       continue;
-    if (factor.kind == FactorKind::PassThrough) {
+    if (factor.kind == FactorKind::PassThrough)
       sizes[dim] = shard.shardSize(sizes[dim], shard.getAxes(0, dim));
-      continue;
-    }
-    Expr global = shard(offsets[dim]);
-    shard.require(
-        inRange(global, shard(shard.getGlobalSize(0, dim))),
-        "'tensor.extract_slice' op expects an offset that is in bounds");
-    Expr local = global - shard.getOffset(0, dim);
-    Expr isHere = inRange(local, shard.dim(shard.getOperand(0), dim));
-    offsets[dim] = Value(select(isHere, local, 0));
-    isOwner = isOwner & isHere;
+    else
+      isOwner = isOwner & localize(shard, op, 0, dim, offsets[dim]);
   }
   Value slice = tensor::ExtractSliceOp::create(
       shard, shard.getResultType(0), shard.getOperand(0), offsets, sizes,
@@ -138,23 +145,42 @@ static SmallVector<Value> buildExtract(tensor::ExtractSliceOp op,
 static ShardingRule getInsertRule(tensor::InsertSliceOp op) {
   ShardingRule rule;
   rule.addends = {0, 1};
-  for (auto [position, dim] : llvm::enumerate(getKeptDims(op)))
-    if (spansDim(op, op.getDest(), dim))
-      rule.add(
-          FactorKind::PassThrough,
-          {operandDim(1, dim), operandDim(0, position), resultDim(0, dim)});
+  SmallVector<int64_t> kept = getKeptDims(op);
+  for (auto [dim, size] : llvm::enumerate(op.getStaticSizes())) {
+    const int64_t *position = llvm::find(kept, int64_t(dim));
+    if (position != kept.end() && spansDim(op, op.getDest(), dim))
+      rule.add(FactorKind::PassThrough,
+               {operandDim(1, dim), operandDim(0, position - kept.begin()),
+                resultDim(0, dim)});
+    else if (size == 1)
+      rule.add(FactorKind::PassThrough,
+               {operandDim(1, dim), resultDim(0, dim)});
+  }
   return rule;
 }
 
 static SmallVector<Value> buildInsert(tensor::InsertSliceOp op,
                                       OpShard &shard) {
+  SmallVector<OpFoldResult> offsets = shard.translate(op.getMixedOffsets());
   SmallVector<OpFoldResult> sizes = shard.translate(op.getMixedSizes());
-  for (auto [dim, size] : llvm::enumerate(sizes))
-    size = shard.shardSize(size, shard.getAxes(1, dim));
-  return {tensor::InsertSliceOp::create(
-      shard, shard.getOperand(0), shard.getOperand(1),
-      shard.translate(op.getMixedOffsets()), sizes,
-      shard.translate(op.getMixedStrides()))};
+  Expr isOwner = shard.i1(true);
+  for (auto [dim, size] : llvm::enumerate(sizes)) {
+    if (!shard.isSplit(1, dim))
+      continue;
+    if (op.getStaticSizes()[dim] == 1)
+      isOwner = isOwner & localize(shard, op, 1, dim, offsets[dim]);
+    else
+      size = shard.shardSize(size, shard.getAxes(1, dim));
+  }
+  auto insert = [&] {
+    return shard(tensor::InsertSliceOp::create(
+                     shard, shard.getOperand(0), shard.getOperand(1), offsets,
+                     sizes, shard.translate(op.getMixedStrides()))
+                     .getResult());
+  };
+  if (isOwner.getConstant().value_or(0) != 0)
+    return {insert()};
+  return {shard.whenElse(isOwner, insert, shard(shard.getOperand(1)))};
 }
 
 static ShardingRule getPadRule(tensor::PadOp op) {

@@ -1,0 +1,3 @@
+add_tokir_library(TokirAnalysis
+  MergeableReduction.cpp
+  LINK TokirEmitter)
