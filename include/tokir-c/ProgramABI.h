@@ -199,6 +199,28 @@ TOKIR_EXPORT void tokirRtLaunch(int64_t kernel, const int64_t *dims,
 TOKIR_EXPORT void tokirRtLaunchEarly(int64_t kernel, const int64_t *dims,
                                      void **parameters);
 
+/// An argument or a result of an external function. A tensor is packed, in the
+/// device's memory. A scalar has rank 0, and lies in the host's.
+typedef struct {
+  void *data;
+  /// A `TokirElementType`.
+  int64_t elementType;
+  int64_t rank;
+  const int64_t *shape;
+} TokirBuffer;
+
+/// What the host defines for a function that a program declares without a body.
+/// It only reads the arguments, writes all of the results, and returns 0 unless
+/// it failed. On a GPU, it queues its work on `stream`.
+typedef int (*TokirExternalFunction)(const TokirBuffer *arguments,
+                                     const TokirBuffer *results, void *stream);
+
+/// Calls `function`, and fails the call with `message` if that fails.
+TOKIR_EXPORT void tokirRtCallExternal(TokirExternalFunction function,
+                                      const TokirBuffer *arguments,
+                                      const TokirBuffer *results,
+                                      int64_t message);
+
 /// This rank's row-major position in the grid.
 TOKIR_EXPORT int64_t tokirRtGetRank(void);
 

@@ -14,6 +14,7 @@ add_tokir_library(TokirCodegen
   GPU/SerializeKernels.cpp
   Host/BindToRuntime.cpp
   Host/Exchange.cpp
+  Host/ExternalCalls.cpp
   Host/Header.cpp
   Host/HostToLLVM.cpp
   Host/LowerChecks.cpp
@@ -26,7 +27,9 @@ add_tokir_library(TokirCodegen
   Loops/RowLoop.cpp
   Loops/Vectorizer.cpp
   Loops/Widener.cpp
+  OnOwnFunctions.cpp
   Program.cpp
+  SaveStage.cpp
   Schedules/ColumnCode.cpp
   Schedules/Contraction/Contraction.cpp
   Schedules/Contraction/ContractionOnCPU.cpp
@@ -73,6 +76,8 @@ add_tokir_library(TokirCodegen
   Tensors/Generalize.cpp
   Tensors/Guard.cpp
   Tensors/InlineCalls.cpp
+  Tensors/InlineGlobals.cpp
+  Tensors/Supported.cpp
   Tensors/VerifyLowerable.cpp
   Workarounds/AlignOutputShapes.cpp
   Workarounds/DropEmptyOps.cpp

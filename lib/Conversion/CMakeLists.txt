@@ -1,4 +1,10 @@
 add_tokir_library(TokirConversion
+  LinalgToTok/Argmax.cpp
+  LinalgToTok/Bodies.cpp
+  LinalgToTok/Lookups.cpp
+  LinalgToTok/Raise.cpp
+  LinalgToTok/Sums.cpp
+  LinalgToTok/VocabCuts.cpp
   TokToLinalg/Embedding.cpp
   TokToLinalg/Logits.cpp
   TokToLinalg/Packing.cpp
@@ -6,4 +12,4 @@ add_tokir_library(TokirConversion
   TokToLinalg/Routing.cpp
   TokToLinalg/Rows.cpp
   TokToLinalg/TokToLinalg.cpp
-  LINK TokirDialectUtils)
+  LINK TokirAnalysis TokirDialectUtils)

@@ -49,6 +49,11 @@ Compilation::Compilation(std::unique_ptr<llvm::MemoryBuffer> source,
   DiagnosticEngine &engine = context.getDiagEngine();
   if (options.diagnosticHandler)
     engine.registerHandler(options.diagnosticHandler);
+  engine.registerHandler([](Diagnostic &diagnostic) {
+    if (isAboutUnknownDialect(diagnostic.str()))
+      diagnostic.attachNote() << kFrontEndAdvice;
+    return failure();
+  });
   // A verifier would repeat its warning after every pass.
   engine.registerHandler([this](Diagnostic &diagnostic) {
     return success(
@@ -80,10 +85,19 @@ LogicalResult Compilation::lower(KernelFormat kernelFormat) {
   module = parseSourceFile<ModuleOp>(sources, &context);
   if (!module)
     return failure();
+  // Some tools wrap their output in a module of its own.
+  while (llvm::hasSingleElement(*module->getBody()) &&
+         isa<ModuleOp>(module->front())) {
+    auto inner = cast<ModuleOp>(module->front());
+    inner->remove();
+    module = inner;
+  }
   nameArguments();
 
   auto share = [&](auto &pipeline) {
     pipeline.checks = options.checks;
+    pipeline.raise = options.raise;
+    pipeline.wholeModule = true;
     pipeline.stageDirectory = options.stageDirectory;
   };
   PassManager manager(&context);
@@ -101,6 +115,8 @@ LogicalResult Compilation::lower(KernelFormat kernelFormat) {
     pipeline.cudaRoot = options.cudaRoot;
     buildLowerToNVVMPipeline(manager, pipeline);
   }
+  if (options.preparePasses && failed(options.preparePasses(manager)))
+    return failure();
   return manager.run(*module);
 }
 

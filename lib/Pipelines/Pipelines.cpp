@@ -2,7 +2,6 @@
 
 #include "tokir/Pipelines/Pipelines.h"
 
-#include "System/OutputFiles.h"
 #include "tokir/Conversion/Passes.h"
 #include "tokir/Dialect/Tok/Transforms/Passes.h"
 #include "tokir/Sharding/Passes.h"
@@ -10,44 +9,17 @@
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Transforms/Passes.h"
-#include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
 using namespace mlir::tok;
 
 namespace {
-/// Writes the module to a file.
-struct SaveStage : PassWrapper<SaveStage, OperationPass<ModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SaveStage)
-
-  SaveStage(std::string folder, std::string name)
-      : folder(std::move(folder)), name(std::move(name)) {}
-
-  void runOnOperation() override {
-    markAllAnalysesPreserved();
-    if (llvm::Error error = save()) {
-      emitError(UnknownLoc::get(&getContext()), toString(std::move(error)));
-      signalPassFailure();
-    }
-  }
-
-  llvm::Error save() {
-    if (std::error_code failure = llvm::sys::fs::create_directories(folder))
-      return llvm::createStringError("cannot write the stages to '" + folder +
-                                     "': " + failure.message());
-    auto print = [&](raw_ostream &os) { getOperation().print(os); };
-    return writeFiles(OutputFile{folder + "/" + name, print});
-  }
-
-  std::string folder, name;
-};
-
 /// Adds the stages that the pipelines are made of.
 class StageBuilder {
 public:
   template <typename Options>
   StageBuilder(OpPassManager &manager, const Options &options)
-      : manager(manager), checks(options.checks),
+      : manager(manager), checks(options.checks), raises(options.raise),
         stageDirectory(options.stageDirectory) {}
 
   void addCPUStages(const std::string &cpu) {
@@ -58,6 +30,7 @@ public:
     add(createMapToTasksPass({cpu}));
     add(createLowerChecksPass());
     add(createLowerCollectivesPass());
+    add(createLowerExternalCallsPass());
     // Before the clean-up, which would fold a loop over one task into its
     // parent.
     add(createOutlineTasksPass());
@@ -73,6 +46,7 @@ public:
     add(createMapToThreadsPass());
     add(createLowerChecksPass());
     add(createLowerCollectivesPass());
+    add(createLowerExternalCallsPass());
     cleanUp();
     add(createMoveScalarsToDevicePass());
     add(createOutlineKernelsPass());
@@ -92,6 +66,9 @@ public:
 private:
   void addShardingStages() {
     add(createInlineCallsPass({/*keepSharded=*/true}));
+    add(createInlineGlobalsPass());
+    if (raises)
+      add(createRaisePass());
     add(createSimplifyPass());
     endStage("simplified");
     add(createShardPropagatePass());
@@ -102,6 +79,7 @@ private:
   }
 
   void prepareEntries() {
+    add(createPrepareExternalCallsPass());
     add(createDeclareEntriesPass());
     add(createLowerAffinePass());
     add(createGuardPass());
@@ -142,30 +120,47 @@ private:
 
   void endStage(StringRef name) {
     if (!stageDirectory.empty())
-      add(std::make_unique<SaveStage>(
-          stageDirectory, (Twine(++numStages) + "-" + name + ".mlir").str()));
+      add(createSaveStagePass(
+          {stageDirectory, (Twine(++numStages) + "-" + name + ".mlir").str()}));
   }
 
   OpPassManager &manager;
-  bool checks;
+  bool checks, raises;
   std::string stageDirectory;
   unsigned numStages = 0;
 };
 } // namespace
 
+template <typename Options>
+static void buildPipeline(OpPassManager &manager, const Options &options,
+                          function_ref<void(StageBuilder &)> addStages) {
+  OpPassManager own(ModuleOp::getOperationName());
+  StageBuilder builder(options.wholeModule ? manager : own, options);
+  addStages(builder);
+  if (!options.wholeModule)
+    manager.addPass(createOnOwnFunctionsPass(
+        {{std::move(own)},
+         SmallVector<std::string>(options.entries.begin(),
+                                  options.entries.end())}));
+}
+
 void tok::buildLowerToCPUPipeline(OpPassManager &manager,
                                   const LowerToCPUOptions &options) {
-  StageBuilder(manager, options).addCPUStages(options.cpu);
+  buildPipeline(manager, options, [&](StageBuilder &builder) {
+    builder.addCPUStages(options.cpu);
+  });
 }
 
 void tok::buildLowerToGPUPipeline(OpPassManager &manager,
                                   const LowerToGPUOptions &options) {
-  StageBuilder(manager, options).addGPUStages();
+  buildPipeline(manager, options,
+                [](StageBuilder &builder) { builder.addGPUStages(); });
 }
 
 void tok::buildLowerToNVVMPipeline(OpPassManager &manager,
                                    const LowerToNVVMOptions &options) {
-  StageBuilder builder(manager, options);
-  builder.addGPUStages();
-  builder.addNVVMStages(options);
+  buildPipeline(manager, options, [&](StageBuilder &builder) {
+    builder.addGPUStages();
+    builder.addNVVMStages(options);
+  });
 }

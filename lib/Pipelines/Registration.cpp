@@ -3,6 +3,7 @@
 #include "tokir/Pipelines/Registration.h"
 
 #include "Codegen/Host/Exchange.h"
+#include "Dialect/Tok/Transforms/Tiling.h"
 #include "tokir/Conversion/Passes.h"
 #include "tokir/Dialect/Tok/IR/Tok.h"
 #include "tokir/Dialect/Tok/Transforms/Passes.h"
@@ -14,6 +15,7 @@ using namespace mlir;
 void tok::registerDialects(DialectRegistry &registry) {
   registry.insert<TokDialect, rt::TokRuntimeDialect>();
   registerShardingRules(registry);
+  registerTilingModels(registry);
 }
 
 void tok::registerPassesAndPipelines() {

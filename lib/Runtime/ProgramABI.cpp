@@ -87,6 +87,17 @@ void tokirRtLaunchEarly(int64_t kernel, const int64_t *dims,
   launch(kernel, dims, parameters, /*startsEarly=*/true);
 }
 
+void tokirRtCallExternal(TokirExternalFunction function,
+                         const TokirBuffer *arguments,
+                         const TokirBuffer *results, int64_t message) {
+  serve([&](Call &call) {
+    if (int code = function(arguments, results, call.getStream()))
+      throw Error(TokirErrorInvalidValue,
+                  call.getExecutable().getProgram().getMessage(message) +
+                      " with the code " + std::to_string(code));
+  });
+}
+
 int64_t tokirRtGetRank() { return Call::getCurrent().getRank(); }
 
 static void runCollective(TokirCollectiveKind kind, const TokirGroup *group,

@@ -14,6 +14,16 @@ namespace mlir::tok {
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 prepareSource(std::unique_ptr<llvm::MemoryBuffer> source);
 
+/// For a program with ops of a dialect that tokir does not compile.
+constexpr llvm::StringLiteral kFrontEndAdvice =
+    "docs/frontends.md shows how to export a model that tokir can compile";
+
+/// Whether `message` is the parser's, about an op of a dialect that it lacks.
+inline bool isAboutUnknownDialect(llvm::StringRef message) {
+  return message.contains("not found for custom op") ||
+         message.contains("unregistered dialect");
+}
+
 } // namespace mlir::tok
 
 #endif // TOKIR_LIB_SYSTEM_SOURCE_H

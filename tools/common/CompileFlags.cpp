@@ -16,6 +16,8 @@ CompileFlags::CompileFlags(cl::OptionCategory &category)
           cl::desc("Let each GPU kernel start while the one before it ends")),
       noChecks("no-checks", cl::cat(category),
                cl::desc("Do not report bad ids and indices")),
+      noRaise("no-raise", cl::cat(category),
+              cl::desc("Leave the idioms of front ends as they are")),
       stageDirectory("stage-dir", cl::cat(category), cl::value_desc("folder"),
                      cl::desc("Write the IR after each stage there")) {}
 
@@ -26,6 +28,7 @@ CompileOptions CompileFlags::getOptions(mlir::tok::Target target) const {
   options.cudaRoot = cudaRoot;
   options.dependentLaunch = dependentLaunch;
   options.checks = !noChecks;
+  options.raise = !noRaise;
   options.stageDirectory = stageDirectory;
   return options;
 }

@@ -19,6 +19,7 @@ struct CompileFlags {
   llvm::cl::opt<std::string> cudaRoot;
   llvm::cl::opt<bool> dependentLaunch;
   llvm::cl::opt<bool> noChecks;
+  llvm::cl::opt<bool> noRaise;
   llvm::cl::opt<std::string> stageDirectory;
 };
 

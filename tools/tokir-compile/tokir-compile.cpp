@@ -4,7 +4,12 @@
 #include "System/OutputFiles.h"
 #include "Tool.h"
 #include "tokir/Pipelines/Compiler.h"
+#include "tokir/Pipelines/Registration.h"
 
+#include "mlir/IR/AsmState.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Support/Timing.h"
+#include "mlir/Transforms/Passes.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -89,10 +94,26 @@ static Error checkFlags(const Flags &flags, StringRef header) {
   return Error::success();
 }
 
+/// MLIR's flags for timing the passes, and for printing the IR between them.
+static void registerPassFlags() {
+  registerPassesAndPipelines();
+  mlir::registerCanonicalizerPass();
+  mlir::registerCSEPass();
+  mlir::registerAsmPrinterCLOptions();
+  mlir::registerDefaultTimingManagerCLOptions();
+  mlir::registerPassManagerCLOptions();
+}
+
+static LogicalResult applyPassFlags(mlir::PassManager &manager) {
+  mlir::applyDefaultTimingPassManagerCLOptions(manager);
+  return mlir::applyPassManagerCLOptions(manager);
+}
+
 int main(int argc, char **argv) {
   tokir::Tool tool("tokir-compile", argc, argv);
   Flags flags;
   cl::HideUnrelatedOptions(flags.category);
+  registerPassFlags();
   tokir::registerVersion();
   cl::ParseCommandLineOptions(argc, argv, "tokir compiler\n");
   std::string header = chooseHeader(flags);
@@ -104,6 +125,7 @@ int main(int argc, char **argv) {
 
   CompileOptions options = flags.compiling.getOptions(flags.target);
   options.cpu = flags.cpu;
+  options.preparePasses = applyPassFlags;
   if (!header.empty()) {
     FailureOr<Library> library = compileLibrary(
         std::move(*source), options, sys::path::filename(flags.output), errs());

@@ -10,9 +10,23 @@
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
+#include "mlir/Parser/Parser.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/WithColor.h"
 
 using namespace mlir;
+
+/// Upstream's driver keeps its diagnostics to itself, so this parses once more.
+static void adviseOnDialects(StringRef text, const DialectRegistry &registry) {
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  bool isUnknown = false;
+  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
+    isUnknown |= tok::isAboutUnknownDialect(diagnostic.str());
+  });
+  if (!parseSourceString(text, {&context, /*verifyAfterParse=*/false}) &&
+      isUnknown)
+    llvm::WithColor::note() << tok::kFrontEndAdvice << "\n";
+}
 
 int main(int argc, char **argv) {
   registerAllPasses();
@@ -39,7 +53,11 @@ int main(int argc, char **argv) {
   if (!source)
     return tool.finish(source.takeError());
   auto process = [&](raw_ostream &os) {
-    return MlirOptMain(os, std::move(*source), registry, config);
+    LogicalResult result = MlirOptMain(
+        os, llvm::MemoryBuffer::getMemBuffer(**source), registry, config);
+    if (failed(result) && !config.shouldAllowUnregisteredDialects())
+      adviseOnDialects((*source)->getBuffer(), registry);
+    return result;
   };
   if (output == "-") {
     LogicalResult result = process(llvm::outs());

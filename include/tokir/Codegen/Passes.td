@@ -30,18 +30,63 @@ def ChipOption : Option<"chip", "chip", "std::string", "\"sm_80\"",
                         "The GPU architecture">;
 
 //===----------------------------------------------------------------------===//
+// Around the steps
+//===----------------------------------------------------------------------===//
+
+def OnOwnFunctionsPass : Pass<"tok-on-own-functions", "::mlir::ModuleOp"> {
+  let summary = "Run a pipeline on tokir's part of a host's module";
+  let description = [{
+    The public functions that use tokir, or that it can compile, go through the
+    pipeline with all that they use. Other ops stay as they are. A nested module that
+    uses tokir is treated in the same way.
+  }];
+  let options = [
+    ListOption<"pipelines", "pipelines", "::mlir::OpPassManager",
+               "The passes to run, as `builtin.module(...)`">,
+    ListOption<"entries", "entries", "std::string",
+               "The functions to compile, in place of that choice">
+  ];
+}
+
+def SaveStagePass : Pass<"tok-save-stage", "::mlir::ModuleOp"> {
+  let summary = "Write the module to a file";
+  let options = [
+    Option<"folder", "folder", "std::string", "\".\"", "The folder, which is made if need be">,
+    Option<"fileName", "name", "std::string", "\"stage.mlir\"", "The file's name">
+  ];
+}
+
+//===----------------------------------------------------------------------===//
 // On tensors
 //===----------------------------------------------------------------------===//
 
 def InlineCallsPass : CodegenPass<"tok-inline-calls"> {
   let summary = "Inline every call, and drop the private functions";
   let description = [{
-    Recursion, and a call of a function with no body, are errors.
+    Recursion is an error. Calls of a function with no body stay, with its declaration.
   }];
   let options = [
     Option<"keepSharded", "keep-sharded", "bool", "false",
            "Leave the calls of functions that have shardings of their own">
   ];
+}
+
+def InlineGlobalsPass : CodegenPass<"tok-inline-globals"> {
+  let summary = "Make weights of immutable ml_program globals";
+  let description = [{
+    A global with a value becomes a constant. One without becomes a further argument
+    of each function that loads it, under the global's name and in the order of the
+    globals. Either keeps the global's `tok.sharding`. Globals that nothing uses are
+    dropped.
+  }];
+}
+
+def PrepareExternalCallsPass : CodegenPass<"tok-prepare-external-calls"> {
+  let summary = "Give the calls of functions with no body their results' memory";
+  let description = [{
+    Each becomes the internal op `tok_rt.call`, in destination style. A result with a
+    dynamic size is as large as the first argument of its type.
+  }];
 }
 
 def DeclareEntriesPass : CodegenPass<"tok-declare-entries"> {
@@ -156,6 +201,13 @@ def MapToThreadsPass : CodegenPass<"tok-map-to-threads"> {
 
 def LowerChecksPass : CodegenPass<"tok-lower-checks"> {
   let summary = "Make tok.check write to the call's record of bad data";
+}
+
+def LowerExternalCallsPass : CodegenPass<"tok-lower-external-calls"> {
+  let summary = "Call the host's functions through the runtime";
+  let description = [{
+    Each is an undefined symbol of the program, with the type `TokirExternalFunction`.
+  }];
 }
 
 def MoveScalarsToDevicePass : CodegenPass<"tok-move-scalars-to-device"> {

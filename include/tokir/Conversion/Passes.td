@@ -1,9 +1,30 @@
-//===- Passes.td - Conversions out of the tok dialect ------*- tablegen -*-===//
+//===- Passes.td - Conversions to and from tok ops ---------*- tablegen -*-===//
 
 #ifndef TOKIR_CONVERSION_PASSES_TD
 #define TOKIR_CONVERSION_PASSES_TD
 
 include "mlir/Pass/PassBase.td"
+
+def RaisePass : Pass<"tok-raise"> {
+  let summary = "Turn the idioms of front ends into tok ops";
+  let description = [{
+    No result changes, for ties and NaN either.
+
+    - A read of whole rows, in a `linalg.generic` or as a `tensor.gather`, becomes a
+      `tok.embedding`. Clamps and wrapped negative ids stay, and apply to the ids.
+    - A sum over up to 64 such rows, in f32, becomes a `tok.codebook_sum`.
+    - An argmax or argmin of floats, over a static last dimension, becomes a
+      `tok.topk`, unless its value is used too.
+    - A slice that cuts the padding off a vocabulary becomes a `vocab_size`, or a mask
+      in the reductions that it leads to.
+
+    Functions whose shardings are already propagated are left alone.
+  }];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::tok::TokDialect"
+  ];
+}
 
 def TokToLinalgPass : Pass<"tok-to-linalg"> {
   let summary = "Lower every tok op to upstream dialects";

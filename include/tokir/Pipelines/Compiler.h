@@ -20,6 +20,7 @@
 
 namespace mlir {
 class Diagnostic;
+class PassManager;
 } // namespace mlir
 
 namespace mlir::tok {
@@ -44,6 +45,11 @@ struct CompileOptions {
   std::function<void(Diagnostic &)> diagnosticHandler;
   /// Whether each GPU kernel may start while the one before it ends.
   bool dependentLaunch = false;
+  /// Whether the idioms of front ends become tok ops, as with `--tok-raise`.
+  bool raise = true;
+  /// If set, it sees the pipeline before that runs, and may add
+  /// instrumentation.
+  std::function<llvm::LogicalResult(PassManager &)> preparePasses;
 };
 
 enum class OutputKind { LLVM, PTX, Cubin, Shared };

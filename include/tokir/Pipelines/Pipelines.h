@@ -18,6 +18,19 @@ struct CommonPipelineOptions : PassPipelineOptions<Derived> {
   mlir::detail::PassOptions::Option<std::string> stageDirectory{
       *this, "stage-dir",
       llvm::cl::desc("The folder that receives the IR after each stage")};
+  mlir::detail::PassOptions::Option<bool> raise{
+      *this, "raise",
+      llvm::cl::desc("Turn the idioms of front ends into tok ops"),
+      llvm::cl::init(true)};
+  mlir::detail::PassOptions::ListOption<std::string> entries{
+      *this, "entries",
+      llvm::cl::desc(
+          "The functions to compile; by default, all public ones that can be")};
+  mlir::detail::PassOptions::Option<bool> wholeModule{
+      *this, "whole-module",
+      llvm::cl::desc(
+          "Compile all of the module, and refuse what is not for tokir"),
+      llvm::cl::init(false)};
 };
 
 struct LowerToCPUOptions : CommonPipelineOptions<LowerToCPUOptions> {
@@ -48,7 +61,8 @@ struct LowerToNVVMOptions : CommonPipelineOptions<LowerToNVVMOptions> {
       llvm::cl::init(false)};
 };
 
-// Each of these runs on a module that holds a source program.
+// Each of these runs on a module that holds a source program, perhaps among a
+// host's own ops.
 
 /// `--tok-lower-to-cpu`: vectorised, threaded code in the LLVM dialect.
 void buildLowerToCPUPipeline(OpPassManager &manager,

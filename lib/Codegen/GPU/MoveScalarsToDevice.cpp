@@ -24,8 +24,8 @@ static bool needsHost(Operation *op) {
         isa<gpu::LaunchFuncOp, gpu::LaunchOp, memref::AllocOp,
             memref::DeallocOp, memref::GetGlobalOp,
             memref::ExtractAlignedPointerAsIndexOp, memref::CollapseShapeOp,
-            memref::ExpandShapeOp, memref::SubViewOp, CallOpInterface,
-            cf::AssertOp>(nested);
+            memref::ExpandShapeOp, memref::SubViewOp, LLVM::StoreOp,
+            CallOpInterface, cf::AssertOp>(nested);
     return isOnHost ? WalkResult::interrupt() : WalkResult::advance();
   };
   return op->hasTrait<OpTrait::IsTerminator>() ||

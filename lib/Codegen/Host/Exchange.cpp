@@ -1,4 +1,4 @@
-//===- Exchange.cpp - A collective, as the runtime has it -----------------===//
+//===- Exchange.cpp - Ops that become calls of the runtime ----------------===//
 
 #include "Host/Exchange.h"
 
@@ -48,43 +48,53 @@ void ExchangeOp::getEffects(
   effects.emplace_back(MemoryEffects::Write::get(), &getOutputMutable());
 }
 
+LogicalResult CallOp::verify() {
+  for (Type type : getOperandTypes())
+    if (!isPacked(type) || !getRuntimeElementType(getElementTypeOrSelf(type)) ||
+        (isa<ShapedType>(type) && !isa<RankedTensorType, MemRefType>(type)))
+      return emitOpError("cannot pass the type ") << type;
+  return success();
+}
+
 namespace {
 // An external model overrides a default by hiding it.
 // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
-struct ExchangeBufferization
-    : DstBufferizableOpInterfaceExternalModel<ExchangeBufferization,
-                                              ExchangeOp> {
+template <typename OpT>
+struct PackedBufferization
+    : DstBufferizableOpInterfaceExternalModel<PackedBufferization<OpT>, OpT> {
   bool bufferizesToMemoryRead(Operation *op, OpOperand &operand,
                               const AnalysisState &) const {
-    return !cast<ExchangeOp>(op).isDpsInit(&operand);
+    return !cast<OpT>(op).isDpsInit(&operand);
   }
 
   LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
                           const BufferizationOptions &options,
                           BufferizationState &state) const {
-    auto exchange = cast<ExchangeOp>(op);
-    FailureOr<Value> input =
-        getBuffer(rewriter, exchange.getInput(), options, state);
-    FailureOr<Value> output =
-        getBuffer(rewriter, exchange.getOutput(), options, state);
-    if (failed(input) || failed(output))
-      return failure();
-
-    // The runtime knows no strides, so a view goes through a copy.
     Emitter e(op->getLoc(), rewriter);
-    auto getPacked = [&](Value buffer) -> Value {
-      if (isPacked(buffer.getType()))
-        return buffer;
-      return e.allocate(e.dims(buffer), getElementTypeOrSelf(buffer));
-    };
-    Value sent = getPacked(*input), received = getPacked(*output);
-    if (sent != *input)
-      memref::CopyOp::create(e, *input, sent);
-    ExchangeOp::create(e, TypeRange(), {exchange.getCount(), sent, received},
-                       op->getAttrDictionary().getValue());
-    if (received != *output)
-      memref::CopyOp::create(e, received, *output);
-    replaceOpWithBufferizedValues(rewriter, op, *output);
+    SmallVector<Value> operands, outputs, received;
+    for (OpOperand &operand : op->getOpOperands()) {
+      Value &packed = operands.emplace_back(operand.get());
+      if (!isa<TensorType>(packed.getType()))
+        continue;
+      FailureOr<Value> buffer = getBuffer(rewriter, packed, options, state);
+      if (failed(buffer))
+        return failure();
+      // The runtime knows no strides, so a view goes through a copy.
+      packed = isPacked(buffer->getType())
+                   ? *buffer
+                   : e.allocate(e.dims(*buffer), getElementTypeOrSelf(*buffer));
+      if (cast<OpT>(op).isDpsInit(&operand)) {
+        outputs.push_back(*buffer);
+        received.push_back(packed);
+      } else if (packed != *buffer) {
+        memref::CopyOp::create(e, *buffer, packed);
+      }
+    }
+    OpT::create(e, TypeRange(), operands, op->getAttrDictionary().getValue());
+    for (auto [packed, output] : llvm::zip_equal(received, outputs))
+      if (packed != output)
+        memref::CopyOp::create(e, packed, output);
+    replaceOpWithBufferizedValues(rewriter, op, outputs);
     return success();
   }
 };
@@ -92,6 +102,7 @@ struct ExchangeBufferization
 } // namespace
 
 void TokRuntimeDialect::initialize() {
-  addOperations<ExchangeOp>();
-  ExchangeOp::attachInterface<ExchangeBufferization>(*getContext());
+  addOperations<CallOp, ExchangeOp>();
+  CallOp::attachInterface<PackedBufferization<CallOp>>(*getContext());
+  ExchangeOp::attachInterface<PackedBufferization<ExchangeOp>>(*getContext());
 }

@@ -1,4 +1,4 @@
-//===- Exchange.h - A collective, as the runtime has it ---------*- C++ -*-===//
+//===- Exchange.h - Ops that become calls of the runtime --------*- C++ -*-===//
 
 #ifndef TOKIR_LIB_CODEGEN_HOST_EXCHANGE_H
 #define TOKIR_LIB_CODEGEN_HOST_EXCHANGE_H

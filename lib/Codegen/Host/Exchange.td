@@ -1,4 +1,4 @@
-//===- Exchange.td - A collective, as the runtime has it ---*- tablegen -*-===//
+//===- Exchange.td - Ops that become calls of the runtime --*- tablegen -*-===//
 
 #ifndef TOKIR_LIB_CODEGEN_HOST_EXCHANGE_TD
 #define TOKIR_LIB_CODEGEN_HOST_EXCHANGE_TD
@@ -63,6 +63,31 @@ def ExchangeOp : Op<TokRuntimeDialect, "exchange", [
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     ::mlir::MutableOperandRange getDpsInitsMutable() { return getOutputMutable(); }
+  }];
+}
+
+def CallOp : Op<TokRuntimeDialect, "call",
+                [AttrSizedOperandSegments, DestinationStyleOpInterface]> {
+  let summary = "Call a function of the host";
+  let description = [{
+    The function reads `inputs`, and writes all of `outputs`. It may have other
+    effects too.
+
+    ```mlir
+    %y = tok_rt.call "attend" ins(%x, %scale) outs(%empty)
+        : (tensor<4x8xf32>, f32), (tensor<4x8xf32>) -> tensor<4x8xf32>
+    ```
+  }];
+  let arguments = (ins StrAttr:$callee, Variadic<AnyType>:$inputs,
+                       Variadic<Blocks>:$outputs);
+  let results = (outs Variadic<AnyRankedTensor>:$results);
+  let assemblyFormat = [{
+    $callee `ins` `(` $inputs `)` `outs` `(` $outputs `)` attr-dict
+    `:` `(` type($inputs) `)` `,` `(` type($outputs) `)` (`->` type($results)^)?
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    ::mlir::MutableOperandRange getDpsInitsMutable() { return getOutputsMutable(); }
   }];
 }
 

@@ -53,19 +53,32 @@ static SmallVector<Value> toFields(Emitter &e, ArrayRef<Expr> values) {
   return llvm::map_to_vector(values, [&](Expr x) { return toField(e, x); });
 }
 
+LLVM::LLVMFuncOp RuntimeCalls::declare(StringRef name, Type result,
+                                       ArrayRef<Type> arguments) {
+  auto function = symbols.lookup<LLVM::LLVMFuncOp>(name);
+  if (!function) {
+    OpBuilder detached(module.getContext());
+    function = LLVM::LLVMFuncOp::create(
+        detached, module.getLoc(), name,
+        LLVM::LLVMFunctionType::get(result, arguments));
+    symbols.insert(function, module.begin());
+  }
+  return function;
+}
+
 Value RuntimeCalls::call(Emitter &e, StringRef name, ArrayRef<Expr> arguments,
                          Type result) {
   SmallVector<Value> operands = toFields(e, arguments);
-  auto callee = symbols.lookup<LLVM::LLVMFuncOp>(name);
-  if (!callee) {
-    auto type = LLVM::LLVMFunctionType::get(
-        result ? result : e.getType<LLVM::LLVMVoidType>(),
-        llvm::to_vector(ValueRange(operands).getTypes()));
-    OpBuilder detached(e.getContext());
-    callee = LLVM::LLVMFuncOp::create(detached, module.getLoc(), name, type);
-    symbols.insert(callee, module.begin());
-  }
+  LLVM::LLVMFuncOp callee =
+      declare(name, result ? result : e.getType<LLVM::LLVMVoidType>(),
+              llvm::to_vector(ValueRange(operands).getTypes()));
   return LLVM::CallOp::create(e, callee, operands).getResult();
+}
+
+Expr RuntimeCalls::externalFunction(Emitter &e, StringRef name) {
+  Type pointer = getPointerType(e.getContext());
+  return e.emit<LLVM::AddressOfOp>(
+      declare(name, e.getI32Type(), {pointer, pointer, pointer}));
 }
 
 Operation *RuntimeCalls::defineConstant(Location loc, StringRef name,

@@ -7,6 +7,7 @@
 #include "tokir-c/ProgramABI.h"
 #include "tokir/Support/Emitter.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/SymbolTable.h"
 
@@ -25,6 +26,9 @@ public:
   Value call(Emitter &e, StringRef name, ArrayRef<Expr> arguments,
              Type result = {});
 
+  /// The address of a `TokirExternalFunction`.
+  Expr externalFunction(Emitter &e, StringRef name);
+
   /// The address of a constant that has the fields that `build` returns, one
   /// after the other. That is null if there are none.
   Expr constant(Emitter &e, function_ref<Exprs(Emitter &)> build);
@@ -37,6 +41,8 @@ public:
                       function_ref<Exprs(Emitter &)> build);
 
 private:
+  LLVM::LLVMFuncOp declare(StringRef name, Type result,
+                           ArrayRef<Type> arguments);
   Operation *defineConstant(Location loc, StringRef name, bool isExported,
                             function_ref<Exprs(Emitter &)> build);
 

@@ -5,9 +5,10 @@
 #include "Program.h"
 #include "Support/Grids.h"
 #include "Support/Tensors.h"
+#include "System/Source.h"
+#include "Tensors/Supported.h"
 
 #include "mlir/Dialect/Shard/IR/ShardDialect.h"
-#include "mlir/Dialect/UB/IR/UBOps.h"
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_DECLAREENTRIESPASS
@@ -16,24 +17,6 @@ namespace mlir::tok {
 
 using namespace mlir;
 using namespace mlir::tok;
-
-static bool isSupported(Operation *op) {
-  return isa_and_present<affine::AffineDialect, arith::ArithDialect,
-                         linalg::LinalgDialect, math::MathDialect,
-                         scf::SCFDialect, shard::ShardDialect,
-                         tensor::TensorDialect, TokDialect>(op->getDialect()) ||
-         isa<bufferization::AllocTensorOp,
-             bufferization::MaterializeInDestinationOp, cf::AssertOp,
-             func::FuncOp, func::ReturnOp, ub::PoisonOp,
-             UnrealizedConversionCastOp>(op);
-}
-
-static bool isSupported(Type type) {
-  if (auto tensor = dyn_cast<RankedTensorType>(type))
-    return !tensor.getEncoding() &&
-           getRuntimeElementType(tensor.getElementType());
-  return type.isIntOrIndex() || getRuntimeElementType(type);
-}
 
 static LogicalResult
 verifyLimits(Type type, function_ref<InFlightDiagnostic()> emitError) {
@@ -68,7 +51,8 @@ static LogicalResult verifyNesting(LoopLikeOpInterface loop) {
 static LogicalResult verifySupported(Operation *op) {
   if (!isSupported(op))
     return op->emitOpError("cannot be compiled: a program consists of tok, "
-                           "linalg, tensor, arith, math, scf and func");
+                           "linalg, tensor, arith, math, scf and func; ")
+           << kFrontEndAdvice;
   if (auto truncate = dyn_cast<arith::TruncFOp>(op)) {
     auto nearest = arith::RoundingMode::to_nearest_even;
     if (truncate.getRoundingmode().value_or(nearest) != nearest)

@@ -56,25 +56,28 @@ struct InlineCalls : tok::impl::InlineCallsPassBase<InlineCalls> {
         return signalPassFailure();
     for (func::FuncOp function : functions)
       if (!function.isPublic() &&
-          !(keepSharded && isFinished.contains(function) &&
-            hasShardings(function)))
+          !(isFinished.contains(function) && staysCalled(function)))
         symbols.erase(function);
+  }
+
+  bool staysCalled(func::FuncOp function) {
+    return function.isExternal() || (keepSharded && hasShardings(function));
   }
 
   LogicalResult flatten(func::FuncOp function, SymbolTable &symbols) {
     if (!isFinished.try_emplace(function, false).second)
       return success();
-    if (!function.getBody().hasOneBlock())
+    if (!function.isExternal() && !function.getBody().hasOneBlock())
       return function.emitOpError("must have one block: use scf to branch");
     for (func::CallOp call : collect<func::CallOp>(function)) {
       auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
-      if (!callee || callee.isExternal())
-        return call.emitOpError("calls a function that has no body");
+      if (!callee)
+        return call.emitOpError("calls a function of another module");
       if (isFinished.contains(callee) && !isFinished[callee])
         return call.emitOpError("is recursive: use a loop");
       if (failed(flatten(callee, symbols)))
         return failure();
-      if (keepSharded && hasShardings(callee))
+      if (staysCalled(callee))
         continue;
       InlineEverything inliner(&getContext());
       if (failed(inlineCall(inliner, InlinerConfig().getCloneCallback(), call,
