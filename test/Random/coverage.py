@@ -19,7 +19,8 @@ patterns = [rf"%new\d = arith\.{c} %out" for c in FLOAT_COMBINERS + INTEGER_COMB
 patterns += [rf"linalg\.{op} " for op in (*NAMED_CONTRACTIONS.values(), "contract")]
 patterns += [r"linalg\.softmax ", r"linalg\.reduce ", "%first_nan", r"math\.rsqrt "]
 patterns += [r"= tok\.topk .*\(tensor<(64|65|70|130)x\d{4}x", r"-> \(\w+, 0\)>"]
-patterns += [r"d\d \* [23] \+ ", r"d\d \* 0 \+ ", "scf.if %inside"]
+patterns += [r"d\d \* [23] \+ ", r"d\d \* 0 \+ ", "scf.if %inside", "scf.while "]
+patterns += ["cf.assert %is_row", "scf.if %is_row", "%from_end", "%wins_tie"]
 header = Path(sys.argv[1], "../include/mlir/Dialect/Math/IR/MathOps.h.inc")
 math_ops = set(re.findall(r'"(math\.\w+)"', header.read_text()))
 assert len(math_ops) > 40, "the header was not understood"

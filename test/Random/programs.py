@@ -2,7 +2,7 @@
 # TARGETS: cpu linalg sm_80
 # RUN: %python %s --target %target --count 24
 # END.
-"""Runs random programs, whole and sharded, and compares them with NumPy.
+"""Runs random programs, whole and sharded, raised and not, and compares with NumPy.
 
 A seed decides all of a program: its ops, data, grid, annotations and flags. A failure
 is narrowed to the first value that is wrong, and printed as a test for test/Execution.
@@ -40,6 +40,7 @@ class Way:
 
     target: str
     is_sharded: bool
+    is_raised: bool
     # For tokir-opt, and then for the compiler.
     passes: tuple
     flags: tuple
@@ -47,7 +48,8 @@ class Way:
     is_scrambled: bool
 
     def __str__(self):
-        return f"{self.target} {'sharded' if self.is_sharded else 'whole'}"
+        how = "sharded" if self.is_sharded else "whole"
+        return f"{self.target} {how}{'' if self.is_raised else ' unraised'}"
 
 
 class Batch:
@@ -65,14 +67,16 @@ class Batch:
         self.is_scrambled = chooser.random() < 0.5
         self.launches_early = self.chip != "sm_80" and chooser.random() < 0.3
 
-    def way(self, target, is_sharded):
+    def way(self, target, is_sharded, is_raised):
         passes = ["--tok-shard"] * (is_sharded and self.partitions_first)
         passes += ["--tok-to-linalg"] * (target == "linalg")
+        passes = ["--tok-raise"] * bool(passes and is_raised) + passes
         flags = ["--no-checks"] * self.has_bad_data
+        flags += ["--no-raise"] * (target == "linalg" or not is_raised)
         flags += ["--dependent-launch"] * (target == "sim" and self.launches_early)
         flags += ["--cpu=generic"] * (target == "cpu" and self.is_portable)
         target = self.chip if target == "sim" else target
-        return Way(target, is_sharded, tuple(passes), tuple(flags), self.is_scrambled)
+        return Way(target, is_sharded, is_raised, tuple(passes), tuple(flags), self.is_scrambled)
 
 
 def tolerance(tensor, answer):
@@ -199,7 +203,9 @@ def parse_options():
 def main():
     options = parse_options()
     deadline = time.monotonic() + 60 * options.minutes
-    ways = list(itertools.product(options.target or KINDS, (False, True)))
+    targets = options.target or KINDS
+    ways = list(itertools.product(targets, (False, True), [True]))
+    ways += itertools.product(targets[:1], (False, True), [False])
     seeds = itertools.islice(itertools.count(options.first), options.count)
     programs, failed, runs = 0, 0, Counter()
     for number, group in itertools.groupby(seeds, lambda seed: seed // BATCH):

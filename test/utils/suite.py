@@ -69,6 +69,7 @@ def prepare(target, source, *flags, ahead_of_time=True):
     if target.plain_linalg:
         program = harness.opt(program, "--tok-to-linalg")
         assert not re.search(r'= "?tok\.', program), f"a tok op is left in\n{program}"
+        flags = (*flags, "--no-raise")
     # Each process of an MPI run would compile the source again.
     if ahead_of_time or target.mpi:
         kind = "cuda" if target.chip else "cpu"

@@ -121,7 +121,8 @@ Value BodySlice::build(
   Exprs sizes;
   for (auto [position, loop] : llvm::enumerate(over)) {
     newLoops[loop] = e.getAffineDimExpr(position);
-    sizes.push_back(e(ranges[loop].size));
+    sizes.push_back(more.empty() ? e(ranges[loop].size)
+                                 : e.dim(more[0], position));
   }
   SmallVector<Value> operands;
   SmallVector<AffineMap> maps;

@@ -24,6 +24,10 @@ void raiseArgmax(linalg::GenericOp op);
 /// of the ops that it leads to.
 void raiseVocabCut(tensor::ExtractSliceOp slice);
 
+/// A gather keeps the dimension that it indexes, with size 1. If `op` collapses
+/// such dimensions of looked-up rows, these groups do the same to the ids.
+std::optional<SmallVector<ReassociationIndices>> getGroupsOfIds(Operation *op);
+
 } // namespace mlir::tok
 
 #endif // TOKIR_LIB_CONVERSION_LINALGTOTOK_IDIOMS_H

@@ -162,27 +162,34 @@ static void eraseLeftovers(GenericOp op) {
   }
 }
 
-/// A gather keeps the dimension that it indexes, with size 1. Takes it from the
-/// ids, if the next op takes it from the rows.
-static EmbeddingOp dropUnitDims(EmbeddingOp lookup) {
-  auto collapse =
-      dyn_cast_if_present<tensor::CollapseShapeOp>(getOnlyUser(lookup));
+std::optional<SmallVector<ReassociationIndices>>
+tok::getGroupsOfIds(Operation *op) {
+  auto collapse = dyn_cast_if_present<tensor::CollapseShapeOp>(op);
   if (!collapse || groupsMissingDim(collapse) || getRank(collapse) == 0)
-    return lookup;
+    return std::nullopt;
   SmallVector<ReassociationIndices> groups = collapse.getReassociationIndices();
   ReassociationIndices units = groups.pop_back_val();
   units.pop_back();
   if (units.empty() || llvm::any_of(units, [&](int64_t dim) {
-        return lookup.getType().getDimSize(dim) != 1;
+        return collapse.getSrcType().getDimSize(dim) != 1;
       }))
-    return lookup;
+    return std::nullopt;
   if (!groups.empty())
     groups.back().append(units);
+  return groups;
+}
+
+static EmbeddingOp dropUnitDims(EmbeddingOp lookup) {
+  Operation *collapse = getOnlyUser(lookup);
+  auto groups = getGroupsOfIds(collapse);
+  if (!groups)
+    return lookup;
   Emitter e(collapse);
   e.setLoc(lookup.getLoc());
   auto fewer = EmbeddingOp::create(e, lookup.getTable(),
-                                   e.collapse(lookup.getIds(), groups));
-  IRRewriter(e).replaceOp(collapse, Value(e.castTo(fewer, collapse.getType())));
+                                   e.collapse(lookup.getIds(), *groups));
+  IRRewriter(e).replaceOp(
+      collapse, Value(e.castTo(fewer, collapse->getResult(0).getType())));
   return fewer;
 }
 

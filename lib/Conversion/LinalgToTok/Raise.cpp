@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 namespace mlir::tok {
 #define GEN_PASS_DEF_RAISEPASS
@@ -17,14 +18,40 @@ namespace mlir::tok {
 using namespace mlir;
 using namespace mlir::tok;
 
+/// Whether nothing but its own next value depends on the result `i` so far.
+static bool feedsOnlyItself(linalg::GenericOp op, unsigned i) {
+  SetVector<Value> reached;
+  reached.insert(op.getRegionOutputArgs()[i]);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    for (OpOperand &use : reached[next].getUses()) {
+      Operation *user = use.getOwner();
+      if (isa<linalg::YieldOp>(user) ? use.getOperandNumber() != i
+                                     : !user->hasTrait<OpTrait::Elementwise>())
+        return false;
+      reached.insert_range(user->getResults());
+    }
+  }
+  return true;
+}
+
 /// A front end's maximum often computes an argmax that nothing reads.
 static void dropUnusedResults(linalg::GenericOp op) {
+  if (op->getNumResults() < 2 || op.getNumReductionLoops() == 0)
+    return;
+  bool hasUnused = false;
+  for (auto [i, result] : llvm::enumerate(op.getResults())) {
+    if (!result.use_empty() || !feedsOnlyItself(op, i))
+      continue;
+    // Upstream drops a result only in this form.
+    op.getBody()->getTerminator()->setOperand(i, op.getRegionOutputArgs()[i]);
+    hasUnused = true;
+  }
+  if (!hasUnused)
+    return;
   IRRewriter rewriter(op);
-  if (op->getNumResults() > 1 && op.getNumReductionLoops() > 0 &&
-      llvm::any_of(op->getResults(), [](Value v) { return v.use_empty(); }))
-    (void)linalg::deduplicateOperandsAndRemoveDeadResults(
-        rewriter, op,
-        /*removeOutputs=*/true);
+  (void)runRegionDCE(rewriter, op.getRegion());
+  (void)linalg::deduplicateOperandsAndRemoveDeadResults(rewriter, op,
+                                                        /*removeOutputs=*/true);
 }
 
 static void eraseDeadOps(Operation *function) {

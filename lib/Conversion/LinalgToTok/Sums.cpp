@@ -77,19 +77,23 @@ void tok::raiseSum(EmbeddingOp lookup) {
           : lookup.getOperation();
   if (!terms || !(isNarrow || type.isF32()) || lookup.getShardOffset())
     return;
-  LinalgOp sum = getUserThatOnly<arith::AddFOp>(terms);
+  auto groups = getGroupsOfIds(getOnlyUser(terms));
+  LinalgOp sum =
+      getUserThatOnly<arith::AddFOp>(groups ? getOnlyUser(terms) : terms);
   if (!sum)
     return;
   LinalgOp last = isNarrow ? getConversion<arith::TruncFOp>(sum, type) : sum;
   TypedAttr initial = getUniformConstant(sum.getDpsInits()[0]);
   std::optional<int64_t> dim = getSummedDim(sum);
-  ArrayRef<int64_t> shape = lookup.getIds().getType().getShape();
+  ArrayRef<int64_t> shape =
+      getTensorType(sum->getOperand(0)).getShape().drop_back();
   if (!last || !isZero(initial) || !dim || *dim >= int64_t(shape.size()) ||
       shape[*dim] < 1 || shape[*dim] > kMaxCodebooks)
     return;
 
   e.setInsertionPoint(last);
-  Value ids = moveLast(e, lookup.getIds(), *dim);
+  Value ids = lookup.getIds();
+  ids = moveLast(e, groups ? e.collapse(ids, *groups) : ids, *dim);
   // The op always has a pad_id. Where the source has none, no id may equal it.
   constexpr int64_t kNoId = std::numeric_limits<int64_t>::min();
   if (!lookup.getPadId() && getElementTypeOrSelf(ids).isInteger(64))

@@ -103,6 +103,7 @@ private:
   bool addUse(OpOperand &use, int64_t dim);
   bool addLoop(LinalgOp op, AffineExpr index);
   bool addElementwise(Operation *op, int64_t dim);
+  bool addProducer(Value other, int64_t dim);
   bool canWiden(Value other, int64_t dim) const;
   Value widen(Emitter &e, Value other, int64_t dim) const;
   void excludePadding(Operation *op, unsigned along);
@@ -235,12 +236,27 @@ Value Widening::widen(Emitter &e, Value other, int64_t dim) const {
   return e.castTo(e.filled(sizes, e(cast<Value>(element))), type);
 }
 
+/// Such as a row's maximum that was broadcast to the cut length.
+bool Widening::addProducer(Value other, int64_t dim) {
+  auto producer = other.getDefiningOp<LinalgOp>();
+  if (!producer || dims.contains(other))
+    return false;
+  AffineMap map = producer.getIndexingMapMatchingResult(cast<OpResult>(other));
+  return addLoop(producer, map.getResult(dim));
+}
+
 bool Widening::match() {
-  for (size_t next = 0; next < dims.size(); ++next) {
-    auto [tensor, dim] = dims.begin()[next];
-    for (OpOperand &use : tensor.getUses())
-      if (!addUse(use, dim))
-        return false;
+  for (size_t numTensors = 0, numOperands = 0;
+       numTensors < dims.size() || numOperands < operands.size();) {
+    if (numTensors < dims.size()) {
+      auto [tensor, dim] = dims.begin()[numTensors++];
+      for (OpOperand &use : tensor.getUses())
+        if (!addUse(use, dim))
+          return false;
+    } else if (auto [use, dim] = operands[numOperands++];
+               !canWiden(use->get(), dim) && !addProducer(use->get(), dim)) {
+      return false;
+    }
   }
   return llvm::all_of(operands, [&](auto operand) {
     return canWiden(operand.first->get(), operand.second);

@@ -290,10 +290,10 @@ class Builder:
     def visible(self):
         return [tensor for block in self.blocks for tensor in block.tensors]
 
-    def scalar(self, text):
+    def scalar(self, text, results=1):
         """Emits an op whose result NumPy does not need."""
         name = self.name()
-        self.blocks[-1].lines.append(f"{name} = {text}")
+        self.blocks[-1].lines.append(f"{name}{f':{results}' * (results > 1)} = {text}")
         return name
 
     def constant(self, number, dtype=None):

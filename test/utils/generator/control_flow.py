@@ -30,11 +30,24 @@ def loop(b, x):
             array = body.evaluate({**arrays, carried.name: array})[following.name]
         return array
 
-    text = (
-        f"scf.for {b.name()} = {b.constant(0)} to {b.index(trips)} step {b.constant(1)}"
-        f" iter_args({carried.name} = {x.name}) -> ({x.type}) "
-    )
-    text += yielding(body, "scf.yield", following)
+    counter, zero, one, end = b.name(), b.constant(0), b.constant(1), b.index(trips)
+    if b.chance(0.6):
+        text = f"scf.for {counter} = {zero} to {end} step {one}"
+        text += f" iter_args({carried.name} = {x.name}) -> ({x.type}) "
+        text += yielding(body, "scf.yield", following)
+    else:
+        both = f"{x.type}, index"
+        results = b.scalar(
+            f"scf.while (%tested = {x.name}, %count = {zero}) : ({both}) -> ({both}) {{\n"
+            f"  %goes_on = arith.cmpi slt, %count, {end} : index\n"
+            f"  scf.condition(%goes_on) %tested, %count : {both}\n"
+            f"}} do {{\n^bb0({carried.name}: {x.type}, {counter}: index):\n"
+            f"  {body.text}\n"
+            f"  %next_count = arith.addi {counter}, {one} : index\n"
+            f"  scf.yield {following.name}, %next_count : {both}\n}}",
+            results=2,
+        )
+        text = f"tensor.cast {results}#0 : {x.type} to {x.type}"
     need(term.is_tame)
     result = x.having(bound=x.bound + trips * term.bound)
     return b.op(result, text, function, sees_all=True)

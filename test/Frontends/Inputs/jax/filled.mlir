@@ -1,0 +1,74 @@
+module @jit__lambda {
+  func.func public @main(%table: tensor<50x8xf32>, %ids: tensor<4x3xi32>) -> tensor<4x3x8xf32> {
+    %cst = arith.constant -2.000000e+00 : f32
+    %true = arith.constant true
+    %c49_i32 = arith.constant 49 : i32
+    %c50_i32 = arith.constant 50 : i32
+    %c0_i32 = arith.constant 0 : i32
+    %0 = tensor.empty() : tensor<4x3xi1>
+    %1 = linalg.generic {indexing_maps = [affine_map<(d0, d1) -> (d0, d1)>, affine_map<(d0, d1) -> (d0, d1)>], iterator_types = ["parallel", "parallel"]} ins(%ids : tensor<4x3xi32>) outs(%0 : tensor<4x3xi1>) {
+    ^bb0(%in: i32, %out: i1):
+      %21 = arith.cmpi slt, %in, %c0_i32 : i32
+      linalg.yield %21 : i1
+    } -> tensor<4x3xi1>
+    %2 = tensor.empty() : tensor<4x3xi32>
+    %3 = linalg.generic {indexing_maps = [affine_map<(d0, d1) -> (d0, d1)>, affine_map<(d0, d1) -> (d0, d1)>], iterator_types = ["parallel", "parallel"]} ins(%ids : tensor<4x3xi32>) outs(%2 : tensor<4x3xi32>) {
+    ^bb0(%in: i32, %out: i32):
+      %21 = arith.addi %in, %c50_i32 : i32
+      linalg.yield %21 : i32
+    } -> tensor<4x3xi32>
+    %4 = tensor.empty() : tensor<4x3xi32>
+    %5 = linalg.generic {indexing_maps = [affine_map<(d0, d1) -> (d0, d1)>, affine_map<(d0, d1) -> (d0, d1)>, affine_map<(d0, d1) -> (d0, d1)>, affine_map<(d0, d1) -> (d0, d1)>], iterator_types = ["parallel", "parallel"]} ins(%1, %3, %ids : tensor<4x3xi1>, tensor<4x3xi32>, tensor<4x3xi32>) outs(%4 : tensor<4x3xi32>) {
+    ^bb0(%in: i1, %in_0: i32, %in_1: i32, %out: i32):
+      %21 = arith.select %in, %in_0, %in_1 : i32
+      linalg.yield %21 : i32
+    } -> tensor<4x3xi32>
+    %expanded = tensor.expand_shape %5 [[0], [1, 2]] output_shape [4, 3, 1] : tensor<4x3xi32> into tensor<4x3x1xi32>
+    %6 = tensor.empty() : tensor<4x3x1xi1>
+    %7 = linalg.generic {indexing_maps = [affine_map<(d0, d1, d2) -> (d0, d1, d2)>, affine_map<(d0, d1, d2) -> (d0, d1, d2)>], iterator_types = ["parallel", "parallel", "parallel"]} ins(%expanded : tensor<4x3x1xi32>) outs(%6 : tensor<4x3x1xi1>) {
+    ^bb0(%in: i32, %out: i1):
+      %21 = arith.cmpi sge, %in, %c0_i32 : i32
+      linalg.yield %21 : i1
+    } -> tensor<4x3x1xi1>
+    %8 = tensor.empty() : tensor<4x3x1xi1>
+    %9 = linalg.generic {indexing_maps = [affine_map<(d0, d1, d2) -> (d0, d1, d2)>, affine_map<(d0, d1, d2) -> (d0, d1, d2)>], iterator_types = ["parallel", "parallel", "parallel"]} ins(%expanded : tensor<4x3x1xi32>) outs(%8 : tensor<4x3x1xi1>) {
+    ^bb0(%in: i32, %out: i1):
+      %21 = arith.cmpi sle, %in, %c49_i32 : i32
+      linalg.yield %21 : i1
+    } -> tensor<4x3x1xi1>
+    %10 = tensor.empty() : tensor<4x3x1xi1>
+    %11 = linalg.generic {indexing_maps = [affine_map<(d0, d1, d2) -> (d0, d1, d2)>, affine_map<(d0, d1, d2) -> (d0, d1, d2)>, affine_map<(d0, d1, d2) -> (d0, d1, d2)>], iterator_types = ["parallel", "parallel", "parallel"]} ins(%7, %9 : tensor<4x3x1xi1>, tensor<4x3x1xi1>) outs(%10 : tensor<4x3x1xi1>) {
+    ^bb0(%in: i1, %in_0: i1, %out: i1):
+      %21 = arith.andi %in, %in_0 : i1
+      linalg.yield %21 : i1
+    } -> tensor<4x3x1xi1>
+    %12 = tensor.empty() : tensor<4x3xi1>
+    %13 = linalg.fill ins(%true : i1) outs(%12 : tensor<4x3xi1>) -> tensor<4x3xi1>
+    %14 = linalg.generic {indexing_maps = [affine_map<(d0, d1, d2) -> (d0, d1, d2)>, affine_map<(d0, d1, d2) -> (d0, d1)>], iterator_types = ["parallel", "parallel", "reduction"]} ins(%11 : tensor<4x3x1xi1>) outs(%13 : tensor<4x3xi1>) {
+    ^bb0(%in: i1, %out: i1):
+      %21 = arith.andi %out, %in : i1
+      linalg.yield %21 : i1
+    } -> tensor<4x3xi1>
+    %15 = tensor.empty() : tensor<4x3x1x8xf32>
+    %16 = linalg.generic {indexing_maps = [affine_map<(d0, d1, d2, d3) -> (d0, d1, d2)>, affine_map<(d0, d1, d2, d3) -> (d0, d1, d2, d3)>], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%expanded : tensor<4x3x1xi32>) outs(%15 : tensor<4x3x1x8xf32>) {
+    ^bb0(%in: i32, %out: f32):
+      %21 = arith.index_cast %in : i32 to index
+      %22 = linalg.index 3 : index
+      %extracted = tensor.extract %table[%21, %22] : tensor<50x8xf32>
+      linalg.yield %extracted : f32
+    } -> tensor<4x3x1x8xf32>
+    %collapsed = tensor.collapse_shape %16 [[0], [1], [2, 3]] : tensor<4x3x1x8xf32> into tensor<4x3x8xf32>
+    %17 = tensor.empty() : tensor<4x3x8xi1>
+    %18 = linalg.generic {indexing_maps = [affine_map<(d0, d1, d2) -> (d0, d1)>, affine_map<(d0, d1, d2) -> (d0, d1, d2)>], iterator_types = ["parallel", "parallel", "parallel"]} ins(%14 : tensor<4x3xi1>) outs(%17 : tensor<4x3x8xi1>) {
+    ^bb0(%in: i1, %out: i1):
+      linalg.yield %in : i1
+    } -> tensor<4x3x8xi1>
+    %19 = tensor.empty() : tensor<4x3x8xf32>
+    %20 = linalg.generic {indexing_maps = [affine_map<(d0, d1, d2) -> (d0, d1, d2)>, affine_map<(d0, d1, d2) -> (d0, d1, d2)>, affine_map<(d0, d1, d2) -> (d0, d1, d2)>], iterator_types = ["parallel", "parallel", "parallel"]} ins(%18, %collapsed : tensor<4x3x8xi1>, tensor<4x3x8xf32>) outs(%19 : tensor<4x3x8xf32>) {
+    ^bb0(%in: i1, %in_0: f32, %out: f32):
+      %21 = arith.select %in, %in_0, %cst : f32
+      linalg.yield %21 : f32
+    } -> tensor<4x3x8xf32>
+    func.return %20 : tensor<4x3x8xf32>
+  }
+}
