@@ -8,6 +8,7 @@ add_custom_target(tokir-test-deps)
 
 # Folders with test programs in C or C++.
 add_subdirectory(CAPI)
+add_subdirectory(Dialect)
 add_subdirectory(LibFuzzer)
 add_subdirectory(Runtime)
 

@@ -78,7 +78,7 @@ if config.has_python_package:
     own_python = source_dir / ".venv-torch" / "bin" / "python"
     torch = str(own_python) if own_python.exists() else python
     config.substitutions.append(("%torch_python", torch))
-    for package in ("jax", "torch", "transformers"):
+    for package in ("iree", "jax", "torch", "torch_mlir", "transformers"):
         finds = f"import importlib.util as u; exit(not u.find_spec('{package}'))"
         if not subprocess.run([torch, "-c", finds], check=False).returncode:
             config.available_features.add(package)

@@ -126,7 +126,16 @@ public:
     if (llvm::Error error =
             jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)))
       return error;
-    return jit->lookup(TOKIR_PROGRAM_SYMBOL).moveInto(info);
+    jit->getExecutionSession().setErrorReporter([this](llvm::Error error) {
+      linkError = llvm::toString(std::move(error));
+    });
+    llvm::Error error = jit->lookup(TOKIR_PROGRAM_SYMBOL).moveInto(info);
+    if (!error || linkError.empty())
+      return error;
+    llvm::consumeError(std::move(error));
+    return llvm::createStringError(
+        "cannot link the program: " + StringRef(linkError).trim() +
+        "; load the library that defines its external functions first");
   }
 
   const TokirProgramInfo *getInfo() const override {
@@ -134,6 +143,7 @@ public:
   }
 
 private:
+  std::string linkError;
   std::unique_ptr<llvm::orc::LLJIT> jit;
   llvm::orc::ExecutorAddr info;
 };

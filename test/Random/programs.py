@@ -76,7 +76,14 @@ class Batch:
         flags += ["--dependent-launch"] * (target == "sim" and self.launches_early)
         flags += ["--cpu=generic"] * (target == "cpu" and self.is_portable)
         target = self.chip if target == "sim" else target
-        return Way(target, is_sharded, is_raised, tuple(passes), tuple(flags), self.is_scrambled)
+        return Way(
+            target,
+            is_sharded,
+            is_raised,
+            tuple(passes),
+            tuple(flags),
+            self.is_scrambled,
+        )
 
 
 def tolerance(tensor, answer):

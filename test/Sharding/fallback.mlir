@@ -60,10 +60,10 @@ func.func @one_segment(%mask: tensor<4x4xi1> {tok.sharding = #rows}) -> tensor<1
   return %plan#0 : tensor<16xi32>
 }
 
-// CHECK-LABEL: @product(
+// CHECK-LABEL: @in_order(
 // CHECK: shard.all_gather %arg0
-func.func @product(%x: tensor<8xf32> {tok.sharding = #split}, %one: tensor<f32>) -> tensor<f32> {
+func.func @in_order(%x: tensor<8xf32> {tok.sharding = #split}, %one: tensor<f32>) -> tensor<f32> {
   // expected-remark @+1 {{gathering operand 0 of linalg.reduce}}
-  %0 = linalg.reduce { arith.mulf } ins(%x : tensor<8xf32>) outs(%one : tensor<f32>) dimensions = [0]
+  %0 = linalg.reduce { arith.divf } ins(%x : tensor<8xf32>) outs(%one : tensor<f32>) dimensions = [0]
   return %0 : tensor<f32>
 }

@@ -13,8 +13,9 @@ import jax.numpy as jnp
 import numpy as np
 import torch
 import torch.nn.functional as F
-from export_model import from_jax, from_torch
 from transformers import LlamaConfig, LlamaForCausalLM
+
+from export_model import from_jax, from_torch
 
 TABLE = np.zeros((50, 8), np.float32)
 IDS = np.zeros((4, 3), np.int32)

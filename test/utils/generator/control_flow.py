@@ -38,7 +38,8 @@ def loop(b, x):
     else:
         both = f"{x.type}, index"
         results = b.scalar(
-            f"scf.while (%tested = {x.name}, %count = {zero}) : ({both}) -> ({both}) {{\n"
+            f"scf.while (%tested = {x.name}, %count = {zero})"
+            f" : ({both}) -> ({both}) {{\n"
             f"  %goes_on = arith.cmpi slt, %count, {end} : index\n"
             f"  scf.condition(%goes_on) %tested, %count : {both}\n"
             f"}} do {{\n^bb0({carried.name}: {x.type}, {counter}: index):\n"

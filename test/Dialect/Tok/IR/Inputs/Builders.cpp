@@ -1,0 +1,59 @@
+//===- Builders.cpp - Builds each op without its result types -------------===//
+
+#include "tokir/Dialect/Tok/IR/Tok.h"
+
+#include "mlir/IR/Verifier.h"
+
+using namespace mlir;
+using namespace mlir::tok;
+
+int main() {
+  MLIRContext context;
+  context.loadDialect<TokDialect>();
+  OpBuilder b(&context);
+  Location loc = b.getUnknownLoc();
+  OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
+  b.setInsertionPointToStart(module->getBody());
+  auto make = [&](ArrayRef<int64_t> shape, Type element) {
+    Type type = RankedTensorType::get(shape, element);
+    return UnrealizedConversionCastOp::create(b, loc, type, ValueRange())
+        .getResult(0);
+  };
+  constexpr int64_t kAny = ShapedType::kDynamic;
+  Value table = make({100, 64}, b.getBF16Type());
+  Value ids = make({kAny, 3}, b.getI32Type());
+  OpFoldResult numRows = b.getIndexAttr(100);
+
+  Value rows = EmbeddingOp::create(b, loc, table, ids);
+  Value sums = CodebookSumOp::create(b, loc, table, ids, {0, 10, 20});
+  EmbeddingGradOp::create(b, loc, rows, ids, numRows);
+  CodebookSumGradOp::create(b, loc, sums, ids, numRows);
+  EmbeddingSparseGradOp::create(b, loc, rows, ids, /*vocab_size=*/100,
+                                /*capacity=*/16);
+  EmbeddingRenormOp::create(b, loc, table, ids, /*max_norm=*/1.0);
+
+  VocabMaskOp::create(b, loc, rows, /*vocab_size=*/60);
+  TokenMaskOp::create(b, loc, rows, make({kAny, 3, 2}, b.getI32Type()));
+  TopKOp::create(b, loc, rows, /*k=*/5);
+  auto loss = CrossEntropyOp::create(b, loc, rows, ids);
+  CrossEntropyGradOp::create(b, loc, loss.getLoss(), rows, ids,
+                             loss.getLogsumexp());
+
+  auto route =
+      GroupedTopKOp::create(b, loc, sums, /*bias=*/Value(), /*top_k=*/2);
+  GroupedTopKGradOp::create(b, loc, route.getWeights(), sums, route.getIds(),
+                            /*top_k=*/2);
+
+  Value mask = make({4, 6}, b.getI1Type());
+  auto plan = UnpadPlanOp::create(b, loc, mask, /*capacity=*/20);
+  Value packed = UnpadOp::create(b, loc, make({4, 6, 8}, b.getF32Type()),
+                                 plan.getIndices());
+  PadOp::create(b, loc, packed, plan.getIndices(), b.getIndexAttr(4),
+                b.getIndexAttr(6));
+  KeyBiasOp::create(b, loc, mask, plan.getIndices());
+  PairBiasOp::create(b, loc, mask, plan.getIndices(), plan.getCuSeqlens(),
+                     /*heads=*/2);
+
+  module->print(llvm::outs());
+  return failed(verify(*module));
+}
