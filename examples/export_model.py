@@ -10,7 +10,8 @@ from typing import Any
 
 
 def name_arguments(text: str, names: Sequence[str]) -> str:
-    return re.sub(r"%arg(\d+)\b", lambda match: "%" + names[int(match[1])], text)
+    renamed = {f"%arg{position}": f"%{name}" for position, name in enumerate(names)}
+    return re.sub(r"%arg\d+\b", lambda match: renamed.get(match[0], match[0]), text)
 
 
 def from_torch(model: Any, **inputs: Any) -> str:

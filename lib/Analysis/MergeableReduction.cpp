@@ -19,6 +19,12 @@ static bool isCombiner(Operation *op) {
                          arith::MulIOp, arith::OrIOp, arith::XOrIOp>(op);
 }
 
+/// Most of the tiny floats have no infinity, NaN or zero to start from.
+static bool hasIdentities(Type type) {
+  return type.isIntOrIndex() || isa<Float8E4M3FNType, Float8E5M2Type>(type) ||
+         (isa<FloatType>(type) && type.getIntOrFloatBitWidth() >= 16);
+}
+
 static Expr getIdentity(Emitter &e, Operation *combiner) {
   Type type = combiner->getResult(0).getType();
   if (auto real = dyn_cast<FloatType>(type)) {
@@ -173,7 +179,8 @@ MergeableReduction::match(linalg::LinalgOp op) {
     return std::nullopt;
   MergeableReduction reduction(op);
   for (unsigned i : llvm::seq(op->getNumResults()))
-    if (!reduction.matchResult(i))
+    if (!hasIdentities(op.getRegionOutputArgs()[i].getType()) ||
+        !reduction.matchResult(i))
       return std::nullopt;
   if (reduction.selects() && !reduction.matchComparison())
     return std::nullopt;

@@ -59,6 +59,12 @@ public:
   /// Throws, and so leaves a capture usable, where the driver would spoil it.
   void checkCanWaitFor(Stream stream) const;
 
+  int runInContext(const std::function<int()> &code) override {
+    Context current(*this);
+    driver.check(current.getStatus(), "make the device's context current");
+    return code();
+  }
+
   DLDevice getDLDevice() const override { return {kDLCUDA, index}; }
   const char *getChip() const override { return chip.c_str(); }
   Buffer allocate(int64_t bytes, Stream stream) override;

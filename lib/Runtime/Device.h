@@ -12,6 +12,7 @@
 #include "Tensor.h"
 #include "ThreadPool.h"
 
+#include <functional>
 #include <map>
 #include <mutex>
 
@@ -81,6 +82,9 @@ public:
   /// These two copy even on the CPU.
   Tensor uploadTensor(const Tensor &host, Stream stream);
   Tensor downloadTensor(const Tensor &tensor, Stream stream);
+
+  /// Runs code of the host's that may use the device's driver.
+  virtual int runInContext(const std::function<int()> &code) { return code(); }
 
   virtual void synchronize(Stream stream) {}
   /// Returns a stream that nobody else uses while the caller holds it.

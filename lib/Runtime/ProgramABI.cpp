@@ -91,7 +91,8 @@ void tokirRtCallExternal(TokirExternalFunction function,
                          const TokirBuffer *arguments,
                          const TokirBuffer *results, int64_t message) {
   serve([&](Call &call) {
-    if (int code = function(arguments, results, call.getStream()))
+    auto run = [&] { return function(arguments, results, call.getStream()); };
+    if (int code = call.getExecutable().getDevice().runInContext(run))
       throw Error(TokirErrorInvalidValue,
                   call.getExecutable().getProgram().getMessage(message) +
                       " with the code " + std::to_string(code));

@@ -168,7 +168,7 @@ Option BeamSearch::makeOption(const Node &node, const Assignment &assignment) {
       continue;
     repeats = slot->repeats;
     option.results.push_back(getForm(slot, layout));
-    if (node.op && !tensors[numberOfSlot[slot]].keepsLayout)
+    if (!tensors[numberOfSlot[slot]].keepsLayout)
       continue;
     option.results.push_back(getForm(slot, slot->layout));
     option.cost +=
@@ -180,10 +180,17 @@ Option BeamSearch::makeOption(const Node &node, const Assignment &assignment) {
 
 /// The graph's own assignment comes first, and so wins a tie.
 SmallVector<Option, 0> BeamSearch::getOptions(const Node &node) {
+  // Partition moves each source of an identity node straight to its result.
+  if (!node.op) {
+    Assignment direct;
+    direct.results = {node.results[0]->layout};
+    direct.operands.assign(node.operands.size(), direct.results[0]);
+    return {makeOption(node, direct)};
+  }
   const Grid &grid = graph.getGrid();
   Assignment own = node.assign(grid);
   SmallVector<Option, 0> found = {makeOption(node, own)};
-  if (!offers || !node.op)
+  if (!offers)
     return found;
 
   auto add = [&](const Assignment &other) {

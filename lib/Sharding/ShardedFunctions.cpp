@@ -5,6 +5,7 @@
 #include "Annotations.h"
 #include "Support/Collect.h"
 #include "Support/Grids.h"
+#include "Support/Symbols.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Shard/IR/ShardDialect.h"
@@ -152,9 +153,9 @@ static LogicalResult verifyUnannotated(Operation *op) {
   return failure(op->walk<WalkOrder::PreOrder>(visit).wasInterrupted());
 }
 
-static FailureOr<ShardedFunctions>
-findShardedFunctions(Operation *module, SymbolTable &symbols,
-                     const SymbolUserMap &users) {
+static FailureOr<ShardedFunctions> findShardedFunctions(Operation *module,
+                                                        SymbolTable &symbols,
+                                                        SymbolUsers &users) {
   ShardedFunctions sharded;
   for (Operation &op : module->getRegion(0).getOps()) {
     auto function = dyn_cast<FunctionOpInterface>(op);
@@ -168,7 +169,7 @@ findShardedFunctions(Operation *module, SymbolTable &symbols,
     auto [function, grid] = sharded.begin()[next];
     if (failed(verifyBody(function, symbols)))
       return failure();
-    for (Operation *user : users.getUsers(function))
+    for (Operation *user : users[function])
       if (failed(verifyUser(user)) ||
           failed(addFunction(sharded,
                              user->getParentOfType<FunctionOpInterface>(), grid,
@@ -182,7 +183,7 @@ LogicalResult tok::visitShardedModules(
     ModuleOp root,
     function_ref<void(Operation *module, ShardedFunctions &)> visit) {
   SymbolTableCollection tables;
-  SymbolUserMap users(tables, root);
+  SymbolUsers users = findSymbolUsers(root);
   SmallVector<std::pair<Operation *, ShardedFunctions>, 0> found;
   for (Operation *module : collect<Operation *>(root)) {
     if (!module->hasTrait<OpTrait::SymbolTable>())

@@ -2,4 +2,5 @@ add_tokir_library(TokirSupport
   Elements.cpp
   Grids.cpp
   Names.cpp
+  Symbols.cpp
   Tensors.cpp)

@@ -160,4 +160,35 @@ def a_donated_operand_that_the_op_also_reads_otherwise(target):
     check(target, source, [x, x, targets, logsumexp], answers, 1e-6)
 
 
+@test
+def a_result_in_place_outlives_a_shared_destination(target):
+    """Front ends give all ops of one shape the same `tensor.empty`."""
+    source = """
+    !square = tensor<40x40xf32>
+    !tokens = tensor<40xf32>
+    func.func @main(%x: !square, %targets: tensor<40xi32>, %ones: !tokens)
+        -> (!square, !square) {
+      %empty = tensor.empty() : !square
+      %zero = arith.constant 0.0 : f32
+      %first = linalg.fill ins(%zero : f32) outs(%empty : !square) -> !square
+      %logits = linalg.matmul ins(%x, %x : !square, !square)
+          outs(%first : !square) -> !square
+      %loss:2 = tok.cross_entropy %logits, %targets
+          : (!square, tensor<40xi32>) -> (!tokens, !tokens)
+      %gradient = tok.cross_entropy_grad %ones, %logits, %targets, %loss#1
+          : (!tokens, !square, tensor<40xi32>, !tokens) -> !square
+      %later = linalg.add ins(%x, %x : !square, !square)
+          outs(%empty : !square) -> !square
+      return %gradient, %later : !square, !square
+    }"""
+    doubled = source.replace("linalg.matmul", "linalg.add").replace(
+        "%first :", "%empty :"
+    )
+    x, targets, ones = integers(40, 40) % 2, np.arange(40, dtype=i32), np.ones(40, f32)
+    for text, logits in [(source, x @ x), (doubled, x + x)]:
+        logsumexp = reference.cross_entropy(logits, targets)[1]
+        gradient = reference.cross_entropy_grad(ones, logits, targets, logsumexp)
+        check(target, text, [x, targets, ones], [gradient, x + x], 1e-5)
+
+
 main()

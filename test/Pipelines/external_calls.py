@@ -1,9 +1,9 @@
 # TARGETS: cpu sm_80
-# RUN: %cc -shared -fPIC -I%tokir_source_dir/include %S/Inputs/host.c -o %t.%target.so
-# RUN: env HOST=%t.%target.so %python %s %target
-"""Calls of the host's functions. The simulator's memory is the host's too."""
+# RUN: env SIMULATOR=%tokir_lib_dir/libTokirSimulator.so %python %s %target
+"""Calls of the host's functions."""
 
 import os
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -12,6 +12,10 @@ import harness
 from harness import f32, i32
 from sharded import on_grid
 from suite import assert_answers, main, prepare, test
+
+HERE, HOST = Path(__file__).parent, harness.scratch_dir() / "host.so"
+INCLUDE = f"-I{HERE}/../../include"
+harness.call("cc", "-shared", "-fPIC", INCLUDE, HERE / "Inputs/host.c", "-o", HOST)
 
 TABLE = np.arange(90, dtype=f32).reshape(9, 10)
 IDS = np.array([8, 0, 3, 3], i32)
@@ -43,7 +47,7 @@ def program(rows, split=""):
 
 
 def with_host():
-    preloaded = f"{os.environ.get('LD_PRELOAD', '')} {os.environ['HOST']}"
+    preloaded = f"{os.environ.get('LD_PRELOAD', '')} {HOST}"
     return mock.patch.dict(os.environ, LD_PRELOAD=preloaded)
 
 

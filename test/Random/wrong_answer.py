@@ -25,7 +25,7 @@ def spoil(sample):
 
 
 batch = Batch(0)
-way = batch.way("linalg", is_sharded=True)
+way = batch.way("linalg", is_sharded=True, is_raised=True)
 samples = [draw(seed, batch.grid, batch.has_bad_data) for seed in range(4)]
 run(as_test(way, samples, "nothing is wrong"))
 

@@ -1,4 +1,5 @@
-// RUN: tokir-opt %s --split-input-file --tok-shard --verify-diagnostics | FileCheck %s
+// RUN: tokir-opt %s --split-input-file --tok-shard --verify-diagnostics \
+// RUN:   --allow-unregistered-dialect | FileCheck %s
 
 // Each module has a grid of its own, under the same name.
 // CHECK: module @two
@@ -8,6 +9,7 @@
 // CHECK: module @four
 // CHECK: func.func @same(%arg0: tensor<25x8xf32>
 module @two {
+  "host.initializer"() ({ "host.done"() : () -> () }) : () -> ()
   shard.grid @g(shape = 2)
   ml_program.func @lookup(%t: tensor<100x8xf32> {tok.sharding = #tok.sharding<@g, [[0], []]>},
                           %ids: tensor<4xi32>) -> tensor<4x8xf32> {

@@ -122,7 +122,7 @@ def logits_that_are_cut_stay_split(target):
       return %0#1 : tensor<3x2xi32>
     }"""
     x = X + np.arange(701, dtype=f32)
-    sent = sends(target, 4, source, [x], [reference.topk(x[:, :650], 2)[1]])
+    sent = sends(target, 4, source, [x], [reference.topk(x[:, :650], k=2)[1]])
     assert sent == [("all_gather", 4 * 3 * 2 * 8)], sent
 
 

@@ -18,15 +18,27 @@ namespace mlir::tok {
 using namespace mlir;
 using namespace mlir::tok;
 
+/// As the arguments of an external call are. The record of bad data is the
+/// device's.
+static bool storesOnStack(Operation *op) {
+  auto store = dyn_cast<LLVM::StoreOp>(op);
+  if (!store)
+    return false;
+  auto field = store.getAddr().getDefiningOp<LLVM::GEPOp>();
+  return (field ? field.getBase() : store.getAddr())
+      .getDefiningOp<LLVM::AllocaOp>();
+}
+
 static bool needsHost(Operation *op) {
   auto isHostOp = [](Operation *nested) {
     bool isOnHost =
         isa<gpu::LaunchFuncOp, gpu::LaunchOp, memref::AllocOp,
             memref::DeallocOp, memref::GetGlobalOp,
             memref::ExtractAlignedPointerAsIndexOp, memref::CollapseShapeOp,
-            memref::ExpandShapeOp, memref::SubViewOp, LLVM::StoreOp,
-            CallOpInterface, cf::AssertOp>(nested);
-    return isOnHost ? WalkResult::interrupt() : WalkResult::advance();
+            memref::ExpandShapeOp, memref::SubViewOp, CallOpInterface,
+            cf::AssertOp>(nested);
+    return isOnHost || storesOnStack(nested) ? WalkResult::interrupt()
+                                             : WalkResult::advance();
   };
   return op->hasTrait<OpTrait::IsTerminator>() ||
          !llvm::all_of(op->getResultTypes(),

@@ -5,16 +5,46 @@
 #include "Schedules/Fusion.h"
 #include "Support/Tensors.h"
 
+#include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
+
 using namespace mlir;
 using namespace mlir::tok;
 
 /// Bufferization takes a tensor that nothing reads any more for free space. It
-/// cannot see that a schedule has left its result there.
-static bool isUsedAsDestination(Value tensor) {
-  return llvm::any_of(tensor.getUses(), [](OpOperand &use) {
-    auto user = dyn_cast<DestinationStyleOpInterface>(use.getOwner());
-    return user && user.isDpsInit(&use);
-  });
+/// cannot see that a schedule has left its result there. So this looks for
+/// other ways to write the buffer of `tensor`, back through the destinations
+/// that it was computed in. An empty one that is shared is made anew.
+static bool claimBuffer(Value tensor) {
+  bufferization::BufferizationOptions options;
+  bufferization::AnalysisState state(options);
+  auto mayWrite = [&](OpOperand &use) {
+    return isa<bufferization::BufferizableOpInterface>(use.getOwner()) &&
+           (state.bufferizesToMemoryWrite(use) ||
+            state.getAliasingValues(use).getNumAliases() > 0);
+  };
+  if (!getOnlyReader(tensor) && llvm::any_of(tensor.getUses(), mayWrite))
+    return false;
+
+  SetVector<Value> aliases;
+  aliases.insert(tensor);
+  for (size_t next = 0; next < aliases.size(); ++next) {
+    if (!options.dynCastBufferizableOp(aliases[next]))
+      continue;
+    for (auto alias : state.getAliasingOpOperands(aliases[next])) {
+      OpOperand *own = alias.opOperand;
+      Value source = own->get();
+      bool isShared = llvm::any_of(source.getUses(), [&](OpOperand &use) {
+        return &use != own && mayWrite(use);
+      });
+      if (!isShared)
+        aliases.insert(source);
+      else if (auto empty = source.getDefiningOp<tensor::EmptyOp>())
+        own->set(OpBuilder(own->getOwner()).clone(*empty)->getResult(0));
+      else
+        return false;
+    }
+  }
+  return true;
 }
 
 /// Folding would hand one schedule's buffer straight to the next, and so hide
@@ -29,7 +59,7 @@ static Value hideFromFolding(Emitter &e, Value tensor) {
 
 Expr tok::takeBuffer(Emitter &e, Value tensor) {
   auto type = cast<RankedTensorType>(tensor.getType());
-  if (!getOnlyReader(tensor) && isUsedAsDestination(tensor))
+  if (!claimBuffer(tensor))
     tensor =
         bufferization::AllocTensorOp::create(e, type, ValueRange(), tensor);
   auto packed = MemRefType::get(type.getShape(), type.getElementType());

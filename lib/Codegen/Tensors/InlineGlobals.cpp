@@ -1,6 +1,7 @@
 //===- InlineGlobals.cpp - Immutable globals as weights -------------------===//
 
 #include "PassDetail.h"
+#include "Support/Symbols.h"
 
 #include "mlir/Dialect/MLProgram/IR/MLProgram.h"
 #include "mlir/Dialect/Shard/IR/ShardOps.h"
@@ -58,15 +59,14 @@ static Value defineWeight(GlobalOp global, func::FuncOp function,
 namespace {
 struct InlineGlobals : tok::impl::InlineGlobalsPassBase<InlineGlobals> {
   void runOnOperation() override {
-    SymbolTableCollection tables;
-    SymbolUserMap users(tables, getOperation());
+    SymbolUsers users = findSymbolUsers(getOperation());
     for (Operation &op : llvm::make_early_inc_range(getOperation().getOps())) {
       if (!isa<GlobalOp, memref::GlobalOp>(op))
         continue;
       auto global = dyn_cast<GlobalOp>(op);
       bool isUsed = false;
       DenseMap<Operation *, Value> weights;
-      for (Operation *user : users.getUsers(&op)) {
+      for (Operation *user : users.lookup(&op)) {
         auto function = user->getParentOfType<func::FuncOp>();
         if (!global || global.getIsMutable() || !function ||
             !isa<ml_program::GlobalLoadOp, ml_program::GlobalLoadConstOp>(
@@ -76,7 +76,7 @@ struct InlineGlobals : tok::impl::InlineGlobalsPassBase<InlineGlobals> {
         }
         Value &weight = weights[function];
         if (!weight)
-          weight = defineWeight(global, function, !users.useEmpty(function));
+          weight = defineWeight(global, function, users.contains(function));
         if (!weight)
           return signalPassFailure();
         user->getResult(0).replaceAllUsesWith(weight);

@@ -41,7 +41,17 @@ static bool isSizeOf(OpFoldResult size, Value table, int64_t dim) {
   if (std::optional<int64_t> known = getConstantIntValue(size))
     return known == getTensorType(table).getDimSize(dim);
   auto query = beforeWidening(cast<Value>(size)).getDefiningOp<tensor::DimOp>();
-  return query && query.getSource() == table && query.getConstantIndex() == dim;
+  std::optional<int64_t> asked =
+      query ? query.getConstantIndex() : std::nullopt;
+  if (!asked)
+    return false;
+  Value source = query.getSource();
+  if (auto fill = source.getDefiningOp<linalg::FillOp>())
+    source = fill.output();
+  auto empty = source.getDefiningOp<tensor::EmptyOp>();
+  if (empty && *asked >= 0 && *asked < getRank(empty))
+    return isSizeOf(empty.getMixedSizes()[*asked], table, dim);
+  return source == table && asked == dim;
 }
 
 /// Whether `condition` holds for each `id` that names a row of `table`.
@@ -100,6 +110,11 @@ static EmbeddingOp hoistLookup(GenericOp op, tensor::ExtractOp read) {
   std::optional<unsigned> column = getColumnLoop(op, read);
   if (!column)
     return nullptr;
+  // A body that asks for the table's size would need all of the table.
+  for (auto size : llvm::to_vector(op.getBody()->getOps<tensor::DimOp>()))
+    if (size.getSource() == read.getTensor() &&
+        !op.getRegion().isAncestor(size.getIndex().getParentRegion()))
+      size->moveBefore(op);
   Value id = beforeWidening(read.getIndices()[0]);
   BodySlice slice(op);
   if (!slice.add(id) || !slice.readsTensors())

@@ -23,9 +23,10 @@ func.func @main() {
 
 // -----
 
+// CHECK: func.func private @external()
+// CHECK: call @external()
 func.func private @external()
 func.func @main() {
-  // expected-error @+1 {{calls a function that has no body}}
   call @external() : () -> ()
   return
 }

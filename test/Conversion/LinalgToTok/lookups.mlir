@@ -14,6 +14,27 @@ func.func @gather(%t: tensor<9x8xf32>, %ids: tensor<?x1xi32>) -> tensor<?x8xf32>
   return %0 : tensor<?x8xf32>
 }
 
+// CHECK-LABEL: @dynamic_table(
+// CHECK-NEXT: %[[ROWS:.*]] = tok.embedding %arg0, %arg1
+// CHECK-NEXT: return %[[ROWS]]
+func.func @dynamic_table(%t: tensor<?x?xf32>, %ids: tensor<4xi64>) -> tensor<4x?xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %width = tensor.dim %t, %c1 : tensor<?x?xf32>
+  %init = tensor.empty(%width) : tensor<4x?xf32>
+  %0 = linalg.generic #rows ins(%ids : tensor<4xi64>) outs(%init : tensor<4x?xf32>) {
+  ^bb0(%id: i64, %old: f32):
+    %row = arith.index_cast %id : i64 to index
+    %size = tensor.dim %t, %c0 : tensor<?x?xf32>
+    %fits = arith.cmpi slt, %row, %size : index
+    cf.assert %fits, "too large"
+    %column = linalg.index 1 : index
+    %x = tensor.extract %t[%row, %column] : tensor<?x?xf32>
+    linalg.yield %x : f32
+  } -> tensor<4x?xf32>
+  return %0 : tensor<4x?xf32>
+}
+
 // The lookup reports an id of 9, but not one of 5.
 // CHECK-LABEL: @stricter_assertion(
 // CHECK: %[[ROWS:.*]] = tok.embedding %arg0, %arg1
