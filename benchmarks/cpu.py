@@ -21,12 +21,15 @@ from cpu_timing import (
     spell,
 )
 from embedding_ops import Lookup, TableGrad
+from fused_head import show_fused_head
 from head_steps import GateRouter, HeadLoss, HeadTopK, Projection
 from layer_calls import show_layer_calls
+from llama_sampler import show_llama_sampler
 from logits_ops import Loss, MaskedTopK, TopK
 from packing_ops import Pad, Plan, Unpad
 from routing_ops import ROUTERS, RouterGrad
 from row_steps import RMSNorm, Softmax, TemperatureTopK
+from sampling_ops import LogProbs, Penalize, Sample
 from workload import Workload, print_table, select
 
 
@@ -115,6 +118,12 @@ GOALS = [
     Goal(Lookup(65536, 16), speedup=1),
     Goal(Lookup(16384, 16, codebooks=8), speedup=1),
     Goal(TemperatureTopK(64, 50), baseline=TopK(64, 50), overhead=1.15),
+    Goal(Sample(64, top_k=50, top_p=0.9), 8, baseline=TopK(64, 50), overhead=1.2),
+    Goal(Sample(64, top_p=0.9), speedup=60),
+    Goal(Sample(64), speedup=3),
+    # Its floor is one pass over the logits.
+    Goal(Penalize(64), slack=0.33),
+    Goal(LogProbs(64), speedup=3),
     *(Goal(Softmax(rows, 152064), speedup=1) for rows in (1, 64)),
     Goal(RMSNorm(2048, 4096), speedup=1),
     # Heads of one size stand together, so that their weights are generated once.
@@ -170,11 +179,12 @@ def _parse_peers(text: str) -> list[str]:
 
 
 def main() -> None:
-    sections = ["peers", "layers", *cpu_scaling.SECTIONS]
+    sections = ["peers", "layers", "llama", "head", *cpu_scaling.SECTIONS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--section", choices=sections, action="append")
     parser.add_argument("--filter", default="", help="a regex for the ops to compare")
     parser.add_argument("--chart", type=Path, help="where to draw the speed-ups")
+    parser.add_argument("--llama", type=Path, help="the libllama.so of llama.cpp")
     parser.add_argument(
         "--peers", type=_parse_peers, default=PEERS, help=f"some of {','.join(PEERS)}"
     )
@@ -200,6 +210,10 @@ def main() -> None:
             compare(goals, flags.peers, flags.chart)
         elif section == "layers":
             show_layer_calls()
+        elif section == "llama":
+            show_llama_sampler(flags.llama)
+        elif section == "head":
+            show_fused_head()
         else:
             cpu_scaling.SECTIONS[section]()
 

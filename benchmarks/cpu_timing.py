@@ -111,7 +111,7 @@ def _make_copy_floor(workload: Workload, ours: _Contender) -> _Contender:
     to nothing, the target stands for inputs too, and takes turns as they do.
     """
     written = sum(r.nbytes for r in as_arrays(ours.function(*ours.input_sets[0])))
-    only_reads = written < workload.moved_bytes // 10
+    only_reads = workload.donates or written < workload.moved_bytes // 10
     target = torch.ones(max(workload.moved_bytes // 8, 1), dtype=torch.float32)
     pairs = [
         [target + 1 if only_reads else target, target + 1] for _ in ours.input_sets
@@ -211,7 +211,7 @@ def measure(
     check: bool = True,
     baseline: Workload | None = None,
 ) -> Measurement:
-    """`baseline` is another program of ours, which is timed on the same inputs."""
+    """`baseline` is another program of ours, on the first of the same inputs."""
     arrays = _make_input_sets(workload)
     sets = _to_torch(workload, arrays)
     ours = _Contender(OURS, load(workload), sets)
@@ -221,7 +221,8 @@ def measure(
     stats = tokir.Stats()
     ours.function(*sets[0], stats=stats)
     if baseline:
-        contenders.append(_Contender(BASELINE, load(baseline), sets))
+        firsts = [inputs[: len(baseline.argument_types)] for inputs in sets]
+        contenders.append(_Contender(BASELINE, load(baseline), firsts))
     contenders += _make_floors(workload, ours)
     return Measurement(_take_turns(contenders), stats.workspace_bytes)
 

@@ -21,6 +21,7 @@ from logits_ops import DonatedMask, Loss, MaskedTopK
 from packing_ops import Pad, Plan, Unpad
 from routing_ops import ROUTERS, Router, RouterGrad
 from row_steps import ProcessedLogits, RMSNorm, Softmax
+from sampling_ops import LogProbs, Penalize, Sample
 from workload import Workload, print_table, select
 
 
@@ -117,6 +118,20 @@ def _top_k(rows: int, k: int) -> tuple[Workload, list[Budget]]:
             ),
         ]
     return MaskedTopK(rows, k), budgets
+
+
+def _sample(sample: Sample) -> tuple[Workload, list[Budget]]:
+    # The margin is for the few leaves that are read again.
+    limit = 2 if sample.top_p and not sample.top_k else 1.1
+    return sample, [launches(3), _logits_read(limit)]
+
+
+def _logits_read(limit: float) -> Budget:
+    return Budget(
+        "x the logits read",
+        lambda c: c.argument_reads[0] / c.workload.moved_bytes,
+        limit,
+    )
 
 
 def _pad() -> tuple[Workload, list[Budget]]:
@@ -224,6 +239,13 @@ CASES: list[tuple[Workload, list[Budget]]] = [
         (MaskedTopK(1, 50, order), [longest_warp(None)])
         for order in ("sorted", "equal")
     ),
+    *(
+        _sample(Sample(rows, top_k=k, top_p=p))
+        for k, p in ((None, None), (50, 0.9), (None, 0.9))
+        for rows in (1, 64)
+    ),
+    (Penalize(1), [launches(3), _logits_read(0.3)]),
+    *((LogProbs(rows), [launches(2), _logits_read(1.02)]) for rows in (1, 64)),
     (Plan(32, 512), [launches(1), traffic(None)]),
     *(
         (Plan(*shape), [launches(3), traffic(None)])

@@ -10,6 +10,7 @@ from logits_ops import DonatedMask, Loss, MaskedTopK
 from packing_ops import Pad, Plan, Unpad
 from routing_ops import ROUTERS, RouterGrad
 from row_steps import RMSNorm, Softmax
+from sampling_ops import LogProbs, Penalize, Sample
 from workload import Workload
 
 
@@ -84,6 +85,16 @@ CASES = [
     ),
     *(_case(Loss(3, vocabulary=v), ({"tokens": 2048}, _NONE)) for v in (32000, 50257)),
     _case(Loss(1, vocabulary=131072), ({"tokens": 4}, _NONE)),
+    *(
+        _case(small, *(({"rows": n, "vocab": 152064}, _NONE) for n in (1, 256)))
+        for small in (
+            Sample(2, 9000),
+            Sample(2, 9000, top_p=0.9),
+            Sample(2, 9000, top_k=50, top_p=0.9),
+            Penalize(2, 9000, ids=512),
+            LogProbs(2, 9000),
+        )
+    ),
     _case(Softmax(2, 4000), ({"rows": 256, "columns": 32000}, _NONE)),
     _case(RMSNorm(2, 4096, "bf16"), ({"rows": 8192}, _NONE)),
     _case(DonatedMask(2), ({"rows": 256}, _NONE)),

@@ -22,6 +22,7 @@ NOTICE = "<!-- Written by `./dev python docs/make_reference.py`. Do not edit. --
 OP_FAMILIES = {
     "EmbeddingOps.td": "Embedding",
     "LogitsOps.td": "Logits",
+    "SamplingOps.td": "Sampling",
     "RoutingOps.td": "Routing",
     "PackingOps.td": "Packing",
     "CheckOps.td": "Checks",

@@ -125,7 +125,8 @@ typedef struct {
   int64_t numEntries;
   const TokirEntryInfo *entries;
   /// What can go wrong, each with its source location. In a report of bad data,
-  /// the last "{}" stands for the offending value.
+  /// the last "{}" stands for the offending value. "{high}" and "{low}" stand
+  /// for its halves as i32, and "{float}" for the low half as an f32.
   int64_t numMessages;
   const char *const *messages;
   /// The GPU kernels' names, and their code. `ptx` is null where there are no

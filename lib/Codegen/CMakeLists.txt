@@ -42,9 +42,11 @@ add_tokir_library(TokirCodegen
   Schedules/Linalg.cpp
   Schedules/Logits/BlockSelect.cpp
   Schedules/Logits/BlockSort.cpp
+  Schedules/Logits/LogProbs.cpp
   Schedules/Logits/Logits.cpp
   Schedules/Logits/Loss.cpp
   Schedules/Logits/RadixSearch.cpp
+  Schedules/Logits/RowSums.cpp
   Schedules/Logits/TopKOnGPU.cpp
   Schedules/Logits/Tournament.cpp
   Schedules/MergeSort.cpp
@@ -61,6 +63,11 @@ add_tokir_library(TokirCodegen
   Schedules/Routing/RouterOnGPU.cpp
   Schedules/Routing/Routing.cpp
   Schedules/RowSource.cpp
+  Schedules/Sampling/LeavesOnCPU.cpp
+  Schedules/Sampling/LeavesOnGPU.cpp
+  Schedules/Sampling/ListEdits.cpp
+  Schedules/Sampling/RowSearch.cpp
+  Schedules/Sampling/Sampling.cpp
   Schedules/Schedule.cpp
   Schedules/Slabs.cpp
   Schedules/SortingNetwork.cpp

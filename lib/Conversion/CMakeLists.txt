@@ -6,10 +6,12 @@ add_tokir_library(TokirConversion
   LinalgToTok/Sums.cpp
   LinalgToTok/VocabCuts.cpp
   TokToLinalg/Embedding.cpp
+  TokToLinalg/LogProbs.cpp
   TokToLinalg/Logits.cpp
   TokToLinalg/Packing.cpp
   TokToLinalg/PackingBiases.cpp
   TokToLinalg/Routing.cpp
   TokToLinalg/Rows.cpp
+  TokToLinalg/Sampling.cpp
   TokToLinalg/TokToLinalg.cpp
   LINK TokirAnalysis TokirDialectUtils)

@@ -15,6 +15,7 @@
 #include <fstream>
 #include <map>
 #include <mutex>
+#include <sstream>
 #include <sys/stat.h>
 
 using namespace tokir::runtime;
@@ -161,7 +162,16 @@ MaybeError Program::describe(const TokirBadDataRecord &record) const {
   if (record.count == 0)
     return std::nullopt;
   std::string message = getMessage(record.message);
-  if (size_t hole = message.rfind("{}"); hole != std::string::npos)
-    message.replace(hole, 2, std::to_string(record.value));
+  auto fill = [&](std::string_view hole, auto value) {
+    if (size_t at = message.rfind(hole); at != std::string::npos)
+      message.replace(at, hole.size(), (std::ostringstream() << value).str());
+  };
+  auto low = static_cast<int32_t>(record.value);
+  float real = 0;
+  std::memcpy(&real, &low, sizeof(real));
+  fill("{}", record.value);
+  fill("{high}", record.value >> 32);
+  fill("{low}", low);
+  fill("{float}", real);
   return Error(TokirErrorBadData, message);
 }

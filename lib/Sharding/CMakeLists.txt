@@ -14,9 +14,11 @@ add_tokir_library(TokirSharding
   Report.cpp
   ReshardPlan.cpp
   Rules/Tok/Embedding.cpp
+  Rules/Tok/LogProbs.cpp
   Rules/Tok/Logits.cpp
   Rules/Tok/Packing.cpp
   Rules/Tok/Routing.cpp
+  Rules/Tok/Sampling.cpp
   Rules/Tok/VocabShard.cpp
   Rules/Upstream/Elementwise.cpp
   Rules/Upstream/Linalg.cpp

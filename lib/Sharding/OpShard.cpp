@@ -58,6 +58,16 @@ Operation *OpShard::cloneOp(ValueRange extraOperands) {
     use.set(operand.local);
   if (!extraOperands.empty())
     local->insertOperands(local->getNumOperands(), extraOperands);
+  // They belong to the last group of operands.
+  StringRef segmentsName =
+      OpTrait::AttrSizedOperandSegments<void>::getOperandSegmentSizeAttr();
+  if (!extraOperands.empty() &&
+      local->hasTrait<OpTrait::AttrSizedOperandSegments>()) {
+    SmallVector<int32_t> sizes(
+        local->getAttrOfType<DenseI32ArrayAttr>(segmentsName).asArrayRef());
+    sizes.back() += extraOperands.size();
+    local->setAttr(segmentsName, getDenseI32ArrayAttr(sizes));
+  }
   for (auto [result, type] : llvm::zip(local->getResults(), resultTypes))
     result.setType(type);
   local->removeDiscardableAttr(kResultShardingsAttr);

@@ -26,10 +26,12 @@ void tok::registerShardingRules(DialectRegistry &registry) {
   registerElementwiseRules(registry);
   registerEmbeddingRules(registry);
   registerLinalgRules(registry);
+  registerLogProbsRules(registry);
   registerLogitsRules(registry);
   registerPackingRules(registry);
   registerReshapeRules(registry);
   registerRoutingRules(registry);
+  registerSamplingRules(registry);
   registerSliceRules(registry);
   registerSoftmaxRule(registry);
 }

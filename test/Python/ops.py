@@ -24,7 +24,7 @@ def check(name, *arrays, tolerance=0.0, **options):
     actual = getattr(ops, name)(*arrays, **options)
     expected = getattr(reference, name)(*arrays, **options)
     pairs = [(actual, expected)]
-    if isinstance(expected, tuple):
+    if isinstance(expected, tuple | list):
         pairs = zip(actual, expected, strict=True)
     for result, answer in pairs:
         assert_equal(result, answer, tolerance, name)
@@ -32,8 +32,9 @@ def check(name, *arrays, tolerance=0.0, **options):
 
 
 def test_every_op_has_a_function():
+    made_by_passes = "check", "mass_ahead", "sample_records"
     page = (Path(__file__).parents[2] / "docs/ops.md").read_text()
-    assert set(re.findall(r"### `tok\.(\w+)`", page)) == {*ops.__all__, "check"}
+    assert set(re.findall(r"### `tok\.(\w+)`", page)) == {*ops.__all__, *made_by_passes}
 
 
 def test_lookups():
@@ -55,6 +56,34 @@ def test_logits():
     check("vocab_mask", logits, vocab_size=33)
     check("token_mask", logits, rng.integers(2**31, size=(3, 2), dtype="i4"), fill=-5)
     check("topk", logits, k=4, vocab_size=33)
+
+
+def test_log_probs():
+    tokens = np.int64([[3, -1], [0, 32], [5, 5]])
+    check("log_probs", logits, tokens, vocab_size=33, tolerance=1e-6)
+    picked, *sums = ops.log_probs(logits, tokens, with_remainder=True)
+    grads = [rng.normal(size=x.shape).astype("f4") for x in (picked, *sums[:2])]
+    expected = reference.log_probs_grad(*grads, logits, tokens)
+    assert_equal(ops.log_probs_grad(*grads, logits, tokens, *sums), expected, 1e-5)
+
+
+def test_sampling():
+    lists, seeds = np.int32([[3, 3], [-1, 39], [0, 1]]), np.int64([7, -8, 2**40])
+    check("penalize", logits, lists, lists, repetition=logits[:, 0], presence=2)
+    shard = {"vocab_size": 40, "shard_offset": 30}
+    check("penalize", logits[:, 30:], lists, lists, frequency=0.5, **shard)
+    check("logit_bias", logits[:, 30:], lists[:, 1:], logits[:, :1], **shard)
+    filters = {"top_k": 9, "top_p": np.float32([0.5, 0.9, 1]), "top_p_of": "all"}
+    check("sample", logits, seeds, np.int32([0, -1, 5]), temperature=1.5, **filters)
+    before = len(ops.sample.programs)
+    for position in range(3):
+        actual = ops.sample(logits, 42, position)
+        assert_equal(actual, reference.sample(logits, np.int64(42), position))
+    assert len(ops.sample.programs) == before + 1
+    with raises(TypeError, "top_k: expected an int, got float"):
+        ops.sample(logits, seeds, 0, top_k=0.5)
+    with raises(ValueError, r"min_p: expected the shape \[3\]"):
+        ops.sample(logits, seeds, 0, min_p=logits[0])
 
 
 def test_routing():

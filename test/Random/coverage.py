@@ -11,8 +11,9 @@ from generator.sample import text_of
 from linalg import FLOAT_COMBINERS, INTEGER_COMBINERS, NAMED_CONTRACTIONS
 
 text = text_of([draw(seed, [2, 2]) for seed in range(3000)])
-# Lowerings make tok.check, and programs do not.
-missing = [x for x in missing_from(text, sys.argv[1]) if r"tok\.check " not in x]
+# Lowerings and partition make these, and programs do not.
+made = r"tok\\\.(check|sample_records|mass_ahead) "
+missing = [x for x in missing_from(text, sys.argv[1]) if not re.search(made, x)]
 assert not missing, f"test/utils/generator never draws {missing}"
 
 patterns = [rf"%new\d = arith\.{c} %out" for c in FLOAT_COMBINERS + INTEGER_COMBINERS]

@@ -178,10 +178,11 @@ class Program(LinalgOps):
 
     # Ops
 
-    def _op(self, name, operands, attributes, *shapes, **implied):
+    def _op(self, name, operands, attributes, *shapes, named=None, **implied):
         """Emits an op. Only the reference sees `implied`, which the types say.
 
         An attribute that is a Value becomes an operand, before the shard's offset.
+        `named` has the optional operands, of an op whose syntax names them.
         """
         attributes = dict(attributes)
         last = [attributes.pop("shard_offset")] if "shard_offset" in attributes else []
@@ -192,14 +193,16 @@ class Program(LinalgOps):
                 implied[key] = int(value.array)
         operands = [*operands, *last]
 
+        implied |= {key: value.array for key, value in (named or {}).items()}
         answers = getattr(reference, name)(*arrays, **attributes, **implied)
         answers = answers if len(shapes) > 1 else [answers]
         results = [self._value(*pair) for pair in zip(shapes, answers, strict=True)]
         pairs = [
             f"{key} = {spell_attribute(key, attributes[key])}" for key in attributes
         ]
+        listed, operands = spell_operands(operands, named)
         self.body.append(
-            f"{names(results)} = tok.{name} {names(operands)} {{{', '.join(pairs)}}}"
+            f"{names(results)} = tok.{name} {listed} {{{', '.join(pairs)}}}"
             f" : ({types(operands)}) -> ({types(results)})"
         )
         return results if len(shapes) > 1 else results[0]
@@ -324,6 +327,49 @@ class Program(LinalgOps):
         with np.errstate(invalid="ignore"):
             error = np.nan_to_num(size * relative, posinf=0)
         return _allow(result, error[..., None])
+
+    def log_probs(self, logits, ids, gradients=None, **attributes):
+        """With the `gradients` of the three results, also gives that of the logits."""
+        rows = logits.shape[:-1]
+        results = self._op(
+            "log_probs", [logits, ids], attributes, ids.shape, rows, rows
+        )
+        results = [_allow(x, 4e-6 * (1 + abs(x.array.astype(f64)))) for x in results]
+        if gradients is None:
+            return results
+        remainder, three = self._value(rows, results[1].array), self.body.pop()
+        four = three.replace(" = ", f", {remainder.name} = ", 1)
+        self.body.append(f"{four[:-1]}, {remainder.type})")
+        operands = [*gradients, logits, ids]
+        gradient = self._op("log_probs_grad", operands, attributes, logits.shape)
+        saved, line = [*results[1:], remainder], self.body.pop()
+        line = line.replace(" {", f", {names(saved)} {{", 1)
+        self.body.append(line.replace(") -> ", f", {types(saved)}) -> "))
+        listed, *others = (abs(x.array) for x in gradients)
+        size = listed.sum(-1) + sum(others)
+        return [*results, _allow(gradient, 1e-5 * size[..., None])]
+
+    def penalize(self, logits, prompt, output, named, **attributes):
+        operands = [logits, prompt, output]
+        return self._op("penalize", operands, attributes, logits.shape, named=named)
+
+    def logit_bias(self, logits, ids, values, **attributes):
+        return self._op("logit_bias", [logits, ids, values], attributes, logits.shape)
+
+    def sample(self, logits, seeds, positions, named, **attributes):
+        operands = [logits, seeds, positions]
+        return self._op("sample", operands, attributes, logits.shape[:-1], named=named)
+
+
+def spell_operands(operands, named):
+    """Their text, and all of them in order. Index operands come last."""
+    if named is None:
+        return names(operands), operands
+    tensors = [x for x in operands if x.shape is not None]
+    indices = operands[len(tensors) :]
+    text = names(tensors) + "".join(f" {key}({x.name})" for key, x in named.items())
+    text += f" shard({names(indices)})" * bool(indices)
+    return text, [*tensors, *named.values(), *indices]
 
 
 def names(values):

@@ -4,6 +4,7 @@ Functions take an op's operands and attributes under their own names. Bad ids an
 indices contribute zeros, as they do in a program built with --no-checks.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -194,6 +195,176 @@ def cross_entropy_grad(
         gradient = grad_loss.astype(np.float64)[..., None] * excess
     result[..., : real.shape[-1]] = np.where(is_live, gradient, 0)
     return round_to(result, logits.dtype)
+
+
+def _log_softmax(logits, shard_offset, vocab_size):
+    """Of the real columns, with the log-sum-exp, and the size of the vocabulary."""
+    size = logits.shape[-1] if vocab_size is None else vocab_size
+    real = logits[..., : max(size - shard_offset, 0)].astype(np.float64)
+    with np.errstate(all="ignore"):
+        peak = real.max(axis=-1, keepdims=True, initial=-1e300)
+        log_total = np.log(np.exp(real - peak).sum(axis=-1, keepdims=True))
+        logs = np.where(log_total == -np.inf, -np.inf, real - peak - log_total)
+    return logs, (peak + log_total)[..., 0], size
+
+
+def _entropy(logs):
+    with np.errstate(invalid="ignore"):
+        return -np.where(logs == -np.inf, 0, np.exp(logs) * logs).sum(axis=-1)
+
+
+def log_probs(logits, ids, shard_offset=0, *, vocab_size=None):
+    logs, logsumexp, _ = _log_softmax(logits, shard_offset, vocab_size)
+    picked = np.zeros(ids.shape)
+    for (*row, entry), token in np.ndenumerate(ids.astype(object)):
+        if token >= 0 and 0 <= token - shard_offset < logs.shape[-1]:
+            picked[*row, entry] = logs[*row, token - shard_offset]
+    return [round_to(x, np.float32) for x in (picked, logsumexp, _entropy(logs))]
+
+
+def log_probs_grad(grad, grad_logsumexp, grad_entropy, logits, ids, *, vocab_size=None):
+    """Of whole rows. It needs none of the forward op's results."""
+    logs, _, size = _log_softmax(logits, 0, vocab_size)
+    grad = np.where((ids >= 0) & (ids < size), grad.astype(np.float64), 0)
+    result = np.zeros(logits.shape)
+    with np.errstate(all="ignore"):
+        surprise = np.where(logs == -np.inf, 0, logs) + _entropy(logs)[..., None]
+        factor = (grad_logsumexp - grad.sum(axis=-1))[..., None]
+        result[..., :size] = np.exp(logs) * (
+            factor - grad_entropy[..., None] * surprise
+        )
+    for (*row, entry), token in np.ndenumerate(ids):
+        if 0 <= token < size:
+            result[*row, token] += grad[*row, entry]
+    is_live = grad.any(axis=-1) | (grad_logsumexp != 0) | (grad_entropy != 0)
+    return round_to(np.where(is_live[..., None], result, 0), logits.dtype)
+
+
+# Sampling
+
+
+def _per_row(value, logits):
+    return np.broadcast_to(value, logits.shape[:-1])
+
+
+def _owned_columns(ids, logits, shard_offset, vocab_size):
+    size = logits.shape[-1] if vocab_size is None else vocab_size
+    end = min(size, shard_offset + logits.shape[-1])
+    return [int(token) - shard_offset for token in ids if shard_offset <= token < end]
+
+
+def penalize(
+    logits,
+    prompt,
+    output,
+    shard_offset=0,
+    *,
+    repetition=1,
+    frequency=0,
+    presence=0,
+    vocab_size=None,
+):
+    result = logits.astype(np.float32)
+    parameters = [
+        _per_row(np.float32(x), logits) for x in (repetition, frequency, presence)
+    ]
+    for row in np.ndindex(logits.shape[:-1]):
+        factor, each, once = (parameter[row] for parameter in parameters)
+        seen, made = (
+            Counter(_owned_columns(ids[row], logits, shard_offset, vocab_size))
+            for ids in (prompt, output)
+        )
+        with np.errstate(all="ignore"):
+            for column in seen | made:
+                logit = result[*row, column]
+                logit = logit / factor if logit > 0 else logit * factor
+                if made[column]:
+                    logit -= each * np.float32(made[column]) + once
+                result[*row, column] = logit
+    return round_to(result, logits.dtype)
+
+
+def logit_bias(logits, ids, values, shard_offset=0, *, vocab_size=None):
+    result = logits.astype(np.float32)
+    for row in np.ndindex(logits.shape[:-1]):
+        counts = Counter(ids[row].tolist())
+        for token, value in zip(ids[row].tolist(), values[row], strict=True):
+            for column in _owned_columns([token], logits, shard_offset, vocab_size):
+                if counts[token] == 1:
+                    with np.errstate(all="ignore"):
+                        result[*row, column] += np.float32(value)
+    return round_to(result, logits.dtype)
+
+
+def murmur3(*words):
+    """MurmurHash3 x86_32 from state 0, of 32-bit words, which may be arrays."""
+
+    def rotate(bits, count):
+        return (bits << count) | (bits >> (32 - count))
+
+    state = np.zeros(1, np.uint32)
+    for word in words:
+        word = np.atleast_1d(np.asarray(word).astype(np.uint32))
+        state = state ^ (rotate(word * 0xCC9E2D51, 15) * 0x1B873593)
+        state = rotate(state, 13) * 5 + 0xE6546B64
+    state = state ^ (4 * len(words))
+    state = (state ^ (state >> 16)) * 0x85EBCA6B
+    state = (state ^ (state >> 13)) * 0xC2B2AE35
+    return state ^ (state >> 16)
+
+
+def noise(seed, position, columns):
+    x = murmur3(seed, np.int64(seed) >> 32, position, columns)
+    return -np.log(-np.log1p(-(x + 0.5) / 2**32))
+
+
+def kept_columns(logits, temperature=1, top_k=0, top_p=1, min_p=0, top_p_of="kept"):
+    """Of one row, best first."""
+    order = best_first(logits)
+    ranked = logits[order].astype(np.float64)
+    ranked = ranked[ranked > -np.inf]
+    if temperature == 0:
+        return order[:1]
+    masses = np.exp((ranked - ranked[0]) / np.float64(temperature))
+    by_count = min(top_k, len(masses)) if top_k > 0 else len(masses)
+    count = min(by_count, max(np.count_nonzero(masses >= min_p), 1))
+    if top_p < 1:
+        total = masses[
+            : {"kept": count, "top_k": by_count, "all": None}[top_p_of]
+        ].sum()
+        ahead = np.cumsum(masses) - masses
+        count = min(count, max(np.count_nonzero(ahead < np.float64(top_p) * total), 1))
+    return order[:count]
+
+
+def sample(
+    logits,
+    seeds,
+    positions,
+    *,
+    vocab_size=None,
+    max_top_k=None,
+    top_p_of="kept",
+    **given,
+):
+    """`given` has any of temperature, top_k, top_p and min_p."""
+    real = logits[..., :vocab_size]
+    tokens = np.full(logits.shape[:-1], -1, np.int32)
+    for row in np.ndindex(tokens.shape):
+        own = {name: _per_row(value, logits)[row] for name, value in given.items()}
+        seed, position = _per_row(seeds, logits)[row], _per_row(positions, logits)[row]
+        k, scores = own.get("top_k", 0), real[row].astype(np.float64)
+        if (
+            position < 0
+            or not np.isfinite(scores.max())
+            or not all(value >= 0 for name, value in own.items() if name != "top_k")
+            or (max_top_k or np.inf) < k < len(scores)
+        ):
+            continue
+        kept = kept_columns(real[row], **own, top_p_of=top_p_of)
+        z = scores[kept] / (np.float64(own.get("temperature", 1)) or 1)
+        tokens[row] = kept[np.argmax(z + noise(seed, position, kept))]
+    return tokens
 
 
 # Routing

@@ -33,6 +33,12 @@ Expr ElementReader::read(Value tensor, const Point &at) {
   return entry->second;
 }
 
+Expr ElementReader::readParameter(Value tensor, Expr row) {
+  return readScalar(tensor, cast<ShapedType>(tensor.getType()).getRank() == 0
+                                ? e.index(0)
+                                : row);
+}
+
 Expr ElementReader::readScalar(Value tensor, Expr row) {
   return read(tensor, {e.delinearize(row, fusion.getSizes(tensor)), row});
 }

@@ -33,6 +33,9 @@ public:
   /// Reads a tensor that has one element for each row.
   Expr readScalar(Value tensor, Expr row);
 
+  /// The same, or one that has a single element for all rows.
+  Expr readParameter(Value tensor, Expr row);
+
   /// Runs the body of `op` where its loops stand `at`, which is in the order of
   /// `getLoopOrder`. `state` stands for the outputs, if it is given.
   IRMapping runBody(linalg::GenericOp op, const Point &at,

@@ -139,6 +139,7 @@ static void registerSchedules(DialectRegistry &registry) {
   registerLogitsSchedules(registry);
   registerPackingSchedules(registry);
   registerRoutingSchedules(registry);
+  registerSamplingSchedules(registry);
 }
 
 namespace {

@@ -58,6 +58,7 @@ void registerEmbeddingSchedules(DialectRegistry &registry);
 void registerLogitsSchedules(DialectRegistry &registry);
 void registerPackingSchedules(DialectRegistry &registry);
 void registerRoutingSchedules(DialectRegistry &registry);
+void registerSamplingSchedules(DialectRegistry &registry);
 
 /// Gives `OpT` the schedule that `build(Scheduler &, OpT)` builds, wherever
 /// `accepts(OpT, const Machine &)` holds. `build` returns the op's results, or

@@ -106,6 +106,12 @@ void tok::forEachSlab(Fusion &fusion, Value tensor, Expr count, int64_t margin,
                                 count, margin, body);
   }
   remarkOnStoredLogits(ops, tensor);
+  showWhole(fusion, tensor, count, body);
+}
+
+void tok::showWhole(Fusion &fusion, Value tensor, Expr count,
+                    function_ref<void(const Slab &)> body) {
+  Scheduler &e = fusion.getScheduler();
   Expr zero = e.index(0), yes = e.i1(true);
   body({RowSource(fusion, tensor), /*index=*/zero, /*first=*/zero,
         /*offset=*/zero, count, /*isFirst=*/yes, /*isLast=*/yes,

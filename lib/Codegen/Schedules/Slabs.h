@@ -27,6 +27,10 @@ struct Slab {
 void forEachSlab(Fusion &fusion, Value tensor, Expr count, int64_t margin,
                  function_ref<void(const Slab &)> body);
 
+/// The same in just one slab, for a body that needs whole rows.
+void showWhole(Fusion &fusion, Value tensor, Expr count,
+               function_ref<void(const Slab &)> body);
+
 } // namespace mlir::tok
 
 #endif // TOKIR_LIB_CODEGEN_SCHEDULES_SLABS_H

@@ -52,3 +52,17 @@ Expr RowTeam::allReduce(Expr value, Combiner combine) {
     return {combine(lhs[0], rhs[0])};
   })[0];
 }
+
+void RowTeam::forEach(Expr count, function_ref<void(Expr)> body) {
+  share(count, {}, [&](Expr index, ArrayRef<Expr>) {
+    body(index);
+    return Exprs();
+  });
+}
+
+Expr RowTeam::exchange(Expr value, Value buffer, ArrayRef<Expr> indices) {
+  Emitter &e = value.getEmitter();
+  Expr old = e.load(buffer, indices);
+  e.store(value, buffer, indices);
+  return old;
+}

@@ -7,6 +7,8 @@
 
 namespace mlir::tok {
 
+class Kernel;
+
 /// One row of a packed tensor.
 struct Row {
   /// Where it starts, in elements.
@@ -49,6 +51,8 @@ public:
   virtual Exprs share(Expr count, ArrayRef<Expr> initial,
                       function_ref<Exprs(Expr, ArrayRef<Expr>)> step) = 0;
 
+  void forEach(Expr count, function_ref<void(Expr)> body);
+
   using Producer = function_ref<Expr(Piece)>;
   using Add = function_ref<Exprs(Expr values, ArrayRef<Expr> state)>;
   /// A sweep that adds what `load` gives to the state. It may load several
@@ -72,6 +76,10 @@ public:
   virtual Exprs broadcast(function_ref<Exprs()> load) { return load(); }
   /// Runs `body` on one worker.
   virtual void once(function_ref<void()> body) = 0;
+  /// Waits until each worker has come here, and sees what the others stored.
+  virtual void synchronize() {}
+  /// Stores an integer and returns the old one, before any other worker can.
+  virtual Expr exchange(Expr value, Value buffer, ArrayRef<Expr> indices);
 };
 
 using RowBody = function_ref<void(RowTeam &, Expr row)>;
@@ -79,6 +87,8 @@ using RowBody = function_ref<void(RowTeam &, Expr row)>;
 /// A team is one CPU thread, with vectors of `lanes` f32s.
 void giveRowsToThreads(Emitter &e, int64_t lanes, Expr rows, Expr columns,
                        RowBody body);
+/// The threads of `block`.
+std::unique_ptr<RowTeam> makeTeam(Emitter &e, Kernel &block);
 /// A team is one block of a GPU.
 void giveRowsToBlocks(Emitter &e, Expr rows, Expr columns, RowBody body);
 

@@ -93,6 +93,12 @@ public:
     e.when(block.thread == 0, body);
   }
 
+  void synchronize() override { block.barrier(); }
+
+  Expr exchange(Expr value, Value buffer, ArrayRef<Expr> indices) override {
+    return block.atomicExchange(value, buffer, indices);
+  }
+
 private:
   /// The whole vectors among the columns from `begin` to `end`.
   struct Vectors {
@@ -160,6 +166,10 @@ private:
   Kernel &block;
 };
 } // namespace
+
+std::unique_ptr<RowTeam> tok::makeTeam(Emitter &e, Kernel &block) {
+  return std::make_unique<BlockTeam>(e, block);
+}
 
 void tok::giveRowsToBlocks(Emitter &e, Expr rows, Expr columns, RowBody body) {
   int64_t threads = kUsualBlockSize;

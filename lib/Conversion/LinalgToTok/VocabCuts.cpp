@@ -75,7 +75,8 @@ static bool isVocabulary(OpOperand &use, int64_t dim) {
     return false;
   if (isa<EmbeddingOp, CodebookSumOp>(op))
     return dim == 0;
-  return isa<CrossEntropyOp, TokenMaskOp, TopKOp, VocabMaskOp>(op) &&
+  return isa<CrossEntropyOp, LogProbsOp, SampleOp, TokenMaskOp, TopKOp,
+             VocabMaskOp>(op) &&
          dim == getRank(use.get()) - 1;
 }
 

@@ -49,9 +49,10 @@ static Exprs lowerTokenMask(Emitter &e, TokenMaskOp op) {
 
 /// Whether a mask next to `op` can run in its kernel.
 static bool takesMasks(Operation *op) {
-  return op && (op->hasTrait<OpTrait::Elementwise>() ||
-                isa<linalg::LinalgOp, linalg::SoftmaxOp, CrossEntropyOp,
-                    GroupedTopKOp, TokenMaskOp, TopKOp>(op));
+  return op &&
+         (op->hasTrait<OpTrait::Elementwise>() ||
+          isa<linalg::LinalgOp, linalg::SoftmaxOp, CrossEntropyOp,
+              GroupedTopKOp, LogProbsOp, SampleOp, TokenMaskOp, TopKOp>(op));
 }
 
 static bool isBorrowedArgument(Value tensor) {

@@ -19,10 +19,12 @@ void addLowering(RewritePatternSet &patterns) {
 }
 
 void populateEmbeddingLowerings(RewritePatternSet &patterns);
+void populateLogProbsLowerings(RewritePatternSet &patterns);
 void populateLogitsLowerings(RewritePatternSet &patterns);
 void populatePackingBiasLowerings(RewritePatternSet &patterns);
 void populatePackingLowerings(RewritePatternSet &patterns);
 void populateRoutingLowerings(RewritePatternSet &patterns);
+void populateSamplingLowerings(RewritePatternSet &patterns);
 
 /// `sizes` or a position, with its last entry replaced.
 Exprs withLast(ArrayRef<Expr> list, Expr last);
@@ -32,7 +34,8 @@ Exprs withLast(ArrayRef<Expr> list, Expr last);
 Expr selectBest(Emitter &e, Value candidates, int64_t k);
 
 /// A tensor of each of the sums, over the first `count` logits of each row.
-LogitSums sumLogits(Emitter &e, Value logits, Expr count);
+LogitSums sumLogits(Emitter &e, Value logits, Expr count,
+                    Gaps kind = Gaps::Plain);
 
 } // namespace mlir::tok
 

@@ -34,13 +34,13 @@ Expr tok::selectBest(Emitter &e, Value candidates, int64_t k) {
   return e.extractSlice(found, append(origin, 1), append(rows, k));
 }
 
-LogitSums tok::sumLogits(Emitter &e, Value logits, Expr count) {
+LogitSums tok::sumLogits(Emitter &e, Value logits, Expr count, Gaps kind) {
   auto add = [&](ArrayRef<Expr> at, Expr logit, ArrayRef<Expr> sums) {
-    Exprs next = LogitSums::from(sums).add(logit).toList();
+    Exprs next = LogitSums::from(sums, kind).add(logit).toList();
     for (auto [sum, old] : llvm::zip_equal(next, sums))
       sum = select(at.back() < count, sum, old);
     return next;
   };
   return LogitSums::from(
-      e.reduceRows(logits, LogitSums::ofNothing(e).toList(), add));
+      e.reduceRows(logits, LogitSums::ofNothing(e).toList(), add), kind);
 }

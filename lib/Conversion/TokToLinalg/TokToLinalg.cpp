@@ -18,9 +18,11 @@ using namespace mlir::tok;
 
 void tok::populateTokToLinalgPatterns(RewritePatternSet &patterns) {
   populateEmbeddingLowerings(patterns);
+  populateLogProbsLowerings(patterns);
   populateLogitsLowerings(patterns);
   populatePackingLowerings(patterns);
   populateRoutingLowerings(patterns);
+  populateSamplingLowerings(patterns);
 }
 
 namespace {

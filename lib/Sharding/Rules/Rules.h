@@ -11,10 +11,12 @@ namespace mlir::tok {
 void registerElementwiseRules(DialectRegistry &registry);
 void registerEmbeddingRules(DialectRegistry &registry);
 void registerLinalgRules(DialectRegistry &registry);
+void registerLogProbsRules(DialectRegistry &registry);
 void registerLogitsRules(DialectRegistry &registry);
 void registerPackingRules(DialectRegistry &registry);
 void registerReshapeRules(DialectRegistry &registry);
 void registerRoutingRules(DialectRegistry &registry);
+void registerSamplingRules(DialectRegistry &registry);
 void registerSliceRules(DialectRegistry &registry);
 void registerSoftmaxRule(DialectRegistry &registry);
 

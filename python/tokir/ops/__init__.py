@@ -14,9 +14,18 @@ from ._embedding import (
     embedding_renorm,
     embedding_sparse_grad,
 )
-from ._logits import cross_entropy, cross_entropy_grad, token_mask, topk, vocab_mask
+from ._logits import (
+    cross_entropy,
+    cross_entropy_grad,
+    log_probs,
+    log_probs_grad,
+    token_mask,
+    topk,
+    vocab_mask,
+)
 from ._packing import key_bias, pad, pair_bias, unpad, unpad_plan
 from ._routing import grouped_topk, grouped_topk_grad
+from ._sampling import logit_bias, penalize, sample
 
 # A pickle names its function's module, and those of release 0.1 name this one.
 sys.modules[f"{__name__}._vocabulary"] = sys.modules[f"{__name__}._logits"]
@@ -33,8 +42,13 @@ __all__ = [
     "grouped_topk",
     "grouped_topk_grad",
     "key_bias",
+    "log_probs",
+    "log_probs_grad",
+    "logit_bias",
     "pad",
     "pair_bias",
+    "penalize",
+    "sample",
     "token_mask",
     "topk",
     "unpad",

@@ -10,6 +10,9 @@ from .._abi import to_int64
 from .._sizes import Size, show, static
 from .._tracer import Tracer, lift
 from .._tracing import format_float, is_array_type, to_element_type
+from ..numpy._arguments import is_int, is_number
+from ..numpy._generic import Output, generic
+from ..numpy._scalars import Body
 
 # Of any library with DLPack, or a `Tracer`.
 Array = Any
@@ -73,7 +76,7 @@ def match_shape(name: str, tensor: Tracer, shape: Sequence[Size | None]) -> None
 class Builder:
     """One tok op. Operands are added in their order."""
 
-    def __init__(self, name: str, **arrays: Array) -> None:
+    def __init__(self, name: str, /, **arrays: Array) -> None:
         self._name, self._arrays = name, arrays
         graphs = [a.graph for a in arrays.values() if isinstance(a, Tracer)]
         for label, array in arrays.items():
@@ -87,6 +90,8 @@ class Builder:
         self._operands: list[Tracer | Size] = []
         # Those that are left out if they are static.
         self._result_sizes: set[int] = set()
+        # Those that are written as `keyword(%value)`.
+        self._keywords: dict[int, str] = {}
         self._attributes: list[str] = []
 
     def tensor(
@@ -108,6 +113,40 @@ class Builder:
             match_shape(name, tensor, shape)
         self._operands.append(tensor)
         return tensor
+
+    def logits(self, name: str = "logits") -> Tracer:
+        logits = self.tensor(name, FLOATS, min_rank=1)
+        logits.shape[-1].specialize()
+        return logits
+
+    def per_row(self, name: str, types: Sequence[str], rows: Sequence[Size]) -> None:
+        """An array with a value for each row, or else one value for all."""
+        if is_number(self._arrays[name]):
+            self._arrays[name] = self._make_scalar(name, types[-1])
+        tensor = self.tensor(name, types)
+        if tensor.ndim:
+            match_shape(name, tensor, rows)
+
+    def _make_scalar(self, name: str, dtype: str) -> Tracer:
+        number, body = self._arrays[name], Body(self._graph)
+        if dtype not in FLOATS and not is_int(number):
+            raise TypeError(f"{name}: expected an int, got {type(number).__name__}")
+        if isinstance(number, Size):
+            value = body.size(number).to(dtype)
+        else:
+            value = body.constant(number, dtype)
+        return generic(body, [], [], [Output(value)])[0]
+
+    def named_per_row(
+        self, name: str, types: Sequence[str], rows: Sequence[Size]
+    ) -> None:
+        if self._arrays[name] is not None:
+            self.keyword(name)
+            self.per_row(name, types, rows)
+
+    def keyword(self, name: str) -> None:
+        """Names the next operand."""
+        self._keywords[len(self._operands)] = name
 
     def result_size(self, name: str, value: Int) -> Size:
         """A size of the result, which is an operand where it is dynamic."""
@@ -166,18 +205,23 @@ class Builder:
         results = [Tracer(graph, graph.make_name(), *kind) for kind in types]
 
         def print_op() -> str:
-            names, kinds = [], []
+            operands, kinds = "", []
             for position, operand in enumerate(self._operands):
                 if isinstance(operand, Tracer):
-                    names.append(operand.name)
-                    kinds.append(operand.type)
-                elif not (operand.is_static and position in self._result_sizes):
-                    names.append(graph.print_size(operand))
-                    kinds.append("index")
+                    name, kind = operand.name, operand.type
+                elif operand.is_static and position in self._result_sizes:
+                    continue
+                else:
+                    name, kind = graph.print_size(operand), "index"
+                if position in self._keywords:
+                    operands += f" {self._keywords[position]}({name})"
+                else:
+                    operands += f", {name}" if operands else name
+                kinds.append(kind)
             attributes = f" {{{', '.join(self._attributes)}}}" * bool(self._attributes)
             return (
                 f"{', '.join(result.name for result in results)} = tok.{self._name} "
-                f"{', '.join(names)}{attributes}\n      : ({', '.join(kinds)})"
+                f"{operands}{attributes}\n      : ({', '.join(kinds)})"
                 f" -> ({', '.join(result.type for result in results)})"
             )
 

@@ -1,17 +1,10 @@
-"""Masks, top-k and the loss over a vocabulary."""
+"""Masks, top-k, the loss and log-probabilities over a vocabulary."""
 
 import math
 
 from .._function import jit
 from .._sizes import static
-from .._tracer import Tracer
 from ._builder import FLOATS, IDS, Array, Builder, Int, match_shape, to_int
-
-
-def _add_logits(b: Builder, name: str = "logits") -> Tracer:
-    logits = b.tensor(name, FLOATS, min_rank=1)
-    logits.shape[-1].specialize()
-    return logits
 
 
 @jit
@@ -24,7 +17,7 @@ def vocab_mask(
 ) -> Array:
     """Sets the columns from `vocab_size` on to `fill`."""
     b = Builder("vocab_mask", logits=logits)
-    logits = _add_logits(b)
+    logits = b.logits()
     b.number("fill", fill)
     b.vocabulary(to_int("vocab_size", vocab_size), shard_offset)
     return b.build((logits.dtype, logits.shape))
@@ -41,7 +34,7 @@ def token_mask(
 ) -> Array:
     """Sets column j to `fill` unless bit `j % 32` of `bits[..., j // 32]` is set."""
     b = Builder("token_mask", logits=logits, bits=bits)
-    logits = _add_logits(b)
+    logits = b.logits()
     b.tensor("bits", ["i32"], shape=[*logits.shape[:-1], None]).shape[-1].specialize()
     b.number("fill", fill)
     b.vocabulary(vocab_size, shard_offset)
@@ -54,7 +47,7 @@ def topk(
 ) -> Array:
     """`[..., N] -> (values [..., k], indices [..., k])`, best first."""
     b = Builder("topk", x=x)
-    x = _add_logits(b, "x")
+    x = b.logits("x")
     shape = [*x.shape[:-1], static(to_int("k", k, minimum=1))]
     b.integer("k", k)
     b.vocabulary(vocab_size, shard_offset)
@@ -78,7 +71,7 @@ def cross_entropy(
     always has it.
     """
     b = Builder("cross_entropy", logits=logits, targets=targets)
-    tokens = _add_logits(b).shape[:-1]
+    tokens = b.logits().shape[:-1]
     b.tensor("targets", IDS, shape=tokens)
     b.integer("ignore_index", ignore_index)
     b.number("label_smoothing", label_smoothing)
@@ -112,7 +105,7 @@ def cross_entropy_grad(
         logsumexp=logsumexp,
         remainder=remainder,
     )
-    grad_loss, logits = b.tensor("grad_loss", FLOATS), _add_logits(b)
+    grad_loss, logits = b.tensor("grad_loss", FLOATS), b.logits()
     tokens = logits.shape[:-1]
     match_shape("grad_loss", grad_loss, tokens)
     b.tensor("targets", IDS, shape=tokens)
@@ -121,5 +114,67 @@ def cross_entropy_grad(
         b.tensor("remainder", ["f32"], shape=tokens)
     b.integer("ignore_index", ignore_index)
     b.number("label_smoothing", label_smoothing)
+    b.vocabulary(vocab_size, shard_offset)
+    return b.build((logits.dtype, logits.shape))
+
+
+@jit
+def log_probs(
+    logits: Array,
+    ids: Array,
+    *,
+    vocab_size: Int | None = None,
+    shard_offset: Int | None = None,
+    with_remainder: bool = False,
+) -> Array:
+    """`([..., V], [..., N]) -> (log_probs [..., N], logsumexp [...], entropy [...])`
+
+    All are f32, and an id of -1 gives 0. `with_remainder` adds a fourth result, which
+    `log_probs_grad` takes: what rounding took from `logsumexp`.
+    """
+    b = Builder("log_probs", logits=logits, ids=ids)
+    rows = b.logits().shape[:-1]
+    ids = b.tensor("ids", IDS, shape=[*rows, None])
+    b.vocabulary(vocab_size, shard_offset)
+    return b.build(("f32", ids.shape), *[("f32", rows)] * (3 if with_remainder else 2))
+
+
+@jit
+def log_probs_grad(
+    grad_log_probs: Array,
+    grad_logsumexp: Array,
+    grad_entropy: Array,
+    logits: Array,
+    ids: Array,
+    logsumexp: Array,
+    entropy: Array,
+    remainder: Array,
+    *,
+    vocab_size: Int | None = None,
+    shard_offset: Int | None = None,
+) -> Array:
+    """The gradient of the logits of `log_probs`, whose results the last arrays are."""
+    b = Builder(
+        "log_probs_grad",
+        grad_log_probs=grad_log_probs,
+        grad_logsumexp=grad_logsumexp,
+        grad_entropy=grad_entropy,
+        logits=logits,
+        ids=ids,
+        logsumexp=logsumexp,
+        entropy=entropy,
+        remainder=remainder,
+    )
+    grad = b.tensor("grad_log_probs", ["f32"])
+    others = {
+        name: b.tensor(name, ["f32"]) for name in ("grad_logsumexp", "grad_entropy")
+    }
+    logits = b.logits()
+    rows = logits.shape[:-1]
+    match_shape("grad_log_probs", grad, b.tensor("ids", IDS, shape=[*rows, None]).shape)
+    for name, tensor in others.items():
+        match_shape(name, tensor, rows)
+    for name in ("logsumexp", "entropy", "remainder"):
+        b.tensor(name, ["f32"], shape=rows)
     b.vocabulary(vocab_size, shard_offset)
     return b.build((logits.dtype, logits.shape))

@@ -8,12 +8,15 @@ import sys
 
 from ._clipping import clip_grad_norm_
 from ._embedding import CodebookEmbedding, ParallelEmbedding
+from ._fused_head import linear_cross_entropy, linear_log_probs
 from ._head import ParallelHead
+from ._log_probs import LogProbs, log_probs
 from ._logits import vocab_parallel_cross_entropy, vocab_parallel_topk
 from ._lookup import embedding
 from ._masks import token_mask, vocab_mask
 from ._packing import make_attention_bias, pad, pad_input, unpad, unpad_input
 from ._routing import GroupedTopKRouter, grouped_topk
+from ._sampling import logit_bias, penalize, sample
 from ._style import VocabParallel
 
 # A saved model names its layers' modules, and those of release 0.1 name these.
@@ -24,15 +27,22 @@ sys.modules[f"{__name__}._vocabulary"] = sys.modules[f"{__name__}._logits"]
 __all__ = [
     "CodebookEmbedding",
     "GroupedTopKRouter",
+    "LogProbs",
     "ParallelEmbedding",
     "ParallelHead",
     "VocabParallel",
     "clip_grad_norm_",
     "embedding",
     "grouped_topk",
+    "linear_cross_entropy",
+    "linear_log_probs",
+    "log_probs",
+    "logit_bias",
     "make_attention_bias",
     "pad",
     "pad_input",
+    "penalize",
+    "sample",
     "token_mask",
     "unpad",
     "unpad_input",

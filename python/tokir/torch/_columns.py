@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.distributed.tensor import DTensor, Replicate
 
 from ._checks import FLOATS, check_int, check_tensor
-from ._collectives import describe_group, stack_ranks
-from ._split import describe_mesh, find_split
+from ._collectives import Ranks, describe_group, stack_ranks
+from ._split import Split, describe_mesh, find_split
 
 _checked_layouts: set[tuple[object, ...]] = set()
 
@@ -23,6 +23,25 @@ class Columns(NamedTuple):
     group: str | None
 
 
+def guess_columns(width: int, ranks: Ranks, vocab_size: int | None) -> Columns:
+    """Of plain shards, which are equal and padded, or split as a DTensor's are."""
+    if vocab_size is None:
+        vocab_size = width * ranks.size
+    stride = max(width, (vocab_size + ranks.size - 1) // ranks.size)
+    return Columns(vocab_size, stride * ranks.rank, ranks.name)
+
+
+def find_columns(split: Split, vocab_size: int | None) -> Columns:
+    if vocab_size is None:
+        vocab_size = split.total
+    if vocab_size > split.total:
+        raise ValueError(
+            f"vocab_size: expected at most {split.total}, got {vocab_size}"
+        )
+    stride = (split.total + split.ranks.size - 1) // split.ranks.size
+    return Columns(vocab_size, stride * split.ranks.rank, split.ranks.name)
+
+
 def locate_columns(
     logits: Tensor, group: Any, vocab_size: int | None
 ) -> tuple[Tensor, Columns]:
@@ -30,24 +49,13 @@ def locate_columns(
     check_tensor("logits", logits, FLOATS, min_rank=1)
     if vocab_size is not None:
         check_int("vocab_size", vocab_size, minimum=0)
-    ranks, width = describe_group(group), logits.shape[-1]
+    ranks = describe_group(group)
     if not isinstance(logits, DTensor):
-        if vocab_size is None:
-            vocab_size = width * ranks.size
-        # The shards are either equal and padded, or split as a DTensor's are.
-        stride = max(width, (vocab_size + ranks.size - 1) // ranks.size)
-        return logits, Columns(vocab_size, stride * ranks.rank, ranks.name)
-
+        return logits, guess_columns(logits.shape[-1], ranks, vocab_size)
     if group is not None and ranks != describe_mesh("logits", logits.device_mesh):
         raise ValueError("group: expected None, or the group of the logits' mesh")
     split = find_split("logits", logits, (logits.ndim - 1,))
-    ranks = split.ranks
-    if vocab_size is None:
-        vocab_size = width
-    if vocab_size > width:
-        raise ValueError(f"vocab_size: expected at most {width}, got {vocab_size}")
-    stride = (width + ranks.size - 1) // ranks.size
-    return split.unwrap(logits), Columns(vocab_size, stride * ranks.rank, ranks.name)
+    return split.unwrap(logits), find_columns(split, vocab_size)
 
 
 def wrap_like(logits: Tensor, part: Tensor) -> Tensor:
@@ -62,7 +70,8 @@ def wrap_like(logits: Tensor, part: Tensor) -> Tensor:
 class Layouts:
     """Compares the ranks' `Columns`, which each has guessed from its own width."""
 
-    def __init__(self, width: int, columns: Columns) -> None:
+    def __init__(self, width: int, columns: Columns, name: str = "logits") -> None:
+        self._name = name
         vocab_size, offset, group = columns
         assert group
         self._group, self._key = group, (group, width, vocab_size)
@@ -84,7 +93,15 @@ class Layouts:
         vocab_size = self._own[-1]
         if [*starts, vocab_size] != [0, *ends] or set(sizes) != {vocab_size}:
             raise ValueError(
-                "logits: expected shards of one width, or else a `vocab_size` and "
-                "shards of ceil(vocab_size / ranks) columns, with fewer in the last"
+                f"{self._name}: expected shards of one width, or else a `vocab_size` "
+                "and shards of ceil(vocab_size / ranks) columns, with fewer in the last"
             )
         _checked_layouts.add(self._key)
+
+
+def compare_layouts(logits: Tensor, columns: Columns) -> None:
+    """For an op with no collective that the layouts could travel in."""
+    if columns.group is not None:
+        layouts = Layouts(logits.shape[-1], columns)
+        layouts.gather(logits.new_empty(0, dtype=torch.int32))
+        layouts.check()

@@ -103,7 +103,7 @@ def _reduce(terms: Tensor, reduction: str) -> Tensor:
 
 
 def connect(
-    group: Any, device: Any, run: Callable[[Exchange, Any], None] = _run
+    group: Any, device: Any, run: Callable[[Exchange, Any], None] | None = None
 ) -> Communicator:
     if group is None:
         raise TypeError("group: expected a ProcessGroup, got None")
@@ -116,7 +116,7 @@ def connect(
         with contextlib.ExitStack() as stack:
             if is_on_gpu:
                 stack.enter_context(use_stream(place.index, raw.stream or 0))
-            run(_describe(raw, place), group)
+            (run or _run)(_describe(raw, place), group)
 
     return from_callbacks(run_raw, ranks.rank, ranks.size, uses_device_memory=is_on_gpu)
 

@@ -69,6 +69,15 @@ def _unwrap(
     return states, Split(ranks, sequence_dim, length * ranks.size)
 
 
+def share_states(states: Tensor, ranks: Ranks, sequence_dim: int | None) -> Tensor:
+    """Returns all the tokens' states, whose gradient is summed over the ranks."""
+    states, tokens = _unwrap(states, ranks, sequence_dim)
+    if tokens is not None:
+        part = tokens.dim, tokens.locate()[0], tokens.total
+        return GatherAndShare.apply(states, *part, ranks.name)
+    return states if ranks.name is None else Share.apply(states, ranks.name)
+
+
 def project_split(
     split: Split,
     sequence_dim: int | None,
@@ -82,14 +91,7 @@ def project_split(
     bias = None if bias is None else split.to_part("bias", bias)
     check_tensor("hidden_states", states, min_rank=1, beside=weight)
     check_shape("hidden_states", states, (*states.shape[:-1], weight.shape[1]))
-    group = split.ranks.name
-    states, tokens = _unwrap(states, split.ranks, sequence_dim)
-    if tokens is not None:
-        part = tokens.dim, tokens.locate()[0], tokens.total
-        states = GatherAndShare.apply(states, *part, group)
-    elif group is not None:
-        states = Share.apply(states, group)
-
+    states = share_states(states, split.ranks, sequence_dim)
     logits = nn.functional.linear(states, weight, bias)
     columns = Split(split.ranks, logits.ndim - 1, split.total, split.mesh)
     if gather_output:

@@ -4,16 +4,12 @@ On split logits each is a sharded program, so the compiler's rules merge the ran
 answers, with one all-gather of a few numbers a token. The backward passes need none.
 """
 
-import functools
-import math
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from .. import ops
-from .._function import Function, jit
-from .._program import Program
 from ._checks import (
     IDS,
     check_choice,
@@ -22,77 +18,9 @@ from ._checks import (
     check_shape,
     check_tensor,
 )
-from ._collectives import find_group
-from ._columns import Columns, Layouts, locate_columns
-from ._communicator import Exchange, connect
+from ._columns import Columns, locate_columns
 from ._split import to_whole
-
-
-@functools.cache
-def _compile_split(
-    op: Function[...],
-    num_ranks: int,
-    stride: int,
-    dtypes: tuple[torch.dtype, ...],
-    device: str,
-    **options: Any,
-) -> Program:
-    """For logits of `[tokens, stride]` on each rank, and perhaps their targets."""
-    shapes = (2, num_ranks * stride), (2,)
-    arrays = [
-        torch.empty(shape, dtype=dtype, device="meta")
-        for shape, dtype in zip(shapes, dtypes, strict=False)
-    ]
-
-    def on_shards(logits: Any, *targets: Any) -> Any:
-        return op(logits, *targets, **options)
-
-    whole = {f"targets{i}": () for i in range(len(arrays) - 1)}
-    shardings = {"logits": (None, 0), **whole}
-    function = jit(on_shards, grid=(num_ranks,), shardings=shardings, device=device)
-    return function.compile(*arrays)
-
-
-def _run_split(
-    op: Function[...],
-    columns: Columns,
-    words_per_token: int,
-    logits: Tensor,
-    *targets: Tensor,
-    **options: Any,
-) -> list[Tensor]:
-    """`words_per_token` is the most that the op may gather, in i32s."""
-    assert columns.group
-    group = find_group(columns.group)
-    *tokens, width = logits.shape
-    count, size = math.prod(tokens), group.size()
-    stride = max(width, -(-columns.vocab_size // size))
-    if group.rank():
-        stride = columns.offset // group.rank()
-    rows = logits.reshape(count, width)
-    if width < stride:
-        rows = torch.nn.functional.pad(rows, (0, stride - width))
-    arrays = rows, *(array.reshape(count) for array in targets)
-    dtypes = tuple(array.dtype for array in arrays)
-    options["vocab_size"] = columns.vocab_size
-    program = _compile_split(op, size, stride, dtypes, str(logits.device), **options)
-
-    layouts = Layouts(width, columns)
-
-    def gather(exchange: Exchange, group: object) -> None:
-        assert exchange.kind == "all_gather"
-        words = exchange.input.view(torch.int32).flatten()
-        # Ranks that disagree on the layout must still send equally much.
-        spare = words.new_zeros(count * words_per_token - len(words))
-        stacked = layouts.gather(torch.cat([words, spare]))
-        exchange.output.view(torch.int32).copy_(stacked[:, : len(words)])
-
-    try:
-        results = program(*arrays, communicator=connect(group, logits.device, gather))
-    finally:
-        layouts.check()
-    # Autograd would refuse in-place changes to a result that is a view.
-    return [x.view((*tokens, *x.shape[1:])).detach() for x in results]
+from ._split_programs import run_split
 
 
 @torch.library.custom_op("tokir::topk", mutates_args=())
@@ -103,7 +31,7 @@ def _topk(
         values, indices = ops.topk(logits, k, vocab_size=vocab_size)
     else:
         columns = Columns(vocab_size, offset, group)
-        values, indices = _run_split(ops.topk, columns, 2 * k, logits, k=k)
+        values, indices = run_split(ops.topk, columns, 2 * k, logits, {}, k=k)
     return values, indices.long()
 
 
@@ -162,8 +90,8 @@ def _cross_entropy(
     if group is None:
         results = ops.cross_entropy(logits, targets, vocab_size=vocab_size, **options)
     else:
-        columns = Columns(vocab_size, offset, group)
-        results = _run_split(ops.cross_entropy, columns, 3, logits, targets, **options)
+        columns, others = Columns(vocab_size, offset, group), {"targets": targets}
+        results = run_split(ops.cross_entropy, columns, 3, logits, others, **options)
     return tuple(results)
 
 
@@ -231,6 +159,12 @@ torch.library.impl(
 )
 
 
+def reduce_losses(losses: Tensor, is_counted: Tensor, reduction: str) -> Tensor:
+    if reduction == "mean":
+        return losses.sum() / is_counted.sum().clamp(min=1)
+    return losses.sum() if reduction == "sum" else losses
+
+
 def vocab_parallel_cross_entropy(
     logits: Tensor,
     targets: Tensor,
@@ -257,6 +191,4 @@ def vocab_parallel_cross_entropy(
     check_choice("reduction", reduction, ("none", "sum", "mean"))
     options = vocab_size, offset, ignore_index, label_smoothing
     losses, _, _ = _cross_entropy(logits, targets, *options, name)
-    if reduction == "mean":
-        return losses.sum() / (targets != ignore_index).sum().clamp(min=1)
-    return losses.sum() if reduction == "sum" else losses
+    return reduce_losses(losses, targets != ignore_index, reduction)

@@ -9,7 +9,7 @@ from torch.distributed.tensor import DTensor
 
 from .. import ops
 from ._checks import check_int, check_number, check_shape, check_tensor
-from ._columns import Columns, Layouts, locate_columns, wrap_like
+from ._columns import Columns, compare_layouts, locate_columns, wrap_like
 from ._split import to_whole
 
 
@@ -22,10 +22,7 @@ def _mask(
     offset: int,
     group_to_check: str | None,
 ) -> Tensor:
-    if group_to_check is not None:
-        layouts = Layouts(logits.shape[-1], Columns(vocab_size, offset, group_to_check))
-        layouts.gather(logits.new_empty(0, dtype=torch.int32))
-        layouts.check()
+    compare_layouts(logits, Columns(vocab_size, offset, group_to_check))
     shard: dict[str, Any] = {
         "fill": fill,
         "vocab_size": vocab_size,

@@ -10,8 +10,11 @@ from pathlib import Path
 import torch
 import torch._dynamo  # Imported before the fork, so that it happens only once.
 import torch.distributed as dist
+from torch.distributed import DeviceMesh
+from torch.distributed.tensor import DTensor, Shard, distribute_tensor
 
 import harness
+from runner import run_tests
 
 
 def run_ranks(count, store, work):
@@ -26,6 +29,49 @@ def run_ranks(count, store, work):
     torch.set_num_threads(1)
     Path(store).unlink(missing_ok=True)
     torch.multiprocessing.start_processes(join, nprocs=count, start_method="fork")
+
+
+class Place:
+    """This process among the ranks. Alone, it has no mesh."""
+
+    mesh, group, rank = None, None, 0
+
+    def distribute(self, x, dim):
+        return distribute_tensor(x.detach().clone(), self.mesh, [Shard(dim % x.ndim)])
+
+    def list_forms(self, x, dim):
+        """Each way to pass a copy of `x`, with the keywords that go with it."""
+        if not self.mesh:
+            return [(x.detach().clone(), {})]
+        split = {"group": self.group, "vocab_size": x.shape[dim]}
+        part = self.distribute(x, dim).to_local()
+        return [(self.distribute(x, dim), {}), (part, split)]
+
+    @staticmethod
+    def assert_close(actual, expected, **tolerances):
+        assert isinstance(actual, DTensor) == isinstance(expected, DTensor)
+        if isinstance(actual, DTensor):
+            actual, expected = actual.full_tensor(), expected.full_tensor()
+        torch.testing.assert_close(actual, expected, **tolerances)
+
+
+def run_on_ranks(tests, place, count, store):
+    def work(rank):
+        place.mesh, place.rank = DeviceMesh("cpu", list(range(count))), rank
+        place.group = place.mesh.get_group()
+        run_tests(tests)
+
+    torch.manual_seed(0)
+    if count == 1:
+        run_tests(tests)
+    else:
+        run_ranks(count, store, work)
+
+
+def count_collectives(call):
+    before = dist.group.WORLD._get_sequence_number_for_group()
+    call()
+    return dist.group.WORLD._get_sequence_number_for_group() - before
 
 
 @contextmanager

@@ -33,7 +33,7 @@ from harness import (
     u8,
 )
 from linalg import is_float
-from program import names, spell_attribute, spell_number, types
+from program import names, spell_attribute, spell_number, spell_operands, types
 
 from .sample import Sample
 
@@ -338,9 +338,12 @@ class Builder:
         block.tensors += results
         return results if many else results[0]
 
-    def tok(self, name, results, *operands, sizes=(), implied=None, **attributes):
+    def tok(
+        self, name, results, *operands, sizes=(), implied=None, named=None, **attributes
+    ):
         """Emits a tok op. Only the text has the index operands `sizes`, and only the
-        reference sees `implied`. An attribute that is an `Operand` becomes one.
+        reference sees `implied`. An attribute that is an `Operand` becomes one. `named`
+        has the optional operands, of an op whose syntax names them.
         """
         pairs, indices = [], list(sizes)
         for key, value in attributes.items():
@@ -348,13 +351,20 @@ class Builder:
                 indices.append(self.operand(int(value)))
             else:
                 pairs.append(f"{key} = {spell_attribute(key, value)}")
-        listed = ", ".join([names(operands), *indices])
+        listed, count = ", ".join([names(operands), *indices]), len(operands)
+        if named is not None:
+            listed = spell_operands(list(operands), named)[0]
+            listed += f" shard({', '.join(indices)})" * bool(indices)
+            operands = *operands, *named.values()
         taken = ", ".join([types(operands), *["index"] * len(indices)])
         given = types(results if isinstance(results, list) else [results])
         text = f"tok.{name} {listed} {{{', '.join(pairs)}}} : ({taken}) -> ({given})"
 
         def function(*arrays):
-            return getattr(reference, name)(*arrays, **attributes, **implied or {})
+            given = dict(zip(named or (), arrays[count:], strict=True)) | (
+                implied or {}
+            )
+            return getattr(reference, name)(*arrays[:count], **attributes, **given)
 
         return self.op(results, text, function, *operands)
 

@@ -59,5 +59,7 @@ void tok::registerLogitsSchedules(DialectRegistry &registry) {
     attachSchedule<TopKOp, scheduleTopK>(context);
     attachSchedule<CrossEntropyOp, scheduleLoss>(context);
     attachSchedule<CrossEntropyGradOp, scheduleLossGrad>(context);
+    attachSchedule<LogProbsOp, scheduleLogProbs>(context);
+    attachSchedule<LogProbsGradOp, scheduleLogProbsGrad>(context);
   });
 }

@@ -40,8 +40,8 @@ static Exprs scheduleRouterGrad(Scheduler &e, GroupedTopKGradOp op) {
   Expr peaks = e.allocate(tokens, e.getF32Type()),
        totals = e.allocate(tokens, e.getF32Type());
   e.forEachRow(logits.getNumRows(), experts, [&](RowTeam &team, Expr row) {
-    LogitSums sums = sumLogits(team, {logits, row}, e.index(0), experts,
-                               /*needsGaps=*/false);
+    LogitSums sums =
+        sumLogits(team, {logits, row}, e.index(0), experts, Gaps::None);
     team.once([&] {
       e.store(sums.peak, peaks, e.delinearize(row, tokens));
       e.store(sums.total, totals, e.delinearize(row, tokens));

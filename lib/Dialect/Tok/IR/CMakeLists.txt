@@ -3,10 +3,12 @@ add_tokir_library(TokirDialect
   CheckOps.cpp
   CollectiveChecks.cpp
   EmbeddingOps.cpp
+  LogProbsOps.cpp
   LogitsOps.cpp
   OpSupport.cpp
   PackingOps.cpp
   RoutingOps.cpp
+  SamplingOps.cpp
   ShapeConstraints.cpp
   TokAttrs.cpp
   TokDialect.cpp

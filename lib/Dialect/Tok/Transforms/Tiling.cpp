@@ -35,6 +35,10 @@ struct Rows {
                .Case<UnpadOp, KeyBiasOp>(
                    [](auto op) { return op.getSegments() == 1; })
                .Default(all - 1);
+    // A parameter may have one value for all rows.
+    llvm::erase_if(operands, [&](unsigned i) {
+      return getRank(op->getOperand(i)) < rank;
+    });
   }
 
   SmallVector<unsigned, 2> operands;
@@ -205,7 +209,8 @@ static void attachModels(MLIRContext *context) {
 void tok::registerTilingModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, TokDialect *) {
     attachModels<CodebookSumOp, CrossEntropyGradOp, CrossEntropyOp, EmbeddingOp,
-                 GroupedTopKGradOp, GroupedTopKOp, KeyBiasOp, TokenMaskOp,
+                 GroupedTopKGradOp, GroupedTopKOp, KeyBiasOp, LogProbsGradOp,
+                 LogProbsOp, LogitBiasOp, PenalizeOp, SampleOp, TokenMaskOp,
                  TopKOp, UnpadOp, VocabMaskOp>(context);
   });
 }

@@ -2,9 +2,12 @@ add_tokir_library(TokirDialectUtils
   Embedding.cpp
   EmbeddingGradients.cpp
   Formulas.cpp
+  ListEdits.cpp
+  LogProbs.cpp
   Logits.cpp
   Packing.cpp
   Routing.cpp
   RoutingGradient.cpp
+  Sampling.cpp
   Sort.cpp
   LINK TokirDialect TokirEmitter)

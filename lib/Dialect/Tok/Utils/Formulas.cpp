@@ -21,6 +21,11 @@ Expr tok::check(Operation *op, Expr condition, Expr value,
                          text);
 }
 
+Expr tok::loadForRow(Emitter &e, Value tensor, ArrayRef<Expr> row) {
+  return e.load(tensor,
+                row.take_front(cast<ShapedType>(tensor.getType()).getRank()));
+}
+
 Expr tok::loadFlat(Value tensor, Expr position) {
   Emitter &e = position.getEmitter();
   return e.load(tensor, e.delinearize(position, e.dims(tensor)));
@@ -118,6 +123,18 @@ VocabWindow::VocabWindow(Emitter &e, VocabOpInterface op, Expr extent)
   else
     return;
   realCount = clamp(vocabSize - offset, 0, extent);
+}
+
+ListedId::ListedId(Operation *op, const VocabWindow &window, Expr id) {
+  id = id.toIndex();
+  std::string message = "id {} is outside the vocabulary";
+  if (std::optional<int64_t> size = window.vocabSize.getConstant())
+    message += " of " + std::to_string(*size) + " columns";
+  Expr isNone = id == -1;
+  isLive =
+      check(op, isNone | inRange(id, window.vocabSize), id, message) & ~isNone;
+  column = id - window.offset;
+  isOwned = isLive & inRange(column, window.realCount);
 }
 
 //===----------------------------------------------------------------------===//

@@ -20,6 +20,11 @@ namespace mlir::tok {
 /// Returns `condition`, and reports `value` as bad data of `op` if it is false.
 Expr check(Operation *op, Expr condition, Expr value, const Twine &message);
 
+/// Reads the element that a tensor has for the row at hand.
+using RowReader = function_ref<Expr(Value)>;
+/// The element of `row` in a tensor that has one for each row, or one for all.
+Expr loadForRow(Emitter &e, Value tensor, ArrayRef<Expr> row);
+
 /// The element of `tensor` at a row-major position.
 Expr loadFlat(Value tensor, Expr position);
 
@@ -83,6 +88,16 @@ struct VocabWindow {
   Expr offset;
   /// How many of the local entries are not padding. They come first.
   Expr realCount;
+};
+
+/// An entry of a list of ids, in which -1 stands for none.
+struct ListedId {
+  /// Reports an id outside the vocabulary as bad data of `op`.
+  ListedId(Operation *op, const VocabWindow &window, Expr id);
+
+  Expr isLive;
+  /// Its local column, and whether that is live and lies in the window.
+  Expr column, isOwned;
 };
 
 //===----------------------------------------------------------------------===//

@@ -31,15 +31,23 @@ static Expr getGreater(Expr lhs, Expr rhs) {
   return select(lhs > rhs, lhs, rhs);
 }
 
-LogitSums LogitSums::ofNothing(Emitter &e) {
+/// Where its weight is 0, a gap must not be infinite.
+static Expr limitGap(Expr gap) {
+  constexpr double kWeightless = 128;
+  return select(gap < kWeightless, gap, kWeightless);
+}
+
+LogitSums LogitSums::ofNothing(Emitter &e, Gaps kind) {
   return {e.f32(std::numeric_limits<float>::lowest()), e.f32(0), e.f32(0),
-          e.f32(0)};
+          e.f32(0), kind};
 }
 
 LogitSums LogitSums::raisePeak(Expr newPeak) const {
-  Expr rise = newPeak - peak;
-  return {newPeak, total * roughExp(-rise),
-          gaps + select(count > 0, count * rise, 0.0), count};
+  Expr rise = newPeak - peak, scale = roughExp(-rise);
+  Expr newGaps = kind == Gaps::Weighted
+                     ? (gaps + total * limitGap(rise)) * scale
+                     : gaps + select(count > 0, count * rise, 0.0);
+  return {newPeak, total * scale, newGaps, count, kind};
 }
 
 LogitSums LogitSums::add(Expr logits) const {
@@ -52,25 +60,35 @@ LogitSums LogitSums::add(Expr logits) const {
   LogitSums sums =
       from(getWidth(values) < kLongPiece
                ? raise()
-               : peak.getEmitter().whenElse(greatest > peak, raise, toList()));
-  Expr shifted = values - sums.peak;
-  return {sums.peak, sums.total + combineLanes(roughExp(shifted), getSum),
-          sums.gaps - combineLanes(shifted, getSum), count + getWidth(values)};
+               : peak.getEmitter().whenElse(greatest > peak, raise, toList()),
+           kind);
+  Expr shifted = values - sums.peak, weights = roughExp(shifted);
+  Expr newGaps =
+      kind == Gaps::Weighted
+          ? sums.gaps + combineLanes(weights * limitGap(-shifted), getSum)
+          : sums.gaps - combineLanes(shifted, getSum);
+  return {sums.peak, sums.total + combineLanes(weights, getSum), newGaps,
+          count + getWidth(values), kind};
 }
 
 LogitSums LogitSums::merge(const LogitSums &other) const {
   Expr greater = getGreater(peak, other.peak);
   LogitSums lhs = raisePeak(greater), rhs = other.raisePeak(greater);
   return {greater, lhs.total + rhs.total, lhs.gaps + rhs.gaps,
-          count + other.count};
+          count + other.count, kind};
 }
 
-LogitSums LogitSums::merge(AllReduce allReduce, bool needsGaps) const {
+LogitSums LogitSums::merge(AllReduce allReduce) const {
   LogitSums sums = raisePeak(allReduce(peak, getGreater));
   sums.total = allReduce(sums.total, getSum);
-  if (needsGaps)
+  if (kind != Gaps::None)
     sums.gaps = allReduce(sums.gaps, getSum);
   return sums;
+}
+
+Exprs LogitSums::getLevels() const {
+  Expr logTotal = log(total), logsumexp = peak + logTotal;
+  return {logsumexp, select(total == 0, 0.0, peak - logsumexp + logTotal)};
 }
 
 LossTarget::LossTarget(Operation *op, int64_t ignoreIndex, double smoothing,
@@ -109,9 +127,9 @@ Exprs LossTarget::getLoss(const LogitSums &sums,
   if (smoothing > 0)
     loss = loss + share * sums.gaps;
 
-  Expr isEmpty = sums.total == 0, logsumexp = sums.peak + logTotal;
-  return {select(weight > 0, select(isEmpty, kInfinity, loss), 0.0), logsumexp,
-          select(isEmpty, 0.0, sums.peak - logsumexp + logTotal)};
+  Exprs levels = sums.getLevels();
+  return {select(weight > 0, select(sums.total == 0, kInfinity, loss), 0.0),
+          levels[0], levels[1]};
 }
 
 Expr LossTarget::getGradient(Expr gradLoss, ArrayRef<Expr> levels, Expr logit,

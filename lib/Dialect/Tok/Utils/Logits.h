@@ -18,26 +18,33 @@ Expr getTopKValue(TopKOp op, Expr candidate);
 // Cross entropy
 //===----------------------------------------------------------------------===//
 
+/// Which sum of `peak - logit` is wanted. Label smoothing needs the plain one,
+/// and the entropy one that is weighted by `exp(logit - peak)`.
+enum class Gaps { None, Plain, Weighted };
+
 /// What one pass over some logits learns of them. All are f32 scalars.
 struct LogitSums {
-  static LogitSums ofNothing(Emitter &e);
-  static LogitSums from(ArrayRef<Expr> list) {
-    return {list[0], list[1], list[2], list[3]};
+  static LogitSums ofNothing(Emitter &e, Gaps kind = Gaps::Plain);
+  static LogitSums from(ArrayRef<Expr> list, Gaps kind = Gaps::Plain) {
+    return {list[0], list[1], list[2], list[3], kind};
   }
   Exprs toList() const { return {peak, total, gaps, count}; }
 
   /// With one more logit, or a vector of them.
   LogitSums add(Expr logits) const;
   LogitSums merge(const LogitSums &other) const;
-  LogitSums merge(AllReduce allReduce, bool needsGaps) const;
+  LogitSums merge(AllReduce allReduce) const;
+
+  /// The log-sum-exp, and what rounding took from it.
+  Exprs getLevels() const;
 
   /// The greatest logit, and at least the lowest finite number.
   Expr peak;
   /// The sum of `exp(logit - peak)`.
   Expr total;
-  /// The sum of `peak - logit`, which label smoothing needs.
   Expr gaps;
   Expr count;
+  Gaps kind = Gaps::Plain;
 
 private:
   LogitSums raisePeak(Expr newPeak) const;

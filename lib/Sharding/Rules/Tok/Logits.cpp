@@ -9,8 +9,6 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-static constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 //===----------------------------------------------------------------------===//
 // Masks
 //===----------------------------------------------------------------------===//
@@ -33,33 +31,6 @@ static SmallVector<Value> buildMask(Operation *op, OpShard &shard) {
   return cloneVocabOp(cast<VocabOpInterface>(op), shard, 0, column)
       ->getResults();
 }
-
-//===----------------------------------------------------------------------===//
-// Merging
-//===----------------------------------------------------------------------===//
-
-namespace {
-/// What each shard of a row has found. The shards' tensors are gathered along
-/// their first dimension, which needs no transpose.
-class Findings {
-public:
-  /// The rows' columns are dimension `column` of the op's first operand.
-  Findings(OpShard &shard, Value own, int64_t column, StringRef reason)
-      : shard(shard), rows(shard.dim(own, 0)),
-        all(shard.allGather(own, shard.getAxes(0, column), 0, reason)) {}
-
-  /// The element at `position` in the tensor of the shard `index`.
-  Expr load(Expr index, Exprs position) const {
-    position.front() = index * rows + position.front();
-    return shard.load(all, position);
-  }
-
-private:
-  OpShard &shard;
-  Expr rows;
-  Value all;
-};
-} // namespace
 
 //===----------------------------------------------------------------------===//
 // Top-k
@@ -173,29 +144,14 @@ enum LossTerm : int64_t { kLoss, kLogSumExp, kRemainder, kNumLossTerms };
 static Exprs mergeLosses(Emitter &e, int64_t numShards,
                          function_ref<Expr(Expr, LossTerm)> term,
                          function_ref<Expr(Expr)> weight) {
-  auto reduce = [&](float initial, function_ref<Expr(Expr, Expr)> add) {
-    auto body = [&](Expr i, ArrayRef<Expr> state) -> Exprs {
-      return {add(state[0], i)};
-    };
-    return e.loop(0, numShards, 1, e.f32(initial), body)[0];
-  };
-  Expr peak =
-      reduce(std::numeric_limits<float>::lowest(),
-             [&](Expr most, Expr i) { return max(most, term(i, kLogSumExp)); });
-  // Measured from the peak, a shard's log-sum-exp has room for its remainder.
-  auto getLevel = [&](Expr i) {
-    return term(i, kLogSumExp) - peak + term(i, kRemainder);
-  };
-  Expr whole =
-      log(reduce(0, [&](Expr sum, Expr i) { return sum + exp(getLevel(i)); }));
-  Expr loss = reduce(0, [&](Expr sum, Expr i) {
-    Expr part = weight(i), level = getLevel(i);
-    Expr rise = select(level == -kInfinity, kInfinity, whole - level);
-    return sum + select(part > 0, term(i, kLoss) + part * rise, 0.0);
+  MergedLevels levels(e, numShards, [&](Expr i) -> Exprs {
+    return {term(i, kLogSumExp), term(i, kRemainder)};
   });
-  Expr logsumexp = peak + whole;
-  return {loss, logsumexp,
-          select(whole == -kInfinity, 0.0, peak - logsumexp + whole)};
+  Expr loss = levels.sum([&](Expr i) {
+    Expr part = weight(i);
+    return select(part > 0, term(i, kLoss) - part * levels.getLogShare(i), 0.0);
+  });
+  return {loss, levels.getLogSumExp(), levels.getRemainder()};
 }
 
 static SmallVector<Value> buildLoss(CrossEntropyOp op, OpShard &shard) {

@@ -26,6 +26,15 @@ Operation *tok::cloneVocabOp(VocabOpInterface op, OpShard &shard,
                            shard.getOffset(operand, dim));
 }
 
+void tok::passRows(ShardingRule &rule, Operation *op, int64_t rank) {
+  auto hasRows = [&](unsigned operand) {
+    return getRank(op->getOperand(operand)) >= rank;
+  };
+  rule.passLeadingDims(rank,
+                       llvm::filter_to_vector(getTensorOperands(op), hasRows),
+                       llvm::to_vector(llvm::seq(op->getNumResults())));
+}
+
 PaddedIds tok::skipPadding(OpShard &shard, unsigned operand,
                            std::optional<int64_t> skipped) {
   Value ids = shard.getOperand(operand);
@@ -48,4 +57,39 @@ PaddedIds tok::skipPadding(OpShard &shard, unsigned operand,
     return id;
   };
   return {shard.map(ids, shard.getI64Type(), body), filler};
+}
+
+static constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+MergedLevels::MergedLevels(Emitter &e, int64_t numShards,
+                           std::function<Exprs(Expr)> getLevels)
+    : e(e), numShards(numShards), getLevels(std::move(getLevels)) {
+  auto keepGreatest = [&](Expr shard, ArrayRef<Expr> most) -> Exprs {
+    return {max(most[0], this->getLevels(shard)[0])};
+  };
+  peak = e.loop(0, numShards, 1, e.f32(std::numeric_limits<float>::lowest()),
+                keepGreatest)[0];
+  whole = log(sum([&](Expr shard) { return exp(measureFromPeak(shard)); }));
+}
+
+/// Measured so, a shard's log-sum-exp has room for its remainder.
+Expr MergedLevels::measureFromPeak(Expr shard) const {
+  Exprs levels = getLevels(shard);
+  return levels[0] - peak + levels[1];
+}
+
+Expr MergedLevels::getLogShare(Expr shard) const {
+  Expr level = measureFromPeak(shard);
+  return select(level == -kInfinity, level, level - whole);
+}
+
+Expr MergedLevels::getRemainder() const {
+  return select(whole == -kInfinity, 0.0, peak - getLogSumExp() + whole);
+}
+
+Expr MergedLevels::sum(function_ref<Expr(Expr)> term) const {
+  auto add = [&](Expr shard, ArrayRef<Expr> sofar) -> Exprs {
+    return {sofar[0] + term(shard)};
+  };
+  return e.loop(0, numShards, 1, e.f32(0), add)[0];
 }

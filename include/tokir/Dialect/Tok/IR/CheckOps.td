@@ -11,6 +11,8 @@ def Tok_CheckOp : Op<Tok_Dialect, "check",
   let description = [{
     Returns `condition`. If that is false, the call will fail with the op's
     location and `message`, in which `{}` stands for `value`; execution goes on.
+    To show two numbers, `{high}` and `{low}` stand for its halves as i32, and `{float}`
+    for the low half as f32.
 
     Lowerings guard their accesses with the result. So the check runs in whatever
     kernel they are fused into, and disappears with them if nothing needs them.

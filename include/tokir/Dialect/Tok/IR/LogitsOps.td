@@ -195,4 +195,85 @@ def Tok_CrossEntropyGradOp : Tok_VocabOpBase<"cross_entropy_grad",
   }];
 }
 
+def Tok_LogProbsOp : Tok_VocabOpBase<"log_probs"> {
+  let summary = "The log-probabilities of some tokens, and each row's entropy";
+  let description = [{
+    `logsumexp = log(sum over j of exp(logits[..., j]))`,
+    `log_probs[..., n] = logits[..., ids[..., n]] - logsumexp`, and `entropy` is that
+    of the row's softmax.
+
+    Columns from `vocab_size` on are excluded. An id of -1 gives 0; any other must lie
+    in `[0, vocab_size)`. A logit of -inf adds nothing to the entropy. A shard takes
+    the sums over its own columns, and gives 0 for the ids that it does not own.
+
+    The optional fourth result, `remainder`, is what rounding to f32 took from
+    `logsumexp`. The gradient needs it.
+
+    ```mlir
+    func.func @score(%logits: tensor<?x50304xbf16>, %ids: tensor<?x2xi64>)
+        -> (tensor<?x2xf32>, tensor<?xf32>) {
+      %log_probs, %logsumexp, %entropy = tok.log_probs %logits, %ids {vocab_size = 50257}
+          : (tensor<?x50304xbf16>, tensor<?x2xi64>)
+          -> (tensor<?x2xf32>, tensor<?xf32>, tensor<?xf32>)
+      return %log_probs, %entropy : tensor<?x2xf32>, tensor<?xf32>
+    }
+    ```
+  }];
+  let arguments = (ins
+    Tok_TensorFromRank<1, Tok_Floats>:$logits,
+    Tok_TensorFromRank<1, Tok_Ids>:$ids,
+    Variadic<Index>:$shard_operands,
+    OptionalAttr<Tok_CountAttr>:$vocab_size);
+  let results = (outs
+    Tok_TensorFromRank<1, [F32]>:$log_probs,
+    Tok_Tensor<[F32]>:$logsumexp,
+    Tok_Tensor<[F32]>:$entropy,
+    Optional<Tok_Tensor<[F32]>>:$remainder);
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$logits, "::mlir::Value":$ids, Tok_NoInt:$vocab_size,
+      CArg<"bool", "false">:$with_remainder)>];
+}
+
+def Tok_LogProbsGradOp : Tok_VocabOpBase<"log_probs_grad",
+    [AllElementTypesMatch<["logits", "result"]>]> {
+  let summary = "The gradient of the logits of a `tok.log_probs`";
+  let description = [{
+    With `l = logits[..., j] - logsumexp - remainder`, `result[..., j]` is the sum of
+    `grad_log_probs` over the ids that are j, plus
+    `exp(l) * (grad_logsumexp - sum of grad_log_probs - grad_entropy * (l + entropy))`.
+
+    The last three tensors are results of the whole `tok.log_probs`, on a shard too.
+    Ids of -1 are left out of both sums, and excluded columns get zero. So does a row
+    whose gradients are all zero, whatever its logits are.
+
+    ```mlir
+    !logits = tensor<8x50304xbf16>
+    !rows = tensor<8xf32>
+    func.func @backward(%logits: !logits, %ids: tensor<8x1xi32>, %grad: tensor<8x1xf32>,
+                        %zeros: !rows) -> !logits {
+      %log_probs, %logsumexp, %entropy, %remainder = tok.log_probs %logits, %ids
+          : (!logits, tensor<8x1xi32>) -> (tensor<8x1xf32>, !rows, !rows, !rows)
+      %result = tok.log_probs_grad %grad, %zeros, %zeros, %logits, %ids, %logsumexp, %entropy, %remainder
+          : (tensor<8x1xf32>, !rows, !rows, !logits, tensor<8x1xi32>, !rows, !rows, !rows) -> !logits
+      return %result : !logits
+    }
+    ```
+  }];
+  let arguments = (ins
+    Tok_TensorFromRank<1, [F32]>:$grad_log_probs,
+    Tok_Tensor<[F32]>:$grad_logsumexp,
+    Tok_Tensor<[F32]>:$grad_entropy,
+    Tok_TensorFromRank<1, Tok_Floats>:$logits,
+    Tok_TensorFromRank<1, Tok_Ids>:$ids,
+    Tok_Tensor<[F32]>:$logsumexp,
+    Tok_Tensor<[F32]>:$entropy,
+    Tok_Tensor<[F32]>:$remainder,
+    Variadic<Index>:$shard_operands,
+    OptionalAttr<Tok_CountAttr>:$vocab_size);
+  let results = (outs Tok_Tensor<Tok_Floats>:$result);
+  let builders = [OpBuilder<(ins
+      "::mlir::Value":$grad_log_probs, "::mlir::Value":$grad_logsumexp,
+      "::mlir::Value":$grad_entropy, "LogProbsOp":$forward)>];
+}
+
 #endif // TOKIR_DIALECT_TOK_IR_LOGITSOPS_TD

@@ -70,4 +70,11 @@ def Tok_GroupScore : Tok_Enum<"GroupScore", "how a group of experts is judged", 
 ]>;
 def Tok_GroupScoreAttr : Tok_EnumAttr<Tok_GroupScore, "group_score">;
 
+def Tok_TopPOf : Tok_Enum<"TopPOf", "whose mass `top_p` is a share of", [
+  I32EnumCase<"Kept", 0, "kept">,
+  I32EnumCase<"TopK", 1, "top_k">,
+  I32EnumCase<"All", 2, "all">
+]>;
+def Tok_TopPOfAttr : Tok_EnumAttr<Tok_TopPOf, "top_p_of">;
+
 #endif // TOKIR_DIALECT_TOK_IR_TOKATTRS_TD

@@ -18,6 +18,7 @@ defvar Tok_ReifiesShapes = DeclareOpInterfaceMethods<
 // For the builders that infer an op's result types. They take the whole form's
 // operands first, and so are never mistaken for those that take the types.
 defvar Tok_NoInt = CArg<"::std::optional<int64_t>", "::std::nullopt">;
+defvar Tok_NoValue = CArg<"::mlir::Value", "{}">;
 defvar Tok_NoFloat = CArg<"::std::optional<double>", "::std::nullopt">;
 
 class Tok_Op<string mnemonic, list<Trait> traits = []>

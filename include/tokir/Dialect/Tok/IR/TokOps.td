@@ -8,5 +8,6 @@ include "tokir/Dialect/Tok/IR/EmbeddingOps.td"
 include "tokir/Dialect/Tok/IR/LogitsOps.td"
 include "tokir/Dialect/Tok/IR/PackingOps.td"
 include "tokir/Dialect/Tok/IR/RoutingOps.td"
+include "tokir/Dialect/Tok/IR/SamplingOps.td"
 
 #endif // TOKIR_DIALECT_TOK_IR_TOKOPS_TD
