@@ -173,7 +173,10 @@ def _make_peers(
 def _check(workload: Workload, inputs: list[Array], runs: list[_Contender]) -> None:
     answers = workload.answer_arrays(reference, inputs)
     for contender in runs:
-        results = as_arrays(contender.function(*contender.input_sets[0]))
+        first, *others = contender.input_sets[0]
+        results = as_arrays(
+            contender.function(first.clone() if workload.donates else first, *others)
+        )
         if contender.name == OURS:
             wrong, allowed = workload.wrong_share(results, answers), 0.0
         else:

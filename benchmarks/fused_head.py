@@ -43,7 +43,7 @@ def _step(loss_of: Function, inputs: list[Any]) -> tuple[Any, ...]:
 
 
 def _count_temporary_bytes(dtype: torch.dtype) -> int:
-    """In a new process, the growth of the peak of resident memory, less the gradients."""
+    """In a new process, the growth of peak resident memory, less the gradients."""
     inputs = _make_inputs(dtype)
     # This loads the libraries.
     _step(

@@ -166,6 +166,17 @@ class Penalize(_OnLogits):
     def _tolerances(self, result_type: str) -> tuple[float, float]:
         return 1e-6, 1e-6
 
+    def eager_forms(self, torch: Any) -> list[Function]:
+        def by_scatter(logits: Any, prompt: Any, output: Any, *penalties: Any) -> Any:
+            repetition, frequency, presence = (x[:, None] for x in penalties)
+            ids, output = torch.cat([prompt, output], 1).long(), output.long()
+            old = logits.gather(1, ids)
+            logits.scatter_(1, ids, (old / repetition).where(old > 0, old * repetition))
+            logits.scatter_(1, output, logits.gather(1, output) - presence)
+            return logits.scatter_add_(1, output, -frequency.expand_as(output))
+
+        return [by_scatter]
+
 
 @dataclass(frozen=True)
 class LogProbs(_OnLogits):

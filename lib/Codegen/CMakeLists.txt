@@ -68,6 +68,7 @@ add_tokir_library(TokirCodegen
   Schedules/Sampling/ListEdits.cpp
   Schedules/Sampling/RowSearch.cpp
   Schedules/Sampling/Sampling.cpp
+  Schedules/Sampling/Shortlist.cpp
   Schedules/Schedule.cpp
   Schedules/Slabs.cpp
   Schedules/SortingNetwork.cpp

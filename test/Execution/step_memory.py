@@ -4,7 +4,7 @@
 
 import numpy as np
 
-from harness import bf16, f32
+from harness import bf16, f32, i32, i64
 from linalg_program import near
 from program import Program
 from suite import check, check_programs, main, test
@@ -17,6 +17,11 @@ def head_of(p):
     table = p.argument(p.integers((COLUMNS, 8), bf16, 2), "vocab hidden")
     logits = p.apply("mulf", p.contract("mk,nk->mn", x, table), 0.5)
     return p.vocab_mask(logits, vocab_size=COLUMNS - 9)
+
+
+def capped_head_of(p):
+    capped = p.apply("mulf", p.apply("tanh", p.apply("mulf", head_of(p), 0.125)), 8.0)
+    return p.vocab_mask(capped, vocab_size=COLUMNS - 9)
 
 
 def assert_logits_are_not_stored(p):
@@ -38,6 +43,48 @@ def a_head_reaches_its_loss_in_slabs(target):
     targets = p.argument(p.rng.integers(COLUMNS - 9, size=ROWS), "batch")
     p.returns(*p.cross_entropy(head_of(p), targets))
     assert_logits_are_not_stored(p)
+
+
+@test
+def a_head_reaches_its_log_probs_in_slabs(target):
+    p = Program(target, "log_probs", "v")
+    ids = p.argument(p.rng.integers(COLUMNS - 9, size=(ROWS, 2)))
+    p.returns(*p.log_probs(capped_head_of(p), ids))
+    assert_logits_are_not_stored(p)
+
+
+def sample_from_head(target, top_k=None, **attributes):
+    p = Program(target, "sample", "v")
+    per_row = {"temperature": p.rng.choice(f32([0, 0.5, 2]), ROWS)}
+    if top_k is not None:
+        per_row |= {"top_p": p.rng.choice(f32([0.6, 1]), ROWS), "min_p": f32(0.01)}
+    named = {name: p.argument(value) for name, value in per_row.items()}
+    if top_k is not None:
+        named = {"temperature": named.pop("temperature"), "top_k": top_k(p), **named}
+    seeds, positions = p.random(ROWS, i64), np.arange(ROWS) - 1
+    operands = head_of(p), p.argument(seeds), p.argument(positions)
+    p.returns(p.sample(*operands, named, **attributes))
+    return p
+
+
+@test
+def a_head_is_sampled_in_slabs(target):
+    assert_logits_are_not_stored(sample_from_head(target))
+    if not target.dynamic:
+        assert_logits_are_not_stored(
+            sample_from_head(target, lambda p: p.splat(20, i32))
+        )
+
+
+@test
+def a_top_k_for_each_row_takes_slabs_on_one_cpu_if_no_row_turns_it_off(target):
+    for least in (0, 1):
+        counts = np.arange(ROWS, dtype=i32) % 20 + least
+        p = sample_from_head(target, lambda p, k=counts: p.argument(k), max_top_k=20)
+        if least and not (target.chip or target.grid):
+            assert_logits_are_not_stored(p)
+        else:
+            check_programs(p)
 
 
 @test

@@ -30,6 +30,14 @@ class LinalgOps:
         """Their sums are exact in any order."""
         return self.rng.integers(-largest, largest + 1, shape).astype(dtype)
 
+    def splat(self, number, dtype):
+        """A constant tensor with no dimensions."""
+        value = self._value((), np.array(number, dtype))
+        self.body.append(
+            f"{value.name} = arith.constant dense<{number}> : {value.type}"
+        )
+        return value
+
     def _emit(self, text, like, *arrays):
         """Each result has the shape of `like`."""
         results = [self._value(like.shape, array) for array in arrays]

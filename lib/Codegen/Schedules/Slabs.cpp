@@ -58,12 +58,15 @@ static bool yieldsOnly(const Fusion &head, Value tensor) {
 static void forEachSlabOfProduct(Fusion &fusion, Fusion &head,
                                  linalg::GenericOp op, Type type, Expr count,
                                  int64_t margin,
-                                 function_ref<void(const Slab &)> body) {
+                                 function_ref<void(const Slab &)> body,
+                                 function_ref<Expr()> mayCut) {
   Scheduler &e = fusion.getScheduler();
   Contraction product(head, op);
   Expr rows = product.numBatches * product.numRows,
        columns = product.numColumns;
   Expr isCut = rows >= kMinRowsForSlabs;
+  if (mayCut && isCut.getConstant() != 0)
+    isCut = isCut & mayCut();
   // A carried column takes up to five elements, with its origin in two lists.
   int64_t minSlabs = e.machine.isGPU ? kMinSlabsOnGPU : kMinSlabsOnCPU;
   Expr widest = columns / minSlabs - 5 * margin - kColumnGranule;
@@ -92,7 +95,8 @@ static void forEachSlabOfProduct(Fusion &fusion, Fusion &head,
 }
 
 void tok::forEachSlab(Fusion &fusion, Value tensor, Expr count, int64_t margin,
-                      function_ref<void(const Slab &)> body) {
+                      function_ref<void(const Slab &)> body,
+                      function_ref<Expr()> mayCut) {
   Scheduler &e = fusion.getScheduler();
   SmallVector<linalg::GenericOp> ops = findContractions(fusion, tensor);
   for (linalg::GenericOp op : ops) {
@@ -103,7 +107,7 @@ void tok::forEachSlab(Fusion &fusion, Value tensor, Expr count, int64_t margin,
     llvm::erase(ops, op);
     remarkOnStoredLogits(ops, tensor);
     return forEachSlabOfProduct(fusion, head, op, getElementTypeOrSelf(tensor),
-                                count, margin, body);
+                                count, margin, body, mayCut);
   }
   remarkOnStoredLogits(ops, tensor);
   showWhole(fusion, tensor, count, body);

@@ -24,8 +24,10 @@ struct Slab {
 /// That is all of them, unless the tensor comes from a contraction with many
 /// rows. Then each slab is computed just before it is used, into one buffer.
 /// All but the first start after `margin` columns that `body` has carried over.
+/// `mayCut` can forbid that, as the program runs.
 void forEachSlab(Fusion &fusion, Value tensor, Expr count, int64_t margin,
-                 function_ref<void(const Slab &)> body);
+                 function_ref<void(const Slab &)> body,
+                 function_ref<Expr()> mayCut = nullptr);
 
 /// The same in just one slab, for a body that needs whole rows.
 void showWhole(Fusion &fusion, Value tensor, Expr count,

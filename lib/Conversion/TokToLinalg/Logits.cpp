@@ -107,7 +107,10 @@ static Exprs lowerTopK(Emitter &e, TopKOp op) {
       });
   Expr best = selectBest(e, candidates, op.getK());
   return {e.map(best, getElementTypeOrSelf(op.getValues()),
-                [&](ArrayRef<Expr>, Expr c) { return getTopKValue(op, c); }),
+                [&](ArrayRef<Expr>, Expr c) {
+                  return getTopKValue(c).to(
+                      getElementTypeOrSelf(op.getValues()));
+                }),
           e.map(best, e.getI32Type(), [&](ArrayRef<Expr>, Expr c) {
             return select(c == kNoCandidate, -1,
                           getCandidatePosition(c) + window.offset.toI32());

@@ -79,9 +79,10 @@ public:
   /// The sum of the masses from `floor` up, or without `masses` their number.
   Expr weigh(Expr floor, const Masses *masses) {
     return fold(e.i64(0), [&](Expr candidate, ArrayRef<Expr> sum) -> Exprs {
-      Expr weight =
-          masses ? masses->get(fromKey(getCandidateKey(candidate))) : e.i64(1);
-      return {sum[0] + select(candidate >= floor, weight, 0)};
+      Expr isKept = candidate >= floor;
+      return {sum[0] +
+              (masses ? masses->get(fromKey(getCandidateKey(candidate)), isKept)
+                      : isKept.toI64())};
     })[0];
   }
 

@@ -11,8 +11,7 @@ from .._sizes import Size, show, static
 from .._tracer import Tracer, lift
 from .._tracing import format_float, is_array_type, to_element_type
 from ..numpy._arguments import is_int, is_number
-from ..numpy._generic import Output, generic
-from ..numpy._scalars import Body
+from ..numpy._scalars import format_constant
 
 # Of any library with DLPack, or a `Tracer`.
 Array = Any
@@ -128,14 +127,23 @@ class Builder:
             match_shape(name, tensor, rows)
 
     def _make_scalar(self, name: str, dtype: str) -> Tracer:
-        number, body = self._arrays[name], Body(self._graph)
+        number, graph = self._arrays[name], self._graph
         if dtype not in FLOATS and not is_int(number):
             raise TypeError(f"{name}: expected an int, got {type(number).__name__}")
-        if isinstance(number, Size):
-            value = body.size(number).to(dtype)
-        else:
-            value = body.constant(number, dtype)
-        return generic(body, [], [], [Output(value)])[0]
+        scalar = Tracer(graph, graph.make_name(), dtype, [])
+
+        def print_op() -> str:
+            if not isinstance(number, Size):
+                text = format_constant(number, dtype)
+            else:
+                text = f"arith.index_cast {graph.print_size(number)} : index to i64"
+                if dtype in FLOATS:
+                    text = f"arith.sitofp {graph.print_helper(text)} : i64 to {dtype}"
+            element = graph.print_helper(text)
+            return f"{scalar.name} = tensor.splat {element} : {scalar.type}"
+
+        graph.add(print_op)
+        return scalar
 
     def named_per_row(
         self, name: str, types: Sequence[str], rows: Sequence[Size]

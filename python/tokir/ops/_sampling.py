@@ -4,7 +4,11 @@ A parameter is an array with a value for each row, or else one number for all.
 """
 
 from .._function import jit
-from ._builder import FLOATS, IDS, Array, Builder, Int
+from ..numpy._arguments import is_int
+from ._builder import FLOATS, IDS, Array, Builder, Int, to_int
+
+# Up to here, sending each shard's k best columns costs less than gathering the logits.
+MAX_INFERRED_TOP_K = 1024
 
 
 @jit
@@ -73,8 +77,13 @@ def sample(
 
     A token depends only on its own row's logits, seed, position and parameters.
     `top_p_of` is "kept" as in vLLM, "top_k" as in transformers, or "all" as in SGLang.
-    On a grid, `top_k` beside `top_p` needs `max_top_k` to leave the logits split.
+    An array of `top_k` beside `top_p` needs `max_top_k` to leave the logits split.
     """
+    if is_int(top_k):
+        # A constant lets the compiler keep only the best columns.
+        top_k = to_int("top_k", top_k)
+        if max_top_k is None and 0 < top_k <= MAX_INFERRED_TOP_K:
+            max_top_k = top_k
     b = Builder(
         "sample",
         logits=logits,

@@ -13,6 +13,7 @@ from torch.distributed.tensor import DTensor
 
 from .. import ops
 from .._function import jit
+from ..ops._sampling import MAX_INFERRED_TOP_K
 from ._checks import (
     FLOATS,
     IDS,
@@ -25,9 +26,6 @@ from ._checks import (
 from ._columns import Columns, compare_layouts, locate_columns, wrap_like
 from ._split import to_whole
 from ._split_programs import run_split
-
-# Up to here, sending each shard's k best columns costs less than gathering the logits.
-_MAX_INFERRED_TOP_K = 1024
 
 
 def _to_rows(name: str, value: Any, dtype: torch.dtype, logits: Tensor) -> Tensor:
@@ -203,7 +201,7 @@ def _(logits: Tensor, *others: object) -> Tensor:
 
 def _bound_top_k(top_k: Any) -> int | None:
     """A power of two, so that few values of k need a program of their own."""
-    if isinstance(top_k, int | np.integer) and top_k <= _MAX_INFERRED_TOP_K:
+    if isinstance(top_k, int | np.integer) and top_k <= MAX_INFERRED_TOP_K:
         return 1 << max(int(top_k) - 1, 0).bit_length()
     return None
 

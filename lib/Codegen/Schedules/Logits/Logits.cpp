@@ -15,8 +15,32 @@ static void search(Scheduler &e, const TopKSearch &search) {
   searchBySorting(e, search);
 }
 
+TopKOfSlabs::TopKOfSlabs(Scheduler &e, Expr rows, int64_t k, Type type)
+    : e(e), k(k), type(type),
+      origins(e.allocate({2, rows, k}, e.getI32Type())) {}
+
 /// Each slab is searched together with the winners so far. Those stand before
 /// it, best first, so ties fall as in the whole row.
+void TopKOfSlabs::add(const Slab &slab,
+                      function_ref<void(Expr, Expr, Expr, Expr)> finish) const {
+  Expr half = slab.index & 1;
+  auto output = [&](Expr row, Expr rank, Expr candidate) {
+    Expr position = getCandidatePosition(candidate).toIndex();
+    Expr column = (position - slab.offset + slab.first).toI32();
+    if (slab.isFirst.getConstant().value_or(0) == 0)
+      column = e.whenElse(
+          position < slab.offset,
+          [&] { return e.load(origins, {1 - half, row, position}); }, column);
+    e.choose(
+        slab.isLast, [&] { finish(row, rank, candidate, column); },
+        [&] {
+          slab.carry(getTopKValue(candidate).to(type), row, rank);
+          e.store(column, origins, {half, row, rank.toIndex()});
+        });
+  };
+  search(e, {slab.rows, slab.offset + slab.count, k, output});
+}
+
 static void scheduleTopK(Scheduler &e, TopKOp op) {
   Fusion fusion(e, op);
   fusion.addConsumers(Fusion::Extent::Columns);
@@ -25,32 +49,15 @@ static void scheduleTopK(Scheduler &e, TopKOp op) {
   Exprs sizes = fusion.getSizes(op.getInput());
   VocabWindow window(e, op, sizes.pop_back_val());
   Epilogue epilogue(fusion);
-  int64_t k = op.getK();
-  // The winners' columns: one slab reads a half, and writes the other.
-  Expr origins = e.allocate({2, e.product(sizes), k}, e.getI32Type());
-
-  forEachSlab(fusion, logits, window.realCount, k, [&](const Slab &slab) {
-    Expr half = slab.index & 1;
-    auto output = [&](Expr row, Expr rank, Expr candidate) {
-      Expr position = getCandidatePosition(candidate).toIndex();
-      Expr column = (position - slab.offset + slab.first).toI32();
-      if (slab.isFirst.getConstant().value_or(0) == 0)
-        column = e.whenElse(
-            position < slab.offset,
-            [&] { return e.load(origins, {1 - half, row, position}); }, column);
-      Expr value = getTopKValue(op, candidate);
-      auto finish = [&] {
-        Expr index = select(candidate == kNoCandidate, -1,
-                            column + window.offset.toI32());
-        epilogue.store(row, rank, {value, index});
-      };
-      e.choose(slab.isLast, finish, [&] {
-        slab.carry(value, row, rank);
-        e.store(column, origins, {half, row, rank.toIndex()});
-      });
-    };
-    search(e, {slab.rows, slab.offset + slab.count, k, output});
-  });
+  Type type = getElementTypeOrSelf(logits);
+  TopKOfSlabs best(e, e.product(sizes), op.getK(), type);
+  auto finish = [&](Expr row, Expr rank, Expr candidate, Expr column) {
+    Expr index =
+        select(candidate == kNoCandidate, -1, column + window.offset.toI32());
+    epilogue.store(row, rank, {getTopKValue(candidate).to(type), index});
+  };
+  forEachSlab(fusion, logits, window.realCount, op.getK(),
+              [&](const Slab &slab) { best.add(slab, finish); });
   epilogue.finish();
 }
 

@@ -26,6 +26,26 @@ void searchByTournament(Scheduler &e, const TopKSearch &search);
 void searchBySorting(Scheduler &e, const TopKSearch &search);
 void searchOnGPU(Scheduler &e, const TopKSearch &search);
 
+/// Finds the `k` best columns of rows that come in slabs with a margin of `k`.
+class TopKOfSlabs {
+public:
+  /// `type` is that of the slabs' elements.
+  TopKOfSlabs(Scheduler &e, Expr rows, int64_t k, Type type);
+
+  /// The last slab calls `finish` as `TopKSearch::output`, and with the i32
+  /// column in the whole row.
+  void add(const Slab &slab,
+           function_ref<void(Expr row, Expr rank, Expr candidate, Expr column)>
+               finish) const;
+
+private:
+  Scheduler &e;
+  int64_t k;
+  Type type;
+  /// The winners' columns: one slab reads a half, and writes the other.
+  Expr origins;
+};
+
 void scheduleLoss(Scheduler &e, CrossEntropyOp op);
 Exprs scheduleLossGrad(Scheduler &e, CrossEntropyGradOp op);
 Exprs scheduleLogProbs(Scheduler &e, LogProbsOp op);

@@ -24,6 +24,11 @@ struct Summaries {
   Expr bounds;
 };
 
+inline Exprs addEach(ArrayRef<Expr> lhs, ArrayRef<Expr> rhs) {
+  return llvm::map_to_vector<4>(llvm::seq(lhs.size()),
+                                [&](size_t i) { return lhs[i] + rhs[i]; });
+}
+
 /// One row, for a team. The whole team must call each method together, and all
 /// its workers get the result.
 class Leaves {
@@ -42,6 +47,11 @@ public:
   /// positions. Some columns that do not exist may come too, as -inf.
   virtual Exprs visit(function_ref<Expr(const Summaries &)> isWanted,
                       ArrayRef<Expr> initial, AddColumns add, Merge merge) = 0;
+
+  using Term = function_ref<Expr(Expr logits, Expr columns)>;
+  /// A visit that adds up an i64 for each column.
+  virtual Expr sum(function_ref<Expr(const Summaries &)> isWanted,
+                   Term term) = 0;
 };
 
 /// How one row is summarised.

@@ -17,8 +17,9 @@ public:
   ThreadLeaves(Emitter &e, const LeafSearch &search, Expr summaries, Expr row,
                int64_t width)
       : e(e), search(search), logits(search.rows, row), summaries(summaries),
-        row(row), width(width), numLeaves(ceilDiv(search.count, kLeafSize)),
-        numPadded(ceilDiv(numLeaves, width) * width) {}
+        row(row), width(width),
+        numWhole(width == 1 ? e.index(0) : search.count / kLeafSize),
+        numPadded(ceilDiv(search.count, kLeafSize * width) * width) {}
 
   void summarize() {
     SummaryPlan plan = search.plan(row);
@@ -39,12 +40,42 @@ public:
 
   Exprs visit(function_ref<Expr(const Summaries &)> isWanted,
               ArrayRef<Expr> initial, AddColumns add, Merge merge) override {
+    auto step = [&](Expr leaf, ArrayRef<Expr> state) {
+      return foldLeaf(leaf, state, add);
+    };
+    return mergeLanes(foldWanted(isWanted, spread(initial), step), merge);
+  }
+
+  /// A whole leaf as one vector hides the latency of a long term.
+  Expr sum(function_ref<Expr(const Summaries &)> isWanted, Term term) override {
+    auto add = [&](Expr values, Expr columns, ArrayRef<Expr> sofar) {
+      return addEach(sofar, term(values, columns));
+    };
+    auto step = [&](Expr leaf, ArrayRef<Expr> sofar) {
+      auto sumWhole = [&] {
+        auto [values, columns] = loadWhole(leaf, /*looksAhead=*/false);
+        return mergeLanes({term(values, columns)}, addEach);
+      };
+      auto sumLast = [&] {
+        return mergeLanes(foldLeaf(leaf, spread(e.i64(0)), add), addEach);
+      };
+      Expr isWhole = leaf < numWhole;
+      Exprs own = e.whenElse(isWhole, sumWhole, Exprs{e.i64(0)});
+      return addEach(sofar, e.whenElse(~isWhole, sumLast, own));
+    };
+    return foldWanted(isWanted, e.i64(0), step)[0];
+  }
+
+private:
+  Exprs foldWanted(function_ref<Expr(const Summaries &)> isWanted,
+                   ArrayRef<Expr> initial,
+                   function_ref<Exprs(Expr leaf, ArrayRef<Expr>)> step) {
     auto visitGroup = [&](Expr group, ArrayRef<Expr> before) {
       Summaries own = loadSummaries(group);
       Expr lanes = toBits(isWanted(own) & (own.keys != kExcludedKey));
       auto visitFirst = [&](ArrayRef<Expr> state) {
         Expr leaf = group + countTrailingZeros(state.back()).toIndex();
-        return append(foldLeaf(leaf, state.drop_back(), add),
+        return append(step(leaf, state.drop_back()),
                       state.back() & (state.back() - 1));
       };
       Exprs after = e.loopWhile(
@@ -53,11 +84,17 @@ public:
       after.pop_back();
       return after;
     };
-    return mergeLanes(e.loop(0, numPadded, width, spread(initial), visitGroup),
-                      merge);
+    return e.loop(0, numPadded, width, initial, visitGroup);
   }
 
-private:
+  /// The logits and the global positions of a whole leaf.
+  std::pair<Expr, Expr> loadWhole(Expr leaf, bool looksAhead) {
+    Piece piece{logits.row, leaf * kLeafSize, kLeafSize};
+    piece.looksAhead = looksAhead;
+    return {logits.load(piece).toF32(),
+            getLanes(kLeafSize) + (search.first + piece.column).toI32()};
+  }
+
   Expr spread(Expr scalar) {
     return width == 1 ? scalar
                       : scalar.as(e, VectorType::get(width, scalar.getType()));
@@ -120,13 +157,9 @@ private:
            llvm::enumerate(mergeLanes(Exprs(greatest), keepGreater)))
         e.store(key, summaries, {row, which, leaf});
     };
-    Expr numWhole = width == 1 ? e.index(0) : search.count / kLeafSize;
     e.loop(0, numWhole, 1, [&](Expr leaf) {
-      Piece piece{logits.row, leaf * kLeafSize, kLeafSize};
-      piece.looksAhead = true;
-      store(leaf, measure(logits.load(piece).toF32(),
-                          getLanes(kLeafSize) +
-                              (search.first + piece.column).toI32()));
+      auto [values, columns] = loadWhole(leaf, /*looksAhead=*/true);
+      store(leaf, measure(values, columns));
     });
     e.loop(numWhole, numPadded, 1, [&](Expr leaf) {
       auto add = [&](Expr values, Expr columns, ArrayRef<Expr> sofar) {
@@ -141,7 +174,7 @@ private:
   RowSource::Reader logits;
   Expr summaries, row;
   int64_t width;
-  Expr numLeaves, numPadded;
+  Expr numWhole, numPadded;
 };
 } // namespace
 

@@ -114,6 +114,13 @@ public:
                         merge);
   }
 
+  Expr sum(function_ref<Expr(const Summaries &)> isWanted, Term term) override {
+    auto add = [&](Expr logits, Expr columns, ArrayRef<Expr> sofar) {
+      return addEach(sofar, term(logits, columns));
+    };
+    return visit(isWanted, e.i64(0), add, addEach)[0];
+  }
+
 private:
   Summaries loadSummary(Expr leaf) {
     Expr pair = e.loadVector(summaries, {block.block, leaf.toIndex(), 0}, 2,

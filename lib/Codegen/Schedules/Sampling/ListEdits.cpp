@@ -17,6 +17,7 @@ using namespace mlir;
 using namespace mlir::tok;
 
 static constexpr int32_t kNoEntry = -1;
+static constexpr int64_t kLookAheadEntries = 32;
 
 Exprs tok::scheduleListEdit(Scheduler &e, VocabOpInterface op) {
   Fusion fusion(e, op);
@@ -64,8 +65,6 @@ Exprs tok::scheduleListEdit(Scheduler &e, VocabOpInterface op) {
                        (listed.column + window.offset).toI32(), -1);
       e.store(id, links, {row, entry, 0});
       e.when(id >= 0, [&] {
-        if (!e.machine.isGPU)
-          e.prefetch(logits, row * pitch + listed.column);
         e.store(team.exchange(entry.toI32(), heads, {row, getBucket(id)}),
                 links, {row, entry, 1});
       });
@@ -90,6 +89,10 @@ Exprs tok::scheduleListEdit(Scheduler &e, VocabOpInterface op) {
     // they are not from their nearest equal, so many equal ids take linear
     // time.
     team.forEach(length, [&](Expr entry) {
+      if (!e.machine.isGPU) {
+        Expr later = getId(min(entry + kLookAheadEntries, length - 1));
+        e.prefetch(logits, row * pitch + later.toIndex() - window.offset);
+      }
       Expr id = getId(entry);
       e.when(id >= 0, [&] {
         auto isOther = [&](ArrayRef<Expr> at) {

@@ -12,11 +12,6 @@ static Exprs keepGreater(ArrayRef<Expr> lhs, ArrayRef<Expr> rhs) {
   return {max(lhs[0], rhs[0])};
 }
 
-static Exprs addEach(ArrayRef<Expr> lhs, ArrayRef<Expr> rhs) {
-  return llvm::map_to_vector<4>(llvm::seq(lhs.size()),
-                                [&](size_t i) { return lhs[i] + rhs[i]; });
-}
-
 static Expr isAny(Expr mask) {
   if (!isa<VectorType>(mask.getType()))
     return mask;
@@ -93,7 +88,7 @@ RowSearch::Tally RowSearch::tally(Expr floor, const Masses *masses) {
   auto add = [&](Expr logits, Expr columns, Expr isKept, ArrayRef<Expr> sofar) {
     Exprs own = {isKept.toI32()};
     if (masses)
-      own.push_back(select(isKept, masses->get(logits), 0));
+      own.push_back(masses->get(logits, isKept));
     return merge(
         sofar, append(own, select(isKept, makeCandidate(toKey(logits), columns),
                                   kCandidateCeiling)));
@@ -106,16 +101,23 @@ RowSearch::Tally RowSearch::tally(Expr floor, const Masses *masses) {
   return {sums[0].toI64(), sums[masses != nullptr].toI64(), sums.back()};
 }
 
-Exprs RowSearch::sumMasses(const Masses &masses, ArrayRef<Expr> floors) {
-  auto add = [&](Expr logits, Expr columns, Expr isKept, ArrayRef<Expr> sums) {
-    Expr own = masses.get(logits);
-    Exprs terms = {select(isKept, own, 0)};
-    for (Expr floor : floors.drop_front())
-      terms.push_back(
-          select(reachesFloor(toKey(logits), columns, floor), own, 0));
-    return addEach(sums, terms);
+/// So many columns may count that a branch on each vector would cost more than
+/// it saves.
+Expr RowSearch::sumMasses(const Masses &masses, Expr floor) {
+  auto mayHaveKept = [&](const Summaries &leaf) {
+    return reachesFloor(leaf.keys, leaf.columns, floor);
   };
-  return foldKept(floors.front(), Exprs(floors.size(), e.i64(0)), add, addEach);
+  return leaves.sum(mayHaveKept, [&](Expr logits, Expr columns) {
+    return masses.get(logits, reachesFloor(toKey(logits), columns, floor));
+  });
+}
+
+Expr RowSearch::sumMassesOfLeaders(const Masses &masses, Expr floor) {
+  auto add = [&](const Summaries &leaf, ArrayRef<Expr> sum) {
+    Expr isKept = leaf.keys > getCandidateKey(floor);
+    return addEach(sum, masses.get(fromKey(leaf.keys), isKept));
+  };
+  return leaves.scan(e.i64(0), add, addEach)[0];
 }
 
 Expr RowSearch::bisect(Expr lowest, Expr best, Expr limit,
@@ -172,43 +174,31 @@ Expr RowSearch::findFloorOfCount(Expr best, Expr k) {
 }
 
 /// The winner of the whole row is mostly in the nucleus, and if not, the winner
-/// of the columns above it. So one sweep tests two such records, and rarely
-/// needs another. Only where that keeps failing is the nucleus itself found.
+/// of the columns above it. Only where that keeps failing is the nucleus itself
+/// found. The best columns of the leaves have most of the mass, and so mostly
+/// show that a winner is kept before the whole row is summed.
 Expr RowSearch::findWinnerInNucleus(const SampleRow &row, Expr best, Expr floor,
                                     Expr floorOfTotal) {
-  constexpr int64_t kMaxSweeps = 4;
-  enum Field { kFloor, kLimit, kSweeps, kWinner };
-  Scorer scorer = row.getScorer();
+  constexpr int64_t kMaxTries = 8;
+  enum Field { kFloor, kLimit, kTries, kIsKept };
   Masses masses = row.getMasses(best);
-  auto tryTwo = [&](ArrayRef<Expr> state) -> Exprs {
-    Expr isLast = state[kSweeps] == kMaxSweeps, isFirst = state[kSweeps] == 0;
+  auto tryWinner = [&](ArrayRef<Expr> state) -> Exprs {
     Expr lowest = e.whenElse(
-        isLast,
+        state[kTries] == kMaxTries,
         [&] { return bisect(state[kFloor], best, state[kLimit], &masses); },
         state[kFloor]);
-    // Each round leaves the record before it, its own, and the next one's
-    // floor.
-    auto findNext = [&](Expr, ArrayRef<Expr> before) -> Exprs {
-      Expr record = e.whenElse(
-          before[2] < best, [&] { return findWinner(scorer, before[2]); },
-          best);
-      return {before[1], record, record + 1};
-    };
-    Exprs records = e.loop(0, 2, 1, {best, best, lowest}, findNext);
-    auto test = [&]() -> Exprs {
-      Exprs sums =
-          sumMasses(masses, {select(isFirst, floorOfTotal, records[0] + 1),
-                             records[0] + 1, records[1] + 1});
-      Expr limit = select(isFirst, row.getMassLimit(sums[0]), state[kLimit]);
-      return {limit, select(sums[1] < limit, records[0],
-                            select(sums[2] < limit, records[1], kNoCandidate))};
-    };
-    Exprs outcome = e.whenElse(~isLast & (records[0] != best), test,
-                               {state[kLimit], records[0]});
-    return {records[2], outcome[0], state[kSweeps] + 1, outcome[1]};
+    Expr winner = findWinner(row.getScorer(), lowest);
+    Expr ahead = sumMasses(masses, winner + 1);
+    // After a first failure, the limit is exact.
+    Expr limit = e.whenElse(
+        (state[kTries] == 0) & (ahead >= state[kLimit]),
+        [&] { return row.getMassLimit(sumMasses(masses, floorOfTotal)); },
+        state[kLimit]);
+    return {winner + 1, limit, state[kTries] + 1, ahead < limit};
   };
-  return e.loopWhile(
-      {floor, e.i64(0), e.index(0), e.i64(kNoCandidate)},
-      [](ArrayRef<Expr> state) { return state[kWinner] == kNoCandidate; },
-      tryTwo)[kWinner];
+  Expr leastLimit = row.getMassLimit(sumMassesOfLeaders(masses, floorOfTotal));
+  Exprs last = e.loopWhile(
+      {floor, leastLimit, e.index(0), e.i1(false)},
+      [](ArrayRef<Expr> state) { return ~state[kIsKept]; }, tryWinner);
+  return last[kFloor] - 1;
 }

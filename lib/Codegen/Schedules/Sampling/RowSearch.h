@@ -39,8 +39,10 @@ private:
   /// is given.
   Exprs foldKept(Expr floor, ArrayRef<Expr> initial, AddKept add, Merge merge,
                  function_ref<Expr(const Summaries &)> isWanted = nullptr);
-  /// The mass from each floor up. The first is the lowest.
-  Exprs sumMasses(const Masses &masses, ArrayRef<Expr> floors);
+  /// The mass from `floor` up.
+  Expr sumMasses(const Masses &masses, Expr floor);
+  /// No more than that, from the summaries alone.
+  Expr sumMassesOfLeaders(const Masses &masses, Expr floor);
   /// The greatest floor from `lowest` up whose tally has a mass of `limit`.
   Expr bisect(Expr lowest, Expr best, Expr limit, const Masses *masses);
 

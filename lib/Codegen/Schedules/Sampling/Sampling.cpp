@@ -5,6 +5,7 @@
 #include "Schedules/Epilogue.h"
 #include "Schedules/InPlace.h"
 #include "Schedules/Sampling/RowSearch.h"
+#include "Schedules/Sampling/Shortlist.h"
 #include "Schedules/Slabs.h"
 
 using namespace mlir;
@@ -97,10 +98,28 @@ static void scheduleSample(Scheduler &e, SampleOp op) {
     };
     searchLeaves(e, {slab.rows, slab.count, slab.first, plan, body});
   };
-  if (op.hasFilters())
+  Shortlist shortlist(e, op, e.product(tokens), readRow);
+  auto searchOrShortlist = [&](const Slab &slab) {
+    e.choose(
+        slab.isFirst & slab.isLast,
+        [&] {
+          Expr yes = e.i1(true);
+          searchSlab({slab.rows, slab.index, slab.first, slab.offset,
+                      slab.count, yes, yes, nullptr});
+        },
+        [&] {
+          shortlist.add(slab, [&](Expr row, Expr token) {
+            epilogue.storeScalars(row, token);
+          });
+        });
+  };
+  if (!op.hasFilters())
+    forEachSlab(fusion, logits, window.realCount, /*margin=*/0, searchSlab);
+  else if (shortlist.getLength() == 0)
     showWhole(fusion, logits, window.realCount, searchSlab);
   else
-    forEachSlab(fusion, logits, window.realCount, /*margin=*/0, searchSlab);
+    forEachSlab(fusion, logits, window.realCount, shortlist.getLength(),
+                searchOrShortlist, [&] { return shortlist.servesAllRows(); });
   epilogue.finish();
 }
 

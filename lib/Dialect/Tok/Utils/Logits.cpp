@@ -13,11 +13,10 @@ static constexpr float kInfinity = std::numeric_limits<float>::infinity();
 // Top-k
 //===----------------------------------------------------------------------===//
 
-Expr tok::getTopKValue(TopKOp op, Expr candidate) {
+Expr tok::getTopKValue(Expr candidate) {
   return select(candidate == kNoCandidate,
                 -std::numeric_limits<double>::infinity(),
-                fromKey(getCandidateKey(candidate)))
-      .to(getElementTypeOrSelf(op.getValues()));
+                fromKey(getCandidateKey(candidate)));
 }
 
 //===----------------------------------------------------------------------===//

@@ -11,8 +11,8 @@ namespace mlir::tok {
 // Top-k
 //===----------------------------------------------------------------------===//
 
-/// The value that `tok.topk` gives for a candidate.
-Expr getTopKValue(TopKOp op, Expr candidate);
+/// The value that `tok.topk` gives for a candidate, as an f32.
+Expr getTopKValue(Expr candidate);
 
 //===----------------------------------------------------------------------===//
 // Cross entropy

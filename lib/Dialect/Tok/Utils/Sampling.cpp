@@ -3,9 +3,11 @@
 #include "Dialect/Tok/Utils/Sampling.h"
 
 #include "Dialect/Tok/Utils/Sort.h"
+#include "Support/Elements.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Shard/IR/ShardOps.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -162,11 +164,11 @@ Masses::Masses(Expr peak, Expr temperature, Expr vocabSize)
   shifter = (1023 + 52 - fraction) << 52;
 }
 
-Expr Masses::get(Expr logits) const {
+Expr Masses::get(Expr logits, Expr isKept) const {
   Emitter &e = logits.getEmitter();
   Expr gaps = logits - peak;
   Expr masses = roughExp(select(gaps > -kLargest, gaps, -kLargest) * coldness);
-  return (toF64(masses) + shifter.bitcast(e.getF64Type()))
+  return (toF64(select(isKept, masses, 0.0)) + shifter.bitcast(e.getF64Type()))
              .bitcast(e.getI64Type()) -
          shifter;
 }
@@ -253,4 +255,49 @@ Expr SampleRow::getToken(Expr best, Expr winner) const {
           fromKey(getCandidateKey(max(best, getLowestFloor(e) - 1))),
           "the best logit is {float}");
   return select(isGood, getCandidatePosition(winner), -1);
+}
+
+Expr SampleRow::drawFromBest(function_ref<Expr(Expr)> loadRank) const {
+  Expr first = loadRank(e.index(0));
+  Expr count =
+      select(hasTopK() & hasFiniteValue(first), getTopK().toIndex(), 1);
+  Expr topKFloor = max(loadRank(count - 1), getLowestFloor(e));
+  Masses masses = getMasses(first);
+  auto weigh = [&](Expr candidate, Expr floor) {
+    return masses.get(fromKey(getCandidateKey(candidate)), candidate >= floor);
+  };
+  Expr floorOfTotal = getFloorOfTotal(first, topKFloor);
+  auto addMass = [&](Expr rank, ArrayRef<Expr> sum) -> Exprs {
+    return {sum[0] + weigh(loadRank(rank), floorOfTotal)};
+  };
+  Expr limit = getMassLimit(e.loop(0, count, 1, e.i64(0), addMass)[0]);
+  Expr floor = max(getFloor(first), topKFloor);
+  // The state is the leader, and the mass ahead.
+  auto keep = [&](Expr rank, ArrayRef<Expr> state) {
+    Expr candidate = loadRank(rank), ahead = state.back();
+    Expr isKept = (candidate >= floor) & (~hasTopP() | (ahead < limit));
+    Leader own = getScorer().score(candidate).onlyIf(isKept);
+    return append(Leader::from(state).merge(own).toList(),
+                  ahead + weigh(candidate, floor));
+  };
+  Exprs last =
+      e.loop(0, count, 1, append(Leader::none(e).toList(), e.i64(0)), keep);
+  return getToken(first, Leader::from(last).candidate);
+}
+
+bool tok::needsOnlyTopK(SampleOp op) {
+  return op.getTopK() && !(op.getTopP() && op.getTopPOf() == TopPOf::All);
+}
+
+int64_t tok::getFixedShortlist(SampleOp op) {
+  if (!needsOnlyTopK(op))
+    return 0;
+  Value counts = op.getTopK();
+  while (auto annotation = counts.getDefiningOp<shard::ShardOp>())
+    counts = annotation.getSrc();
+  auto constant = dyn_cast_if_present<IntegerAttr>(getUniformConstant(counts));
+  int64_t k = constant ? constant.getInt() : 0;
+  int64_t columns =
+      op.getVocabSize().value_or(op.getLogits().getType().getShape().back());
+  return k > 0 && k < columns && k <= kMaxShortlist ? k : 0;
 }

@@ -73,7 +73,8 @@ class Masses {
 public:
   Masses(Expr peak, Expr temperature, Expr vocabSize);
 
-  Expr get(Expr logits) const;
+  /// Zero where a column is not kept.
+  Expr get(Expr logits, Expr isKept) const;
 
 private:
   Expr peak, coldness;
@@ -108,6 +109,9 @@ public:
 
   /// The row's result. Reports bad data.
   Expr getToken(Expr best, Expr winner) const;
+  /// The same for a row that is not live, is greedy, or has a top-k, from its
+  /// best candidates in order.
+  Expr drawFromBest(function_ref<Expr(Expr rank)> loadRank) const;
   /// `check`, for a message that has the row's position and an i32 or f32
   /// `value`.
   Expr checkRow(Expr condition, Expr value, const Twine &message) const;
@@ -119,6 +123,15 @@ private:
   Expr seed, position, temperature, topK, topP, minP;
   Expr isAllowedK, live, cutsCount, cutsMass;
 };
+
+/// A longer list of a row's best columns would save little.
+constexpr int64_t kMaxShortlist = 1024;
+
+/// Whether a row that has a top-k needs no other columns.
+bool needsOnlyTopK(SampleOp op);
+/// How many of its best columns every row needs, if a constant top-k says so.
+/// Otherwise 0.
+int64_t getFixedShortlist(SampleOp op);
 
 } // namespace mlir::tok
 

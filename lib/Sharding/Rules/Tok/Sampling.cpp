@@ -47,8 +47,8 @@ static ShardingRule getSampleRule(SampleOp op) {
   passRows(rule, op, column);
   // The mass of the best k columns needs the k-th, which no bounded list would
   // hold.
-  if (op.getMaxTopK() || !op.getTopK() || !op.getTopP() ||
-      op.getTopPOf() == TopPOf::All)
+  if (!needsOnlyTopK(op) || !op.getTopP() || op.getMaxTopK() ||
+      getFixedShortlist(op) > 0)
     rule.add(FactorKind::Merge, operandDim(0, column));
   return rule;
 }
@@ -59,8 +59,8 @@ namespace {
 /// second adds up what lies ahead of each record.
 class SplitSample {
 public:
-  /// `local` has this rank's operands.
-  SplitSample(OpShard &e, SampleOp local)
+  /// `local` has this rank's operands. A `shortlist` needs no records.
+  SplitSample(OpShard &e, SampleOp local, int64_t shortlist)
       : e(e), op(local), column(getRank(local.getResult())),
         numShards(e.getNumShards(0, column)), rows(e.dims(local.getLogits())),
         width(rows.pop_back_val()), offset(e.getOffset(0, column)),
@@ -72,6 +72,10 @@ public:
         maxK(op.getTopK() ? op.getMaxTopK().value_or(0) : 0) {
     if (std::optional<int64_t> size = vocabSize.getConstant())
       maxK = std::min(maxK, *size);
+    if (shortlist > 0) {
+      capacity = 0;
+      maxK = shortlist;
+    }
   }
 
   Value build();
@@ -90,6 +94,7 @@ private:
 
   Value findOwnCandidates();
   Value rankCandidates();
+  Expr loadRank(ArrayRef<Expr> row, Expr rank);
   Expr findBest(ArrayRef<Expr> row);
   Expr findTopKFloor(ArrayRef<Expr> row, const SampleRow &operands);
   void sumAhead();
@@ -152,9 +157,11 @@ Exprs SplitSample::foldRecords(
 }
 
 Value SplitSample::findOwnCandidates() {
-  Value records = makeShard(
-      SampleRecordsOp::create(e, op.getLogits(), op.getSeeds(),
-                              op.getPositions(), temperature, capacity));
+  Value records;
+  if (capacity > 0)
+    records = makeShard(
+        SampleRecordsOp::create(e, op.getLogits(), op.getSeeds(),
+                                op.getPositions(), temperature, capacity));
   if (maxK == 0)
     return records;
   // A top-k needs a vocabulary of k columns. One that starts k columns before
@@ -171,9 +178,11 @@ Value SplitSample::findOwnCandidates() {
     Expr index = e.load(best.getIndices(), rank);
     Expr candidate = makeCandidate(toKey(e.load(best.getValues(), rank)),
                                    index.toIndex() - maxK + offset);
+    candidate = select(index < 0, kNoCandidate, candidate);
+    if (!records)
+      return candidate;
     return e.whenElse(
-        at.back() < capacity, [&] { return e.load(records, at); },
-        select(index < 0, kNoCandidate, candidate));
+        at.back() < capacity, [&] { return e.load(records, at); }, candidate);
   };
   return e.generate(append(rows, capacity + maxK), e.getI64Type(), {}, join);
 }
@@ -190,6 +199,11 @@ Value SplitSample::rankCandidates() {
   return TopKOp::create(e, values, maxK).getIndices();
 }
 
+Expr SplitSample::loadRank(ArrayRef<Expr> row, Expr rank) {
+  Expr at = e.load(ranking, append(row, rank)).toIndex();
+  return load(row, at / maxK, at % maxK + capacity);
+}
+
 Expr SplitSample::findBest(ArrayRef<Expr> row) {
   auto keep = [&](Expr shard, ArrayRef<Expr> best) -> Exprs {
     return {max(best[0], load(row, shard, 0))};
@@ -201,9 +215,7 @@ Expr SplitSample::findTopKFloor(ArrayRef<Expr> row, const SampleRow &operands) {
   if (maxK == 0)
     return getLowestFloor(e);
   auto loadKth = [&] {
-    Expr at = e.load(ranking, append(row, operands.getTopK().toIndex() - 1))
-                  .toIndex();
-    return load(row, at / maxK, at % maxK + capacity);
+    return loadRank(row, operands.getTopK().toIndex() - 1);
   };
   return max(e.whenElse(operands.hasTopK(), loadKth, e.i64(kNoCandidate)),
              getLowestFloor(e));
@@ -301,6 +313,12 @@ Value SplitSample::build() {
                 "gathers each shard's records in tok.sample");
   if (maxK > 0)
     ranking = rankCandidates();
+  auto drawFromBest = [&](ArrayRef<Expr> row, ArrayRef<Expr>) {
+    return readRow(row).drawFromBest(
+        [&](Expr rank) { return loadRank(row, rank); });
+  };
+  if (capacity == 0)
+    return e.generate(rows, e.getI32Type(), {}, drawFromBest);
   auto score = [&](ArrayRef<Expr> at, ArrayRef<Expr>) {
     ArrayRef<Expr> row = at.drop_back(2);
     Expr record = load(row, at[column], at.back());
@@ -344,7 +362,8 @@ static SmallVector<Value> buildSample(SampleOp op, OpShard &shard) {
   if (!shard.isSplit(0, getRank(op.getResult())))
     return {local};
   Value tokens =
-      shard.castTo(SplitSample(shard, local).build(), local.getType());
+      shard.castTo(SplitSample(shard, local, getFixedShortlist(op)).build(),
+                   local.getType());
   local.erase();
   return {tokens};
 }
