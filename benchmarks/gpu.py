@@ -121,9 +121,13 @@ def _top_k(rows: int, k: int) -> tuple[Workload, list[Budget]]:
 
 
 def _sample(sample: Sample) -> tuple[Workload, list[Budget]]:
-    # The margin is for the few leaves that are read again.
-    limit = 2 if sample.top_p and not sample.top_k else 1.1
-    return sample, [launches(3), _logits_read(limit)]
+    # One block searches a row, and only a single plain draw is within the budget.
+    is_plain = sample.rows == 1 and not sample.top_p
+    return sample, [
+        launches(3),
+        _logits_read(2 if sample.top_p else 1.02),
+        longest_warp(2000 if is_plain else None),
+    ]
 
 
 def _logits_read(limit: float) -> Budget:
@@ -244,7 +248,7 @@ CASES: list[tuple[Workload, list[Budget]]] = [
         for k, p in ((None, None), (50, 0.9), (None, 0.9))
         for rows in (1, 64)
     ),
-    (Penalize(1), [launches(3), _logits_read(0.3)]),
+    (Penalize(1), [launches(3), _logits_read(0.3), longest_warp(None)]),
     *((LogProbs(rows), [launches(2), _logits_read(1.02)]) for rows in (1, 64)),
     (Plan(32, 512), [launches(1), traffic(None)]),
     *(

@@ -120,6 +120,18 @@ def a_shared_offset_keeps_the_noise(p, offset):
     )
 
 
+@case(("ties", 1), ("ties", 40), ("masked", 100))
+def a_constant_top_k(p, kind, k):
+    logits, seeds = draw_logits(p, kind, (6, 2001)), p.argument(np.arange(6) - 1)
+    named = {
+        "temperature": p.argument(f32([1, 0, 0.5, 1, 2, 9])),
+        "top_k": p.splat(k, i32),
+        "top_p": p.argument(f32([1, 0.5, 1, 0.9, 0.7, 0])),
+        "min_p": p.argument(f32(0.03)),
+    }
+    p.returns(p.sample(p.argument(logits, "batch vocab"), seeds, seeds, named))
+
+
 @case()
 def an_idle_row_is_not_checked(p):
     logits = np.array([[np.nan] * 4, FOUR, [-np.inf] * 4], f32)

@@ -2,6 +2,8 @@
 # RUN: %python %s %target
 """The number of threads changes no bit of a result."""
 
+import numpy as np
+
 import harness
 from harness import bf16, f32, i1, i32
 from program import Program, function_of
@@ -21,6 +23,9 @@ def any_number_of_threads(target):
     ids = p.argument(ids)
     loss, logsumexp = p.cross_entropy(grad, ids)
     p.returns(loss, p.cross_entropy_grad(loss, grad, ids, logsumexp))
+    p.returns(*p.log_probs(grad, p.argument(ids.array[:, None])))
+    seeds, named = p.argument(np.arange(900)), {"top_p": p.argument(f32(0.8))}
+    p.returns(p.sample(grad, seeds, seeds, named))
     p.returns(p.embedding_grad(grad, ids, 300))
 
     run = prepare(target, function_of([p]))

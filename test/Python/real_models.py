@@ -7,6 +7,7 @@ import runpy
 from pathlib import Path
 
 import torch
+import transformers
 from torch.testing import assert_close
 from transformers import BertConfig, BertModel, DeepseekV3Config
 from transformers.models.deepseek_v3.modeling_deepseek_v3 import DeepseekV3MoE
@@ -15,6 +16,36 @@ import tokir.torch
 from runner import run_tests
 
 torch.manual_seed(0)
+
+
+def test_the_sampler_keeps_what_the_logits_processors_keep():
+    draws, ids = 20_000, torch.randint(200, (1, 30))
+    for temperature, top_k, top_p, min_p in [
+        (1.0, 200, 0.8, 0.0),
+        (0.7, 20, 0.9, 0.0),
+        (1.5, 40, 0.95, 0.2),
+        (2.0, 5, 1.0, 0.01),
+    ]:
+        logits = 1.5 * torch.randn(1, 200)
+        processors = [
+            transformers.RepetitionPenaltyLogitsProcessor(1.3),
+            transformers.TemperatureLogitsWarper(temperature),
+            transformers.TopKLogitsWarper(top_k),
+            transformers.TopPLogitsWarper(top_p),
+            transformers.MinPLogitsWarper(min_p),
+        ]
+        kept = transformers.LogitsProcessorList(processors)(ids, logits)[0].isfinite()
+        penalized = tokir.torch.penalize(logits, ids, ids[:, :0], repetition=1.3)
+        assert_close(penalized, processors[0](ids, logits))
+        filters = {"top_k": top_k, "top_p": top_p, "min_p": min_p, "top_p_of": "top_k"}
+        tokens = tokir.torch.sample(
+            penalized.expand(draws, -1),
+            torch.arange(draws),
+            0,
+            temperature=temperature,
+            **filters,
+        )
+        assert_close(tokens.unique(), kept.nonzero()[:, 0])
 
 
 def test_the_router_replaces_deepseek_v3s():

@@ -33,9 +33,9 @@ LOGITS = rng.standard_normal((64, 152064), f32)
 MASK = np.arange(256) < (128 + np.tile([-100, 100, 7, -7], 4))[:, None]
 
 
-def expect(target, collectives, source, inputs, answers, grid=8):
+def expect(target, collectives, source, inputs, answers, grid=8, tolerance=0.0):
     """Both --stats and --tok-report must show just these collectives."""
-    sent = sends(target, grid, TYPES + source, inputs, answers)
+    sent = sends(target, grid, TYPES + source, inputs, answers, tolerance)
     assert sent == collectives, sent
     program = on_grid(grid, TYPES + source)
     report = harness.opt(program, "--tok-simplify", "--tok-shard", "--tok-report")
@@ -123,6 +123,61 @@ def lookup_then_unpad(target):
     ids = rng.integers(61, size=MASK.shape, dtype=i32)
     inputs = [TABLE, ids, np.flatnonzero(MASK).astype(i32)]
     expect(target, [("all_reduce", 32 * MiB)], source, inputs, [TABLE[ids[MASK]]])
+
+
+@test
+def sampling(target):
+    seeds, counts = np.arange(64), np.arange(64, dtype=i32)
+    values = {
+        "temperature": f32(0.8),
+        "top_k": counts,
+        "top_p": f32(0.9),
+        "min_p": f32(0.01),
+    }
+    types = dict.fromkeys(values, "tensor<f32>") | {"top_k": "tensor<64xi32>"}
+    for names, collectives in [
+        (["temperature"], [("all_gather", 8 * KiB)]),
+        (["top_p"], [("all_gather", 256 * KiB), ("all_reduce", 512 * KiB)]),
+        (values, [("all_gather", 512 * KiB), ("all_reduce", 512 * KiB)]),
+    ]:
+        source = f"""
+        func.func @main(%logits: !logits {{[[], [0]]}}, %seeds: tensor<64xi64>,
+            {", ".join(f"%{name}: {types[name]}" for name in names)})
+            -> tensor<64xi32> {{
+          %0 = tok.sample %logits, %seeds, %seeds
+              {" ".join(f"{name}(%{name})" for name in names)} {{max_top_k = 64}}
+              : (!logits, tensor<64xi64>, tensor<64xi64>,
+                 {", ".join(types[name] for name in names)}) -> tensor<64xi32>
+          return %0 : tensor<64xi32>
+        }}"""
+        given = {name: values[name] for name in names}
+        answer = reference.sample(LOGITS, seeds, seeds, **given)
+        expect(target, collectives, source, [LOGITS, seeds, *given.values()], [answer])
+
+
+@test
+def edits_then_log_probs_and_their_gradient(target):
+    source = """
+    !ids = tensor<64x1xi32>
+    !one = tensor<64x1xf32>
+    !all = tensor<64xf32>
+    func.func @main(%logits: !logits {[[], [0]]}, %ids: !ids, %values: !one, %two: !all)
+        -> !logits {
+      %0 = tok.penalize %logits, %ids, %ids repetition(%two)
+          : (!logits, !ids, !ids, !all) -> !logits
+      %1 = tok.logit_bias %0, %ids, %values : (!logits, !ids, !one) -> !logits
+      %2:4 = tok.log_probs %1, %ids : (!logits, !ids) -> (!one, !all, !all, !all)
+      %3 = tok.log_probs_grad %values, %two, %two, %1, %ids, %2#1, %2#2, %2#3
+          : (!one, !all, !all, !logits, !ids, !all, !all, !all) -> !logits
+      return %3 : !logits
+    }"""
+    ids = rng.integers(152064, size=(64, 1), dtype=i32)
+    values, two = np.ones((64, 1), f32), np.full(64, 2, f32)
+    edited = reference.penalize(LOGITS, ids, ids, repetition=two)
+    edited = reference.logit_bias(edited, ids, values)
+    answer = reference.log_probs_grad(values, two, two, edited, ids)
+    inputs = [LOGITS, ids, values, two]
+    expect(target, [("all_gather", 8 * KiB)], source, inputs, [answer], tolerance=1e-5)
 
 
 @test

@@ -12,7 +12,7 @@ def on_grid(grid, source):
     return f"shard.grid @g(shape = {grid})\n{source}"
 
 
-def sends(target, grid, source, inputs, answers):
+def sends(target, grid, source, inputs, answers, tolerance=0.0):
     """Checks the answers, and returns the kind and the bytes of each collective."""
     answers = [np.asarray(answer) for answer in answers]
-    return check(target, on_grid(grid, source), inputs, answers).collectives
+    return check(target, on_grid(grid, source), inputs, answers, tolerance).collectives

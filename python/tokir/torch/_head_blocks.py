@@ -1,8 +1,7 @@
 """A head and its log-probabilities, a block of logits at a time.
 
-PyTorch multiplies, and one program does all the rest for a block. A block has many
-tokens and few columns, so a piece of the weight's gradient is whole before the next
-begins, and its f32 sum is small.
+PyTorch multiplies, and one program does all the rest for a block. All tokens pass one
+piece of the weight before the next begins, so the f32 sum of its gradient is small.
 """
 
 import math
@@ -16,9 +15,8 @@ from .. import numpy as tnp
 from .. import ops
 from .._function import jit
 
-_BLOCK_TOKENS = 4096
-# A GPU needs larger products to be busy.
-_BLOCK_COLUMNS = {"cpu": 512, "cuda": 4096}
+# A block's tokens and columns. A GPU needs larger products to be busy.
+_BLOCK_SHAPES = {"cpu": (2048, 512), "cuda": (8192, 4096)}
 
 
 def _to_logits(products: Any, bias: Any, temperature: Any, softcap: Any) -> Any:
@@ -38,13 +36,14 @@ def _summarize(
     return ops.log_probs(logits, ids, with_remainder=True, **shard)
 
 
-@jit(donate="products")
+@jit
 def _differentiate(
     products: Any, bias: Any, temperature: Any, softcap: Any, *rows: Any, **shard: Any
 ) -> Any:
     """`rows` are the operands of `log_probs_grad` but the logits."""
     logits, slope = _to_logits(products, bias, temperature, softcap)
-    return ops.log_probs_grad(*rows[:3], logits, *rows[3:], **shard) * slope
+    operands = [*rows[:3], logits, *rows[3:]]
+    return ops.log_probs_grad(*operands, **shard) * slope
 
 
 def _add_product(total: Tensor, left: Tensor, right: Tensor, beta: int = 1) -> Tensor:
@@ -89,17 +88,17 @@ class HeadBlocks:
             None if x is None else self._make().fill_(x) for x in (temperature, softcap)
         ]
         self._real_rows = max(min(len(weight), vocab_size - offset), 0)
-        self._width = _BLOCK_COLUMNS[states.device.type]
+        self._height, self._width = _BLOCK_SHAPES[states.device.type]
         self._block = self._make(
-            min(len(states), _BLOCK_TOKENS) * min(self._real_rows, self._width)
+            min(len(states), self._height) * min(self._real_rows, self._width)
         )
 
     def _make(self, *shape: int) -> Tensor:
         return self._states.new_empty(shape, dtype=torch.float32)
 
     def _cut_tokens(self) -> Iterator[slice]:
-        starts = range(0, len(self._states), _BLOCK_TOKENS)
-        return (slice(start, start + _BLOCK_TOKENS) for start in starts)
+        starts = range(0, len(self._states), self._height)
+        return (slice(start, start + self._height) for start in starts)
 
     def _cut_weight(self) -> Iterator[tuple[slice, Tensor]]:
         for start in range(0, self._real_rows, self._width):

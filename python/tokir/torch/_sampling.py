@@ -235,7 +235,7 @@ def sample(
         check_int("max_top_k", max_top_k, minimum=1)
     elif columns.group is not None:
         max_top_k = _bound_top_k(top_k)
-    return _sample(  # type: ignore[no-any-return]
+    return _sample(
         part.detach(),
         _to_rows("seeds", seeds, torch.int64, part),
         _to_rows("positions", positions, torch.int64, part),

@@ -19,7 +19,7 @@ INPUTS = [
     rng.random((2, 6)) < 0.5,
 ]
 X, V, K = "tensor<7x32xf32>", "tensor<7xf32>", "tensor<7x2xf32>, tensor<7x2xi32>"
-IDS = "tensor<7xi32>"
+IDS, CODES, SCORES = "tensor<7xi32>", "tensor<7x3xi32>", "tensor<7x3xf32>"
 SUM = f"%x = tok.codebook_sum %t, %codes : (tensor<11x32xf32>, tensor<7x3xi32>) -> {X}"
 LOOKUP = f"%x = tok.embedding %t, %ids : (tensor<11x32xf32>, {IDS}) -> {X}"
 ROUTE = f"%w:2 = tok.grouped_topk %x {{top_k = 2}} : ({X}) -> ({K})"
@@ -44,6 +44,20 @@ CHAINS = [
         "%r = tok.cross_entropy_grad %l#0, %x, %ids, %l#1"
         f" : ({V}, {X}, {IDS}, {V}) -> {X}",
     ],
+    [
+        LOOKUP,
+        "%y = tok.penalize %x, %codes, %codes presence(%one)"
+        f" : ({X}, {CODES}, {CODES}, tensor<f32>) -> {X}",
+        "%r = tok.sample %y, %seed, %ids top_k(%ids)"
+        f" : ({X}, tensor<i64>, {IDS}, {IDS}) -> {IDS}",
+    ],
+    [
+        LOOKUP,
+        "%l:4 = tok.log_probs %x, %codes"
+        f" : ({X}, {CODES}) -> ({SCORES}, {V}, {V}, {V})",
+        "%r = tok.log_probs_grad %l#0, %l#1, %l#2, %x, %codes, %l#1, %l#2, %l#3"
+        f" : ({SCORES}, {V}, {V}, {X}, {CODES}, {V}, {V}, {V}) -> {X}",
+    ],
     [f"%r = tok.unpad %mask, %ids : (tensor<2x6xi1>, {IDS}) -> tensor<7xi1>"],
     [f"%r = tok.key_bias %mask, %ids : (tensor<2x6xi1>, {IDS}) -> {V}"],
 ]
@@ -67,6 +81,8 @@ def chains(target):
         source = f"""
         func.func @main(%t: tensor<11x32xf32>, %codes: tensor<7x3xi32>,
             %bits: tensor<7x1xi32>, %ids: {IDS}, %mask: tensor<2x6xi1>) -> ({types}) {{
+          %one = arith.constant dense<1.0> : tensor<f32>
+          %seed = arith.constant dense<3> : tensor<i64>
           {" ".join(chain)}
           return {", ".join(f"%r#{i}" for i in range(count))} : {types}
         }}"""

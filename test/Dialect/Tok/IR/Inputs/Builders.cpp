@@ -38,6 +38,17 @@ int main() {
   auto loss = CrossEntropyOp::create(b, loc, rows, ids);
   CrossEntropyGradOp::create(b, loc, loss.getLoss(), rows, ids,
                              loss.getLogsumexp());
+  Value lists = make({kAny, 3, 2}, b.getI32Type());
+  auto scores =
+      LogProbsOp::create(b, loc, rows, lists, /*vocab_size=*/std::nullopt,
+                         /*with_remainder=*/true);
+  LogProbsGradOp::create(b, loc, scores.getLogProbs(), loss.getLoss(),
+                         loss.getLoss(), scores);
+
+  Value seed = make({}, b.getI64Type());
+  PenalizeOp::create(b, loc, rows, lists, lists, /*repetition=*/loss.getLoss());
+  LogitBiasOp::create(b, loc, rows, lists, scores.getLogProbs());
+  SampleOp::create(b, loc, rows, seed, ids, /*temperature=*/loss.getLoss());
 
   auto route =
       GroupedTopKOp::create(b, loc, sums, /*bias=*/Value(), /*top_k=*/2);
