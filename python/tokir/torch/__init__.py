@@ -14,6 +14,7 @@ from ._log_probs import LogProbs, log_probs
 from ._logits import vocab_parallel_cross_entropy, vocab_parallel_topk
 from ._lookup import embedding
 from ._masks import token_mask, vocab_mask
+from ._model_routers import take_over_routers
 from ._packing import make_attention_bias, pad, pad_input, unpad, unpad_input
 from ._routing import GroupedTopKRouter, grouped_topk
 from ._sampling import logit_bias, penalize, sample
@@ -43,6 +44,7 @@ __all__ = [
     "pad_input",
     "penalize",
     "sample",
+    "take_over_routers",
     "token_mask",
     "unpad",
     "unpad_input",

@@ -16,7 +16,7 @@ from .. import ops
 from .._function import jit
 
 # A block's tokens and columns. A GPU needs larger products to be busy.
-_BLOCK_SHAPES = {"cpu": (2048, 512), "cuda": (8192, 4096)}
+_CPU_BLOCK, _GPU_BLOCK = (2048, 512), (8192, 4096)
 
 
 def _to_logits(products: Any, bias: Any, temperature: Any, softcap: Any) -> Any:
@@ -88,7 +88,7 @@ class HeadBlocks:
             None if x is None else self._make().fill_(x) for x in (temperature, softcap)
         ]
         self._real_rows = max(min(len(weight), vocab_size - offset), 0)
-        self._height, self._width = _BLOCK_SHAPES[states.device.type]
+        self._height, self._width = _GPU_BLOCK if states.is_cuda else _CPU_BLOCK
         self._block = self._make(
             min(len(states), self._height) * min(self._real_rows, self._width)
         )

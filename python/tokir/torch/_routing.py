@@ -176,6 +176,14 @@ def grouped_topk(
     return _route(logits, bias, *grouping, *weighting)  # type: ignore[no-any-return]
 
 
+def apply_gate_in_f32(
+    tokens: Tensor, weight: Tensor, bias: Tensor | None = None
+) -> Tensor:
+    with torch.autocast("cuda" if tokens.is_cuda else "cpu", enabled=False):
+        bias = None if bias is None else bias.float()
+        return nn.functional.linear(tokens.float(), weight.float(), bias)
+
+
 class GroupedTopKRouter(nn.Module):
     """A linear gate in f32, and then `grouped_topk`.
 
@@ -248,8 +256,7 @@ class GroupedTopKRouter(nn.Module):
         shape = *hidden_states.shape[:-1], self.hidden_size
         check_shape("hidden_states", hidden_states, shape)
         tokens = hidden_states.reshape(-1, self.hidden_size)
-        with torch.autocast("cuda" if tokens.is_cuda else "cpu", enabled=False):
-            logits = nn.functional.linear(tokens.float(), self.weight.float())
+        logits = apply_gate_in_f32(tokens, self.weight)
         bias = self.e_score_correction_bias
         return logits, *grouped_topk(
             logits,

@@ -1,3 +1,4 @@
+import copy
 import os
 
 import torch
@@ -16,8 +17,9 @@ batches = 3 + (torch.randint(48, (30, 8, 1)) + 7 * torch.arange(9)) % 48
 torch.save(batches, "batches.pt")
 
 block = torch.nn.Module()
-block.gate = theirs = DeepseekV3TopkRouter(DeepseekV3Config())
+theirs = DeepseekV3TopkRouter(DeepseekV3Config())
 torch.nn.init.normal_(theirs.weight, std=0.01)
+block.gate = copy.deepcopy(theirs)
 
 
 def check_training():
@@ -39,7 +41,11 @@ def check_training():
     assert all(torch.equal(torch.load(f"text{rank}.pt"), text) for rank in (0, 1))
 
 
-def check(router):
+def check(head):
     check_training()
+    assert head.weight.grad.any()
     tokens = torch.randn(3, 7168)
-    assert torch.equal(*(gate(tokens)[2].sort().values for gate in (router, theirs)))
+    # Ours are best first, and theirs in no order.
+    ours, others = block.gate(tokens)[2], theirs(tokens)[2]
+    assert torch.equal(ours.sort().values, others.sort().values)
+    assert not torch.equal(ours, others)
