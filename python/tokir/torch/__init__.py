@@ -16,6 +16,7 @@ from ._lookup import embedding
 from ._masks import token_mask, vocab_mask
 from ._model_routers import take_over_routers
 from ._packing import make_attention_bias, pad, pad_input, unpad, unpad_input
+from ._router_losses import load_balancing_loss, router_z_loss
 from ._routing import GroupedTopKRouter, grouped_topk
 from ._sampling import logit_bias, penalize, sample
 from ._style import VocabParallel
@@ -37,12 +38,14 @@ __all__ = [
     "grouped_topk",
     "linear_cross_entropy",
     "linear_log_probs",
+    "load_balancing_loss",
     "log_probs",
     "logit_bias",
     "make_attention_bias",
     "pad",
     "pad_input",
     "penalize",
+    "router_z_loss",
     "sample",
     "take_over_routers",
     "token_mask",
