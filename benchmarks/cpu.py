@@ -20,6 +20,7 @@ from cpu_timing import (
     measure,
     spell,
 )
+from dispatch_ops import Combine, CombineGrad, Dispatch, DispatchPlan
 from embedding_ops import Lookup, TableGrad
 from fused_head import show_fused_head
 from head_steps import GateRouter, HeadLoss, HeadTopK, Projection
@@ -101,8 +102,12 @@ def _head_goals(hidden: int, element: str) -> list[Goal]:
 
 GOALS = [
     Goal(ROUTERS[0], speedup=15),
-    *(Goal(router, speedup=10) for router in ROUTERS[1:]),
+    Goal(ROUTERS[1], speedup=10),
+    *(Goal(router, speedup=12) for router in ROUTERS[2:]),
     Goal(dataclasses.replace(ROUTERS[0], tokens=1), speedup=5),
+    Goal(DispatchPlan(4096), speedup=5),
+    *(Goal(move(4096), speedup=1, slack=1.2) for move in (Dispatch, Combine)),
+    Goal(CombineGrad(4096), speedup=1),
     Goal(MaskedTopK(64, 50), speedup=8),
     Goal(MaskedTopK(64, 1), slack=1.3),
     Goal(Lookup(2048, 2048, codebooks=8), speedup=1.2),

@@ -111,8 +111,9 @@ def _make_copy_floor(workload: Workload, ours: _Contender) -> _Contender:
     to nothing, the target stands for inputs too, and takes turns as they do.
     """
     written = sum(r.nbytes for r in as_arrays(ours.function(*ours.input_sets[0])))
-    only_reads = workload.donates or written < workload.moved_bytes // 10
-    target = torch.ones(max(workload.moved_bytes // 8, 1), dtype=torch.float32)
+    size = workload.count_distinct_bytes(as_arrays(ours.input_sets[0]))
+    only_reads = workload.donates or written < size // 8
+    target = torch.ones(max(size // 8, 1), dtype=torch.float32)
     pairs = [
         [target + 1 if only_reads else target, target + 1] for _ in ours.input_sets
     ]

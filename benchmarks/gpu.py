@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import sass
+from dispatch_ops import Combine, CombineGrad, Dispatch, DispatchPlan
 from embedding_ops import Lookup, Renorm, SparseGrad, TableGrad
 from gpu_counts import Counts, Tools, count
 from head_steps import Head
@@ -235,6 +236,11 @@ CASES: list[tuple[Workload, list[Budget]]] = [
     _pad(),
     (DonatedMask(64), [launches(1), traffic(1)]),
     *(_router(router, n) for router in ROUTERS for n in (1, 16384)),
+    *((DispatchPlan(n), [launches(1)]) for n in (1, 64)),
+    *((DispatchPlan(n), [launches(2)]) for n in (4096, 32768)),
+    *((Dispatch(n), _ROWS) for n in (1, 512)),
+    *((Combine(n), _ANY_ROWS) for n in (1, 512)),
+    (CombineGrad(512), [launches(8), traffic(None)]),
     *(_top_k(rows, k) for k in (1, 50, 1024) for rows in (1, 256)),
     *(_top_k(1, k) for k in (64, 2048, 2049, 4096)),
     (MaskedTopK(1, 50, "constrained"), [launches(2)]),

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from dispatch_ops import Combine, CombineGrad, Dispatch, DispatchPlan
 from embedding_ops import Lookup, Renorm, SparseGrad, TableGrad
 from head_steps import GateRouter, Head, HeadTopK
 from logits_ops import DonatedMask, Loss, MaskedTopK
@@ -76,6 +77,7 @@ CASES = [
     _case(Unpad(batch=1), ({"batch": 128}, _ROWS)),
     _case(Pad(batch=2, length=64), ({"batch": 128, "length": 512}, _ROWS)),
     *(_case(dataclasses.replace(router, tokens=67), *_ROUTED) for router in ROUTERS),
+    *(_case(move(3), ({"tokens": 4096}, _ROWS)) for move in (Dispatch, Combine)),
     *(_top_k(k) for k in (50, 1024, 1)),
     _head(Head(3, 1001, 256, "bf16"), 4096, 1, 8),
     _head(HeadTopK(3, 1001, 256, "bf16"), 4096, 1, 8, 64),
@@ -106,4 +108,6 @@ CASES = [
     _case(SparseGrad(300, 128), (_BATCH | {"hidden": 1024}, _NONE)),
     _case(Renorm(9, 4096, rows=40), (_BATCH | {"rows": 16000}, _NONE)),
     _case(RouterGrad(67, "softmax"), (_BATCH, _NONE)),
+    _case(DispatchPlan(300), *(({"tokens": n}, _NONE) for n in (64, 4096))),
+    _case(CombineGrad(3), ({"tokens": 4096}, _NONE)),
 ]

@@ -24,6 +24,7 @@ OP_FAMILIES = {
     "LogitsOps.td": "Logits",
     "SamplingOps.td": "Sampling",
     "RoutingOps.td": "Routing",
+    "DispatchOps.td": "Dispatch",
     "PackingOps.td": "Packing",
     "CheckOps.td": "Checks",
 }

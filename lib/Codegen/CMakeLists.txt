@@ -30,10 +30,14 @@ add_tokir_library(TokirCodegen
   OnOwnFunctions.cpp
   Program.cpp
   SaveStage.cpp
+  Schedules/BlockScan.cpp
   Schedules/ColumnCode.cpp
   Schedules/Contraction/Contraction.cpp
   Schedules/Contraction/ContractionOnCPU.cpp
   Schedules/Contraction/ContractionOnGPU.cpp
+  Schedules/Dispatch/Dispatch.cpp
+  Schedules/Dispatch/DispatchPlanOnCPU.cpp
+  Schedules/Dispatch/DispatchPlanOnGPU.cpp
   Schedules/ElementReader.cpp
   Schedules/Embedding/Embedding.cpp
   Schedules/Epilogue.cpp

@@ -5,6 +5,7 @@ add_tokir_library(TokirConversion
   LinalgToTok/Raise.cpp
   LinalgToTok/Sums.cpp
   LinalgToTok/VocabCuts.cpp
+  TokToLinalg/Dispatch.cpp
   TokToLinalg/Embedding.cpp
   TokToLinalg/LogProbs.cpp
   TokToLinalg/Logits.cpp

@@ -13,6 +13,7 @@ add_tokir_library(TokirSharding
   Propagate.cpp
   Report.cpp
   ReshardPlan.cpp
+  Rules/Tok/Dispatch.cpp
   Rules/Tok/Embedding.cpp
   Rules/Tok/LogProbs.cpp
   Rules/Tok/Logits.cpp

@@ -39,8 +39,11 @@ static Assignment assign(Operation *op, ArrayRef<Value> operands,
 /// Says so where a split is undone because the op cannot work with it.
 static void remarkOnFallback(Operation *op, const ShardingRule &rule,
                              const Grid &grid, unsigned operand,
-                             const Layout &layout) {
+                             const Layout &layout, const Layout &wanted) {
   for (auto [dim, axes] : llvm::enumerate(layout.dims)) {
+    // A split that moves to another dimension is not undone.
+    if (!(toSet(axes) & ~wanted.getSplitAxes()))
+      continue;
     int64_t numShards = grid.getNumShards(axes);
     const Factor *factor = rule.findFactor(operandDim(operand, dim));
     if (numShards == 1 ||
@@ -115,7 +118,8 @@ void tok::partitionByRule(Operation *op, OpBuilder &builder, const Grid &grid,
   SmallVector<ShardedValue> operands;
   for (auto [index, input, layout] :
        llvm::enumerate(inputs, assignment.operands)) {
-    remarkOnFallback(op, rule, grid, index, shards.lookup(input).layout);
+    remarkOnFallback(op, rule, grid, index, shards.lookup(input).layout,
+                     layout);
     ShardedValue operand =
         shards.get(input, layout, op->getLoc(), nameOperand(op, index));
     if (index < op->getNumOperands())

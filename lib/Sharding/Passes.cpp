@@ -23,6 +23,7 @@ void tok::buildShardPipeline(OpPassManager &manager) {
 }
 
 void tok::registerShardingRules(DialectRegistry &registry) {
+  registerDispatchRules(registry);
   registerElementwiseRules(registry);
   registerEmbeddingRules(registry);
   registerLinalgRules(registry);

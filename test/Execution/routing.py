@@ -1,6 +1,6 @@
 # TARGETS: cpu dynamic linalg sm_80 sm_90 sm_100 rows grid mpi
 # RUN: %python %s %target
-"""tok.grouped_topk and its gradient."""
+"""tok.grouped_topk, tok.route_weights and their gradient."""
 
 import numpy as np
 
@@ -239,6 +239,44 @@ def router_gradient_far_from_zero(p, scoring):
     assert np.isfinite(gradient.array).all()
     gradient.tolerance = 1e-5 * gradient.array + 1e-36
     p.returns(gradient)
+
+
+def with_gaps(p, tokens, k, experts):
+    """Logits and distinct ids. Token 0 has no expert, and logits that are no use."""
+    logits = p.random((tokens, experts), f32)
+    ids = np.argsort(p.rng.random(logits.shape))[:, :k]
+    ids[p.rng.random(ids.shape) < 0.2] = -1
+    logits[0], ids[0] = np.nan, -1
+    return p.argument(logits, "batch experts"), p.argument(ids, "batch choices")
+
+
+@case(
+    (8, 256, {"scale": 2.5}),
+    (3, 10, {"scoring": "softmax"}),
+    (1, 10, {"scoring": "softmax"}),
+    (6, 160, {"scoring": "softmax", "renormalize": False}),
+    (5, 7, {"scoring": "sqrt_softplus"}),
+)
+def replay_with_gaps(p, k, experts, attributes):
+    logits, ids = with_gaps(p, 9, k, experts)
+    grad = p.argument(p.random((9, k), f32), "batch choices")
+    p.returns(p.route_weights(logits, ids, **attributes))
+    p.returns(p.grouped_topk_grad(grad, logits, ids, top_k=k, **attributes))
+
+
+@case()
+def no_expert_has_no_weight(p):
+    logits = p.argument([[0, 0, np.nan], [np.nan] * 3], "batch experts", f32)
+    ids = p.argument([[1, -1, 0], [-1, -1, -1]], "batch choices", i32)
+    p.expect(p.route_weights(logits, ids, scale=4.0), [[2, 0, 2], [0, 0, 0]])
+
+
+@case(f32, bf16)
+def replay_gives_the_routers_weights(p, score_type):
+    logits = p.argument([[1, 4, 2, 0], [-3, 0.5, 0, -1]], "batch experts", bf16)
+    options = {"scale": 2.5, "score_type": score_type, "weight_type": bf16}
+    weights, ids = p.grouped_topk(logits, top_k=2, **options)
+    p.expect(p.route_weights(logits, ids, **options), weights.array)
 
 
 main()

@@ -40,6 +40,12 @@ picks = p.argument([[0, 5], [15, 2], [7, 8]], dtype=i32)
 p.returns(
     p.grouped_topk_grad(p.argument(p.random((3, 2), f32)), logits, picks, top_k=2)
 )
+weights = p.route_weights(logits, picks)
+plan = p.dispatch_plan(picks, num_experts=16, align=2)
+rows = p.argument(p.random((22, 16), f32))
+shares = p.argument(p.random((3, 2), f32))
+p.returns(weights, *plan, p.combine(rows, plan[1], shares))
+p.returns(*p.combine_grad(logits, rows, plan[1], shares))
 loss, logsumexp = p.cross_entropy(logits, targets)
 p.returns(loss, p.cross_entropy_grad(loss, logits, targets, logsumexp))
 

@@ -82,6 +82,21 @@ def test_forward_and_backward():
         assert calls_tokir(lambda model=model: model(ids))
 
 
+def test_a_replay_outlasts_a_change_of_the_gates():
+    for family, options in FAMILIES:
+        model = make_model(family, options)
+        tt.take_over_routers(model)
+        with tt.record_routing(model) as routing:
+            expected = train_step(model)
+        with tt.replay_routing(model, routing):
+            assert_close(train_step(model), expected, rtol=1e-4, atol=1e-5)
+            get_router(model).weight.detach().neg_()
+            with tt.record_routing(model) as replayed:
+                model(ids)
+        assert len(routing) == 2
+        assert_close(replayed, routing)
+
+
 def test_a_lone_expert_keeps_its_score():
     router = get_router(make_model(*FAMILIES[-2], top_k=1))
     tt.take_over_routers(router)

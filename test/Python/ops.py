@@ -189,6 +189,31 @@ def test_bad_input():
             call()
 
 
+def test_a_masked_token_has_no_expert():
+    weights, chosen = ops.grouped_topk(logits, top_k=2)
+    for is_real in (np.array([True, False, True]), np.int8([-1, 0, 2])):
+        padded = np.where(is_real[:, None], logits, np.nan)
+        found = ops.grouped_topk(padded, top_k=2, mask=is_real)
+        assert_equal(found[0], weights * np.float32([[1], [0], [1]]), 0, "weights")
+        assert_equal(found[1], np.where(is_real[:, None], chosen, -1), 0, "ids")
+        check("route_weights", padded, found[1], scale=2.0, tolerance=1e-6)
+    with raises(TypeError, "mask: expected bool or integers, got f32"):
+        ops.grouped_topk(logits, top_k=2, mask=logits[:, 0])
+    with raises(ValueError, r"mask: expected the shape \[3\], got \[2, 4\]"):
+        ops.grouped_topk(logits, top_k=2, mask=mask)
+
+
+def test_to_the_experts_and_back():
+    for options in ({"align": 4}, {"segments": 2, "capacity": 1}):
+        sources, slots, _, _ = check("dispatch_plan", ids, num_experts=12, **options)
+        rows, weights = ops.embedding(table, sources, pad_id=-1), logits[:2, :3]
+        shared = {"segments": options.get("segments", 1)}
+        sums = check("combine", rows, slots, weights, **shared)
+        check("combine_grad", sums, rows, slots, weights, **shared, tolerance=1e-5)
+    with raises((IndexError, ValueError), "expert 3 has more choices"):
+        ops.dispatch_plan(ids, num_experts=12, capacity=1)
+
+
 def test_a_warning_points_at_the_call():
     with warnings.catch_warnings(record=True, action="always") as caught:
         ops.grouped_topk(logits, top_k=2, n_group=3)

@@ -17,7 +17,7 @@ from harness import assert_equal, element_type, f32, f64, i1, i64, tensor_type
 from linalg_program import LinalgOps
 
 # The kinds of dimension that are never dynamic.
-_STATIC = {"experts", "codebooks"}
+_STATIC = {"experts", "codebooks", "choices"}
 
 
 @dataclass
@@ -80,6 +80,14 @@ def _allow(value, error):
     floor = max(1e-36, float(ml_dtypes.finfo(value.dtype).smallest_subnormal))
     value.tolerance = error + rounding + floor
     return value
+
+
+def _allow_for_scores(weights):
+    """A score's error counts again in the sum that renormalizes it."""
+    relative = 2 * reference.SCORE_ERROR + _epsilon(weights.dtype)
+    floor = max(1e-30, float(ml_dtypes.finfo(weights.dtype).smallest_subnormal))
+    weights.tolerance = relative * abs(weights.array.astype(f64)) + floor
+    return weights
 
 
 class Program(LinalgOps):
@@ -240,11 +248,42 @@ class Program(LinalgOps):
         weights, ids = self._op(
             "grouped_topk", operands, attributes, *shapes, weight_type=weight_type
         )
-        # A score's error counts again in the sum that renormalizes it.
-        relative = 2 * reference.SCORE_ERROR + _epsilon(weight_type)
-        floor = max(1e-30, float(ml_dtypes.finfo(weight_type).smallest_subnormal))
-        weights.tolerance = relative * abs(weights.array.astype(f64)) + floor
-        return weights, ids
+        return _allow_for_scores(weights), ids
+
+    def route_weights(self, logits, ids, weight_type=f32, **attributes):
+        operands, implied = [logits, ids], {"weight_type": weight_type}
+        weights = self._op("route_weights", operands, attributes, ids.shape, **implied)
+        return _allow_for_scores(weights)
+
+    def dispatch_plan(self, ids, **attributes):
+        sizes = [x.shape for x in reference.dispatch_plan(ids.array, **attributes)]
+        if ids.shape[0] is None and "capacity" not in attributes:
+            sizes[0] = (None,)
+        sizes[1] = ids.shape
+        return self._op("dispatch_plan", [ids], attributes, *sizes)
+
+    def combine(self, rows, slots, weights, **attributes):
+        operands, shape = [rows, slots, weights], (slots.shape[0], rows.shape[1])
+        total = self._op("combine", operands, attributes, shape)
+        # Partial sums travel in the result's type.
+        if "slots" in self.target.axes:
+            arrays = abs(rows.array), slots.array, abs(weights.array)
+            size = reference.combine(*arrays, **attributes).astype(f64)
+            _allow(total, 4 * _epsilon(total.dtype) * size)
+        return total
+
+    def combine_grad(self, grad, rows, slots, weights, **attributes):
+        operands = [grad, rows, slots, weights]
+        shapes = rows.shape, weights.shape
+        results = self._op("combine_grad", operands, attributes, *shapes)
+        arrays = [x.array if x is slots else abs(x.array).astype(f32) for x in operands]
+        sizes = reference.combine_grad(*arrays, **attributes)
+        error = 8 * _epsilon(f32)
+        partial = 2 * ("hidden" in self.target.axes) * _epsilon(weights.dtype)
+        return [
+            _allow(results[0], error * sizes[0]),
+            _allow(results[1], (error + partial) * sizes[1]),
+        ]
 
     def unpad_plan(self, mask, capacity=None, **attributes):
         batch = mask.shape[0]

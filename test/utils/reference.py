@@ -419,14 +419,16 @@ class Router:
         order = best_first(ranks)
         return kept, order[np.isin(order // (len(ranks) // len(group_scores)), kept)]
 
-    def route(self, logits, bias):
-        scores, ranks, group_scores = self._rate(logits, bias)
-        ids = self._choose(ranks, group_scores)[1][: self.top_k]
-        weights = scores[ids]
+    def weigh(self, logits, ids):
+        weights = self._rate(logits, None)[0][ids]
         with np.errstate(invalid="ignore"):
             if self.renormalize and self.top_k > 1:
                 weights = weights / (weights.sum() + 1e-20)
-            return weights * self.scale, ids
+            return weights * self.scale
+
+    def route(self, logits, bias):
+        ids = self._choose(*self._rate(logits, bias)[1:])[1][: self.top_k]
+        return self.weigh(logits, ids), ids
 
     def is_decided(self, logits, bias):
         """Whether scores within SCORE_ERROR can give no other answer than `route`."""
@@ -462,6 +464,14 @@ def grouped_topk(logits, bias=None, *, weight_type=np.float32, **attributes):
     return round_to(weights, weight_type), ids
 
 
+def route_weights(logits, ids, *, weight_type=np.float32, **attributes):
+    router, weights = Router(ids.shape[-1], **attributes), np.zeros(ids.shape)
+    for token in np.ndindex(ids.shape[:-1]):
+        is_live = (ids[token] >= 0) & (ids[token] < logits.shape[-1])
+        weights[token][is_live] = router.weigh(logits[token], ids[token][is_live])
+    return round_to(weights, weight_type)
+
+
 def router_jacobian(logits, ids, **attributes):
     """The derivative of each of one token's weights by each logit, in f64."""
     router, logits = Router(**attributes), logits.astype(np.float64)
@@ -476,7 +486,8 @@ def router_jacobian(logits, ids, **attributes):
     ids = np.where(is_good, ids, 0)
     slopes = np.where(is_good[:, None], slopes[ids], 0)
     if router.renormalize and router.top_k > 1:
-        chosen = round_to(scores[ids] * is_good, router.score_type).astype(np.float64)
+        chosen = round_to(np.where(is_good, scores[ids], 0), router.score_type)
+        chosen = chosen.astype(np.float64)
         total = chosen.sum() + 1e-20
         slopes = slopes / total - np.outer(chosen, slopes.sum(axis=0)) / total**2
     return slopes * router.scale
@@ -487,8 +498,63 @@ def grouped_topk_grad(grad_weights, logits, ids, **attributes):
     for token in np.ndindex(logits.shape[:-1]):
         with np.errstate(all="ignore"):
             jacobian = router_jacobian(logits[token], ids[token], **attributes)
-            result[token] = grad_weights[token].astype(np.float64) @ jacobian
+            is_live = (ids[token] >= 0) & (ids[token] < logits.shape[-1])
+            grad = grad_weights[token].astype(np.float64)
+            result[token] = grad[is_live] @ jacobian[is_live]
     return round_to(result, logits.dtype)
+
+
+# Dispatch
+
+
+def dispatch_plan(
+    ids, segment_offset=0, *, num_experts, align=1, segments=1, capacity=None
+):
+    run, choices = len(ids) // segments, ids.shape[1]
+    size = run * choices + num_experts * (align - 1)
+    size = size if capacity is None else num_experts * capacity
+    sources, slots = np.full(segments * size, -1), np.full(ids.shape, -1)
+    offsets, counts = [], []
+    for segment in range(segments):
+        offsets.append(0)
+        for expert in range(num_experts):
+            chosen = np.argwhere(ids[segment * run :][:run] == expert)[:capacity]
+            tokens = chosen[:, 0] + segment * run
+            rows = segment * size + offsets[-1] + np.arange(len(chosen))
+            sources[rows] = tokens + segment_offset * run
+            slots[tokens, chosen[:, 1]] = rows + segment_offset * size
+            room = -(-len(chosen) // align) * align if capacity is None else capacity
+            offsets.append(offsets[-1] + room)
+            counts.append(len(chosen))
+    return tuple(np.array(x, np.int32) for x in (sources, slots, offsets, counts))
+
+
+def _named_rows(rows, slots, segment_offset, segments):
+    """Yields (token, k, row) for each slot that lies within its segment."""
+    run, size = len(slots) // segments, len(rows) // segments
+    for token, k in np.ndindex(slots.shape):
+        row = int(slots[token, k]) - segment_offset * size
+        if 0 <= row - token // run * size < size:
+            yield token, k, row
+
+
+@np.errstate(all="ignore")
+def combine(rows, slots, weights, segment_offset=0, *, segments=1):
+    """In f32 and in order, as the op promises."""
+    result = np.zeros((len(slots), rows.shape[1]), np.float32)
+    for token, k, row in _named_rows(rows, slots, segment_offset, segments):
+        result[token] += np.float32(weights[token, k]) * rows[row].astype(np.float32)
+    return result.astype(rows.dtype)
+
+
+@np.errstate(all="ignore")
+def combine_grad(grad, rows, slots, weights, segment_offset=0, *, segments=1):
+    of_rows, of_weights = np.zeros(rows.shape), np.zeros(weights.shape)
+    for token, k, row in _named_rows(rows, slots, segment_offset, segments):
+        wide = grad[token].astype(np.float64)
+        of_rows[row] += float(weights[token, k]) * wide
+        of_weights[token, k] = wide @ rows[row].astype(np.float64)
+    return round_to(of_rows, rows.dtype), round_to(of_weights, weights.dtype)
 
 
 # Packing

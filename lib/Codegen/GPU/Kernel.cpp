@@ -113,6 +113,11 @@ Expr Kernel::ballot(Expr condition) {
                                   Value(condition), NVVM::VoteSyncKind::ballot);
 }
 
+Expr Kernel::findPeers(Expr integer) {
+  return e.emit<NVVM::MatchSyncOp>(e.getI32Type(), Value(e.i32(-1)),
+                                   Value(integer), NVVM::MatchSyncKind::any);
+}
+
 Expr Kernel::getLowerLanes() { return (1 << lane) - 1; }
 
 static Expr emitAtomic(Emitter &e, arith::AtomicRMWKind kind, Expr value,

@@ -54,6 +54,8 @@ public:
   Expr warpPrefixSum(Expr integer);
   /// An i32 with a bit for each lane whose `condition` holds.
   Expr ballot(Expr condition);
+  /// An i32 with a bit for each lane that has the same `integer` as this one.
+  Expr findPeers(Expr integer);
   /// An i32 with a bit for each lane before this one.
   Expr getLowerLanes();
 

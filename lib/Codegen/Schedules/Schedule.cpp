@@ -4,6 +4,7 @@
 #include "CPU/Tasks.h"
 #include "PassDetail.h"
 #include "Schedules/Fusion.h"
+#include "Schedules/MergeSort.h"
 #include "Tensors/Rewrites.h"
 #include "tokir/Conversion/TokToLinalg.h"
 
@@ -33,6 +34,10 @@ void Scheduler::choose(Expr condition, function_ref<void()> ifTrue,
     return *known ? ifTrue() : ifFalse();
   when(condition, ifTrue);
   when(~condition, ifFalse);
+}
+
+SortFn tok::getSort(const Machine &machine) {
+  return machine.isGPU ? sortByMerging : sortByDigits;
 }
 
 bool tok::fallBack(Operation *op, const Twine &reason) {
@@ -134,6 +139,7 @@ static LogicalResult applySchedules(ModuleOp module, const Machine &machine) {
 }
 
 static void registerSchedules(DialectRegistry &registry) {
+  registerDispatchSchedules(registry);
   registerEmbeddingSchedules(registry);
   registerLinalgSchedules(registry);
   registerLogitsSchedules(registry);

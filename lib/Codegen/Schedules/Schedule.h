@@ -3,6 +3,7 @@
 #ifndef TOKIR_LIB_CODEGEN_SCHEDULES_SCHEDULE_H
 #define TOKIR_LIB_CODEGEN_SCHEDULES_SCHEDULE_H
 
+#include "Dialect/Tok/Utils/Sort.h"
 #include "Schedules/Team.h"
 #include "tokir/Dialect/Tok/IR/Tok.h"
 
@@ -44,6 +45,9 @@ public:
   SmallVector<Operation *> unscheduled;
 };
 
+/// The sort that suits `machine`.
+SortFn getSort(const Machine &machine);
+
 /// Tells the user that `op` takes a slow form, and why. Returns false.
 bool fallBack(Operation *op, const Twine &reason);
 
@@ -54,6 +58,7 @@ bool fallBack(Operation *op, const Twine &reason);
 namespace mlir::tok {
 
 void registerLinalgSchedules(DialectRegistry &registry);
+void registerDispatchSchedules(DialectRegistry &registry);
 void registerEmbeddingSchedules(DialectRegistry &registry);
 void registerLogitsSchedules(DialectRegistry &registry);
 void registerPackingSchedules(DialectRegistry &registry);

@@ -208,7 +208,7 @@ bool Widening::addUse(OpOperand &use, int64_t dim) {
 
 /// Only what is free to make again, or as small as a bias.
 bool Widening::canWiden(Value other, int64_t dim) const {
-  if (auto known = dims.find(other); known != dims.end())
+  if (const auto *known = dims.find(other); known != dims.end())
     return known->second == dim;
   RankedTensorType type = getTensorType(other);
   auto cut = other.getDefiningOp<ExtractSliceOp>();

@@ -14,10 +14,6 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-/// Up to here all of a token's rows are loaded before the first is added, so
-/// the loads overlap. More would not fit in a GPU thread's registers.
-static constexpr int64_t kMaxUnrolledCodebooks = 40;
-
 namespace {
 /// The table of one lookup op, or a shard of it.
 class Table {
@@ -64,19 +60,7 @@ static Exprs lowerCodebookSum(Emitter &e, CodebookSumOp op) {
       Expr id = e.load(op.getIds(), append(at.drop_back(), channel));
       return table.lookUp(id, codebooks[channel], at.back());
     };
-    if (count > kMaxUnrolledCodebooks) {
-      auto add = [&](Expr channel, ArrayRef<Expr> total) -> Exprs {
-        return {total[0] + lookUp(channel).toF32()};
-      };
-      return e.loop(0, count, 1, e.f32(0), add)[0].to(type);
-    }
-    Exprs rows = llvm::map_to_vector<4>(llvm::seq(count), [&](int64_t channel) {
-      return lookUp(e.index(channel));
-    });
-    Expr total = rows.front().toF32();
-    for (Expr row : llvm::drop_begin(rows))
-      total = total + row.toF32();
-    return total.to(type);
+    return sumLookups(e, count, lookUp).to(type);
   };
 
   Exprs sizes = e.dims(op.getIds());

@@ -18,6 +18,7 @@ void addLowering(RewritePatternSet &patterns) {
   });
 }
 
+void populateDispatchLowerings(RewritePatternSet &patterns);
 void populateEmbeddingLowerings(RewritePatternSet &patterns);
 void populateLogProbsLowerings(RewritePatternSet &patterns);
 void populateLogitsLowerings(RewritePatternSet &patterns);
@@ -32,6 +33,11 @@ Exprs withLast(ArrayRef<Expr> list, Expr last);
 /// The `k` best candidates of each row, best first. Each round finds the best
 /// that is below the last round's.
 Expr selectBest(Emitter &e, Value candidates, int64_t k);
+
+/// Adds up `count` looked-up elements, in order and in f32. If there is a
+/// `getWeight`, each is multiplied by its weight first.
+Expr sumLookups(Emitter &e, int64_t count, function_ref<Expr(Expr)> lookUp,
+                function_ref<Expr(Expr)> getWeight = nullptr);
 
 /// A tensor of each of the sums, over the first `count` logits of each row.
 LogitSums sumLogits(Emitter &e, Value logits, Expr count,

@@ -97,6 +97,36 @@ static Exprs lowerGroupedTopK(Emitter &e, GroupedTopKOp op) {
   return {weights, ids};
 }
 
+static Exprs lowerRouteWeights(Emitter &e, RouteWeightsOp op) {
+  bool isSoftmax = op.getScoring() == Scoring::Softmax;
+  LogitSums sums;
+  if (isSoftmax)
+    sums = sumLogits(e, op.getLogits(), op.getNumExperts());
+  auto weigh = [&](ArrayRef<Expr> at, Expr id) {
+    ArrayRef<Expr> token = at.drop_back();
+    SoftmaxTerms terms;
+    if (isSoftmax)
+      terms = {e.load(sums.peak, token), e.load(sums.total, token)};
+    auto scoreOf = [&](const ChosenExpert &expert) {
+      Expr logit = e.load(op.getLogits(), append(token, expert.index));
+      return getScore(op, logit, terms);
+    };
+    auto add = [&](Expr pick, ArrayRef<Expr> total) -> Exprs {
+      ChosenExpert expert(op, op.getNumExperts(),
+                          e.load(op.getIds(), append(token, pick)));
+      return {total[0] + select(expert.isLive, scoreOf(expert), 0.0)};
+    };
+    auto sumScores = [&] {
+      return e.loop(0, op.getTopK(), 1, e.f32(0), add)[0];
+    };
+    ChosenExpert own(op, op.getNumExperts(), id);
+    Type type = op.getType().getElementType();
+    return select(own.isLive, getWeight(op, scoreOf(own), sumScores, type),
+                  0.0);
+  };
+  return {e.map(op.getIds(), op.getType().getElementType(), weigh)};
+}
+
 static Exprs lowerRouterGrad(Emitter &e, GroupedTopKGradOp op) {
   LogitSums sums;
   if (op.getScoring() == Scoring::Softmax)
@@ -106,5 +136,6 @@ static Exprs lowerRouterGrad(Emitter &e, GroupedTopKGradOp op) {
 
 void tok::populateRoutingLowerings(RewritePatternSet &patterns) {
   addLowering<GroupedTopKOp, lowerGroupedTopK>(patterns);
+  addLowering<RouteWeightsOp, lowerRouteWeights>(patterns);
   addLowering<GroupedTopKGradOp, lowerRouterGrad>(patterns);
 }

@@ -17,6 +17,7 @@ using namespace mlir;
 using namespace mlir::tok;
 
 void tok::populateTokToLinalgPatterns(RewritePatternSet &patterns) {
+  populateDispatchLowerings(patterns);
   populateEmbeddingLowerings(patterns);
   populateLogProbsLowerings(patterns);
   populateLogitsLowerings(patterns);

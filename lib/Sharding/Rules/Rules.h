@@ -8,6 +8,7 @@
 
 namespace mlir::tok {
 
+void registerDispatchRules(DialectRegistry &registry);
 void registerElementwiseRules(DialectRegistry &registry);
 void registerEmbeddingRules(DialectRegistry &registry);
 void registerLinalgRules(DialectRegistry &registry);

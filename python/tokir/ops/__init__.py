@@ -6,6 +6,7 @@ Called on real arrays, an op compiles a program of its own when first needed. Un
 
 import sys
 
+from ._dispatch import combine, combine_grad, dispatch_plan
 from ._embedding import (
     codebook_sum,
     codebook_sum_grad,
@@ -24,7 +25,7 @@ from ._logits import (
     vocab_mask,
 )
 from ._packing import key_bias, pad, pair_bias, unpad, unpad_plan
-from ._routing import grouped_topk, grouped_topk_grad
+from ._routing import grouped_topk, grouped_topk_grad, route_weights
 from ._sampling import logit_bias, penalize, sample
 
 # A pickle names its function's module, and those of release 0.1 name this one.
@@ -33,8 +34,11 @@ sys.modules[f"{__name__}._vocabulary"] = sys.modules[f"{__name__}._logits"]
 __all__ = [
     "codebook_sum",
     "codebook_sum_grad",
+    "combine",
+    "combine_grad",
     "cross_entropy",
     "cross_entropy_grad",
+    "dispatch_plan",
     "embedding",
     "embedding_grad",
     "embedding_renorm",
@@ -48,6 +52,7 @@ __all__ = [
     "pad",
     "pair_bias",
     "penalize",
+    "route_weights",
     "sample",
     "token_mask",
     "topk",

@@ -29,7 +29,7 @@ def _list(choices: Sequence[str]) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
-def _check_type(name: str, element_type: str, allowed: Sequence[str] | None) -> None:
+def check_type(name: str, element_type: str, allowed: Sequence[str] | None) -> None:
     if allowed and element_type not in allowed:
         raise TypeError(f"{name}: expected {_list(allowed)}, got {element_type}")
 
@@ -56,7 +56,7 @@ def to_capacity(value: Any) -> Size:
 
 def to_dtype(name: str, dtype: object, allowed: Sequence[str]) -> str:
     element_type = to_element_type(name, dtype)
-    _check_type(name, element_type, allowed)
+    check_type(name, element_type, allowed)
     return element_type
 
 
@@ -103,7 +103,7 @@ class Builder:
         shape: Sequence[Size | None] | None = None,
     ) -> Tracer:
         tensor = lift(self._graph, name, self._arrays[name])
-        _check_type(name, tensor.dtype, types)
+        check_type(name, tensor.dtype, types)
         if tensor.ndim < min_rank or rank not in (None, tensor.ndim):
             wanted = f"{min_rank} or more" if rank is None else rank
             got = f"got the shape {show(tensor.shape)}"

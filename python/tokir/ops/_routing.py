@@ -2,7 +2,20 @@
 
 from .._function import jit
 from .._sizes import static
-from ._builder import FLOATS, IDS, Array, Builder, Int, match_shape, to_dtype, to_int
+from .._tracer import lift
+from ..numpy import where
+from ._builder import (
+    FLOATS,
+    IDS,
+    INTEGERS,
+    Array,
+    Builder,
+    Int,
+    check_type,
+    match_shape,
+    to_dtype,
+    to_int,
+)
 
 SCORINGS = ("sigmoid", "softmax", "sqrt_softplus")
 GROUP_SCORES = ("top2_sum", "max")
@@ -41,8 +54,12 @@ def grouped_topk(
     scale: float = 1.0,
     score_type: object = None,
     dtype: object = "f32",
+    mask: Array = None,
 ) -> Array:
-    """`([..., E], [E]) -> (weights [..., top_k], ids [..., top_k])`, best first."""
+    """`([..., E], [E]) -> (weights [..., top_k], ids [..., top_k])`, best first.
+
+    A token whose `mask` is 0 gets weights of 0 and ids of -1.
+    """
     b = Builder("grouped_topk", logits=logits, bias=bias)
     logits = b.tensor("logits", FLOATS, min_rank=1)
     logits.shape[-1].specialize()
@@ -51,8 +68,34 @@ def grouped_topk(
     shape = [*logits.shape[:-1], static(to_int("top_k", top_k, minimum=1))]
     _add_choice(b, top_k, n_group, topk_group, group_score)
     _add_weighting(b, scoring, renormalize, scale, score_type)
-    weights = to_dtype("dtype", dtype, (logits.dtype, "f32"))
-    return b.build((weights, shape), ("i32", shape))
+    weight_type = to_dtype("dtype", dtype, (logits.dtype, "f32"))
+    weights, ids = b.build((weight_type, shape), ("i32", shape))
+    if mask is None:
+        return weights, ids
+    mask = lift(logits.graph, "mask", mask)
+    check_type("mask", mask.dtype, INTEGERS)
+    match_shape("mask", mask, logits.shape[:-1])
+    return where(mask[..., None], weights, 0), where(mask[..., None], ids, -1)
+
+
+@jit
+def route_weights(
+    logits: Array,
+    ids: Array,
+    *,
+    scoring: str = "sigmoid",
+    renormalize: bool = True,
+    scale: float = 1.0,
+    score_type: object = None,
+    dtype: object = "f32",
+) -> Array:
+    """`([..., E], [..., K]) -> [..., K]`: the weights of experts already chosen."""
+    b = Builder("route_weights", logits=logits, ids=ids)
+    logits = b.logits()
+    ids = b.tensor("ids", IDS, shape=[*logits.shape[:-1], None])
+    ids.shape[-1].specialize()
+    _add_weighting(b, scoring, renormalize, scale, score_type)
+    return b.build((to_dtype("dtype", dtype, (logits.dtype, "f32")), ids.shape))
 
 
 @jit

@@ -7,6 +7,7 @@ Without either, nothing is split.
 import sys
 
 from ._clipping import clip_grad_norm_
+from ._dispatch import DispatchPlan, combine, dispatch
 from ._embedding import CodebookEmbedding, ParallelEmbedding
 from ._fused_head import linear_cross_entropy, linear_log_probs
 from ._head import ParallelHead
@@ -16,8 +17,9 @@ from ._lookup import embedding
 from ._masks import token_mask, vocab_mask
 from ._model_routers import take_over_routers
 from ._packing import make_attention_bias, pad, pad_input, unpad, unpad_input
+from ._replay import record_routing, replay_routing
 from ._router_losses import load_balancing_loss, router_z_loss
-from ._routing import GroupedTopKRouter, grouped_topk
+from ._routing import GroupedTopKRouter, grouped_topk, route_weights
 from ._sampling import logit_bias, penalize, sample
 from ._style import VocabParallel
 
@@ -28,12 +30,15 @@ sys.modules[f"{__name__}._vocabulary"] = sys.modules[f"{__name__}._logits"]
 
 __all__ = [
     "CodebookEmbedding",
+    "DispatchPlan",
     "GroupedTopKRouter",
     "LogProbs",
     "ParallelEmbedding",
     "ParallelHead",
     "VocabParallel",
     "clip_grad_norm_",
+    "combine",
+    "dispatch",
     "embedding",
     "grouped_topk",
     "linear_cross_entropy",
@@ -45,6 +50,9 @@ __all__ = [
     "pad",
     "pad_input",
     "penalize",
+    "record_routing",
+    "replay_routing",
+    "route_weights",
     "router_z_loss",
     "sample",
     "take_over_routers",

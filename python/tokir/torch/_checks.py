@@ -47,6 +47,13 @@ def check_tensor(
         raise NotImplementedError(f"{name}: tokir has no forward-mode derivatives")
 
 
+def check_mask(name: str, mask: Any, beside: Tensor | None = None) -> None:
+    check_tensor(name, mask, beside=beside)
+    if mask.is_floating_point() or mask.is_complex():
+        # It might be an additive mask, in which 0 marks the real tokens.
+        raise TypeError(f"{name}: expected bool or integers, got {mask.dtype}")
+
+
 def check_shape(name: str, value: Tensor, shape: Sequence[int]) -> None:
     if value.shape != shape:
         raise ValueError(

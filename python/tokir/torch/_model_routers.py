@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from torch import Tensor, nn
 
 from ._checks import FLOATS, check_shape, check_tensor
-from ._routing import GroupedTopKRouter, apply_gate_in_f32, grouped_topk
+from ._routing import GroupedTopKRouter, apply_gate_in_f32, route_or_replay
 
 
 class _Recipe(NamedTuple):
@@ -74,13 +74,17 @@ def _forward(
         logits = nn.functional.linear(tokens.float(), weight.float())
     else:
         logits = nn.functional.linear(tokens, weight, bias)
-    weights, ids = grouped_topk(logits, top_k=router.top_k, **options)
+    weights, ids = route_or_replay(router, logits, top_k=router.top_k, **options)
     if renormalize_top_1 and router.top_k == 1 and options["renormalize"]:
         # The gate then gets a gradient of zeros. With none, DDP would wait for it.
-        weights = weights * 0 + options.get("scale", 1)
+        weights = weights * 0 + (ids >= 0) * options.get("scale", 1)
     if not has_f32_weights:
         weights = weights.to(logits.dtype if own_gate_type else tokens.dtype)
     return logits, weights, ids
+
+
+def is_taken_over(module: nn.Module) -> bool:
+    return getattr(vars(module).get("forward"), "func", None) is _forward
 
 
 def _find_routers(model: nn.Module) -> list[nn.Module]:
@@ -97,8 +101,7 @@ def _find_routers(model: nn.Module) -> list[nn.Module]:
                 f"{where}: {name} is not one of the routers that tokir knows, which"
                 f" are transformers' {', '.join(_READERS)}"
             )
-        replaced = vars(module).get("forward")
-        if replaced and getattr(replaced, "func", None) is not _forward:
+        if "forward" in vars(module) and not is_taken_over(module):
             raise ValueError(f"{where}: something else has replaced its forward")
         _READERS[name](module)
         routers.append(module)

@@ -6,7 +6,15 @@ import torch
 from torch import Tensor
 
 from .. import ops
-from ._checks import FLOATS, IDS, check_int, check_number, check_shape, check_tensor
+from ._checks import (
+    FLOATS,
+    IDS,
+    check_int,
+    check_mask,
+    check_number,
+    check_shape,
+    check_tensor,
+)
 
 # MLPerf BERT's kernels take sequences in multiples of this.
 _BERT_ALIGNMENT = 16
@@ -103,10 +111,7 @@ def _check_indices(indices: Tensor, beside: Tensor) -> None:
 
 
 def _check_mask(name: str, mask: Tensor, beside: Tensor | None = None) -> None:
-    check_tensor(name, mask, beside=beside)
-    if mask.is_floating_point() or mask.is_complex():
-        # It might be an additive mask, in which 0 marks the real tokens.
-        raise TypeError(f"{name}: expected bool or integers, got {mask.dtype}")
+    check_mask(name, mask, beside)
     if mask.ndim != 2:
         raise ValueError(f"{name}: expected [batch, seqlen], got {list(mask.shape)}")
     if beside is not None:

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..ops._routing import SCORINGS
-from ._checks import FLOATS, IDS, check_choice, check_shape, check_tensor
+from ._checks import FLOATS, IDS, check_choice, check_mask, check_shape, check_tensor
 from ._collectives import all_reduce, describe_group
 
 
@@ -17,9 +17,7 @@ def _find_real_tokens(logits: Tensor, mask: Tensor | None) -> tuple[Tensor, Tens
     logits = logits.flatten(0, -2).float()
     if mask is None:
         return logits, logits.new_ones(len(logits), 1, dtype=torch.bool)
-    check_tensor("mask", mask, beside=logits)
-    if mask.is_floating_point():
-        raise TypeError(f"mask: expected bool or integers, got {mask.dtype}")
+    check_mask("mask", mask, logits)
     if mask.numel() != len(logits):
         raise ValueError(f"mask: expected {len(logits)} tokens, got {mask.numel()}")
     is_real = mask.reshape(-1, 1) != 0

@@ -15,13 +15,19 @@ from .._program import Program
 from ..ops._routing import GROUP_SCORES, SCORINGS
 from ._checks import (
     FLOATS,
+    IDS,
     check_choice,
     check_int,
+    check_mask,
     check_number,
     check_shape,
     check_tensor,
 )
 from ._shortcut import is_unobserved, make_example
+
+# The attribute of a router that holds the ids to replay.
+REPLAYED_IDS = "_tokir_replayed_ids"
+_WEIGHTING = ("scoring", "renormalize", "scale", "score_type")
 
 
 @jit
@@ -42,6 +48,7 @@ def _route(
     renormalize: bool,
     scale: float,
     score_type: torch.dtype | None = None,
+    mask: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     return _route_to_long_ids(  # type: ignore[no-any-return]
         logits,
@@ -54,6 +61,7 @@ def _route(
         renormalize=renormalize,
         scale=scale,
         score_type=score_type,
+        mask=mask,
     )
 
 
@@ -91,14 +99,57 @@ def _(grad: Tensor, logits: Tensor, *others: object) -> Tensor:
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
     ctx.save_for_backward(inputs[0], output[1])
-    ctx.weighting = inputs[-4:]
+    ctx.weighting = inputs[6:10]
 
 
 def _differentiate(ctx: Any, grad: Tensor, _: object) -> tuple[Tensor | None, ...]:
-    return _route_grad(grad, *ctx.saved_tensors, *ctx.weighting), *[None] * 9
+    return _route_grad(grad, *ctx.saved_tensors, *ctx.weighting), *[None] * 10
 
 
 _route.register_autograd(_differentiate, setup_context=_save)
+
+
+@torch.library.custom_op("tokir::route_weights", mutates_args=())
+def _weigh(
+    logits: Tensor,
+    ids: Tensor,
+    scoring: str,
+    renormalize: bool,
+    scale: float,
+    score_type: torch.dtype | None,
+) -> Tensor:
+    return ops.route_weights(
+        logits,
+        ids,
+        scoring=scoring,
+        renormalize=renormalize,
+        scale=scale,
+        score_type=score_type,
+    )
+
+
+@_weigh.register_fake
+def _(logits: Tensor, ids: Tensor, *options: object) -> Tensor:
+    return logits.new_empty(ids.shape, dtype=torch.float32)
+
+
+def _save_given(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    ctx.save_for_backward(*inputs[:2])
+    ctx.weighting = inputs[2:]
+
+
+_weigh.register_autograd(
+    lambda ctx, grad: _differentiate(ctx, grad, None)[:6], setup_context=_save_given
+)
+
+
+def _check_weighting(
+    scoring: str, scale: float, score_type: torch.dtype | None
+) -> None:
+    check_choice("scoring", scoring, SCORINGS)
+    check_number("scale", scale)
+    if score_type is not None and score_type not in FLOATS:
+        raise TypeError(f"score_type: expected one of {FLOATS}, got {score_type!r}")
 
 
 def _check_options(
@@ -113,11 +164,8 @@ def _check_options(
     check_int("top_k", top_k, minimum=1)
     check_int("n_group", n_group)
     check_int("topk_group", topk_group)
-    check_choice("scoring", scoring, SCORINGS)
     check_choice("group_score", group_score, GROUP_SCORES)
-    check_number("scale", scale)
-    if score_type is not None and score_type not in FLOATS:
-        raise TypeError(f"score_type: expected one of {FLOATS}, got {score_type!r}")
+    _check_weighting(scoring, scale, score_type)
 
 
 @functools.lru_cache(maxsize=None, typed=True)
@@ -151,13 +199,15 @@ def grouped_topk(
     renormalize: bool = True,
     scale: float = 1.0,
     score_type: torch.dtype | None = None,
+    mask: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Returns the f32 weights and the i64 ids of each token's experts, best first.
 
     A `score_type` of 16 bits rounds the scores, as a router that works in it does.
+    A token whose `mask` is 0 gets weights of 0 and ids of -1.
     """
     options = top_k, n_group, topk_group, scoring, group_score, scale, score_type
-    if is_unobserved(logits, bias) and (rank := logits.ndim):
+    if mask is None and is_unobserved(logits, bias) and (rank := logits.ndim):
         kind = logits.shape[-1], rank, logits.dtype, logits.device
         arrays = (logits,) if bias is None else (logits, bias)
         try:
@@ -170,10 +220,45 @@ def grouped_topk(
     if bias is not None:
         check_tensor("bias", bias, (logits.dtype, torch.float32), beside=logits)
         check_shape("bias", bias, logits.shape[-1:])
+    if mask is not None:
+        check_mask("mask", mask, beside=logits)
+        check_shape("mask", mask, logits.shape[:-1])
     _check_options(*options)
     grouping = top_k, n_group, topk_group, group_score
     weighting = scoring, bool(renormalize), scale, score_type
-    return _route(logits, bias, *grouping, *weighting)  # type: ignore[no-any-return]
+    return _route(logits, bias, *grouping, *weighting, mask)  # type: ignore[no-any-return]
+
+
+def route_weights(
+    logits: Tensor,
+    ids: Tensor,
+    *,
+    scoring: str = "sigmoid",
+    renormalize: bool = True,
+    scale: float = 1.0,
+    score_type: torch.dtype | None = None,
+) -> Tensor:
+    """The f32 weights that `grouped_topk` would give, had it chosen these `ids`."""
+    check_tensor("logits", logits, FLOATS, min_rank=1)
+    check_tensor("ids", ids, IDS, min_rank=1, beside=logits)
+    check_shape("ids", ids, (*logits.shape[:-1], ids.shape[-1]))
+    _check_weighting(scoring, scale, score_type)
+    return _weigh(logits, ids, scoring, bool(renormalize), scale, score_type)
+
+
+def route_or_replay(
+    router: nn.Module, logits: Tensor, mask: Tensor | None = None, **options: Any
+) -> tuple[Tensor, Tensor]:
+    """`grouped_topk`, unless `replay_routing` has given the `router` its ids."""
+    ids = getattr(router, REPLAYED_IDS, None)
+    if ids is None:
+        return grouped_topk(logits, mask=mask, **options)
+    check_shape("routing", ids, (len(logits), options["top_k"]))
+    ids = ids.to(logits.device, torch.int64)
+    if mask is not None:
+        ids = ids.where(mask.bool()[:, None], -1)
+    weighting = {name: options[name] for name in _WEIGHTING if name in options}
+    return route_weights(logits, ids, **weighting), ids
 
 
 def apply_gate_in_f32(
@@ -248,19 +333,30 @@ class GroupedTopKRouter(nn.Module):
             self._buffers["e_score_correction_bias"] = before.to(after.device)
         return self
 
-    def forward(self, hidden_states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Returns the logits, the weights and the ids, with one row for each token."""
+    def forward(
+        self, hidden_states: Tensor, mask: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Returns the logits, the weights and the ids, with one row for each token.
+
+        A token whose `mask` is 0 gets weights of 0 and ids of -1.
+        """
         check_tensor(
             "hidden_states", hidden_states, FLOATS, min_rank=1, beside=self.weight
         )
         shape = *hidden_states.shape[:-1], self.hidden_size
         check_shape("hidden_states", hidden_states, shape)
+        if mask is not None:
+            check_mask("mask", mask, beside=hidden_states)
+            check_shape("mask", mask, shape[:-1])
+            mask = mask.reshape(-1)
         tokens = hidden_states.reshape(-1, self.hidden_size)
         logits = apply_gate_in_f32(tokens, self.weight)
         bias = self.e_score_correction_bias
-        return logits, *grouped_topk(
+        return logits, *route_or_replay(
+            self,
             logits,
-            None if bias is None else bias.float(),
+            mask,
+            bias=None if bias is None else bias.float(),
             top_k=self.top_k,
             n_group=self.n_group,
             topk_group=self.topk_group,

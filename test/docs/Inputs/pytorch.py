@@ -1,9 +1,7 @@
-import copy
 import os
 
 import torch
-from transformers import DeepseekV3Config, LlamaConfig, LlamaForCausalLM
-from transformers.models.deepseek_v3.modeling_deepseek_v3 import DeepseekV3TopkRouter
+from transformers import LlamaConfig, LlamaForCausalLM
 
 os.environ["GLOO_SOCKET_IFNAME"] = "lo"
 torch.manual_seed(0)
@@ -15,11 +13,6 @@ llama.save_pretrained("small-llama")
 # Each token is followed by the seventh after it.
 batches = 3 + (torch.randint(48, (30, 8, 1)) + 7 * torch.arange(9)) % 48
 torch.save(batches, "batches.pt")
-
-block = torch.nn.Module()
-theirs = DeepseekV3TopkRouter(DeepseekV3Config())
-torch.nn.init.normal_(theirs.weight, std=0.01)
-block.gate = copy.deepcopy(theirs)
 
 
 def check_training():
@@ -44,8 +37,3 @@ def check_training():
 def check(head):
     check_training()
     assert head.weight.grad.any()
-    tokens = torch.randn(3, 7168)
-    # Ours are best first, and theirs in no order.
-    ours, others = block.gate(tokens)[2], theirs(tokens)[2]
-    assert torch.equal(ours.sort().values, others.sort().values)
-    assert not torch.equal(ours, others)

@@ -4,7 +4,15 @@ In this package, a function under `@drawn` takes a builder and a tensor, emits o
 read the tensor, and returns their result.
 """
 
-from . import control_flow, idioms, math_ops, packing, sampling, shapes  # noqa: F401
+from . import (  # noqa: F401
+    control_flow,
+    dispatch,
+    idioms,
+    math_ops,
+    packing,
+    sampling,
+    shapes,
+)
 from .builder import DATA, FLOATS, INTEGERS, Builder, Tensor, Unfit, extend
 from .elementwise import pin
 from .embedding import like

@@ -87,8 +87,8 @@ def router_gradient(b, x):
     attributes, dims = draw_router(b, experts), [*tokens, (experts, experts)]
     k, sizes = attributes["top_k"], b.sizes(dims)
     picks = np.argsort(b.rng.random(sizes))[..., :k]
-    if b.has_bad_data:
-        picks[b.rng.random(picks.shape) < 0.2] = b.choose(-1, experts)
+    gaps = b.choose(-1, *[-2, experts] * b.has_bad_data)
+    picks[b.rng.random(picks.shape) < b.choose(0, 0.2)] = gaps
     chosen = [*tokens, (k, k)]
     grad = b.argument(chosen, b.choose(f32, dtype), b.rng.standard_normal(picks.shape))
     logits = b.argument(dims, dtype, b.rng.standard_normal(sizes))
@@ -100,4 +100,9 @@ def router_gradient(b, x):
         tolerance=result.tolerance * (1 + is_rounded * (dtype == f32) * 500)
     )
     b.tok("grouped_topk_grad", result, grad, logits, ids, **attributes)
+    if not is_rounded:
+        names = "scoring", "renormalize", "scale", "score_type"
+        weighting = {name: attributes[name] for name in names if name in attributes}
+        weights, implied = inexact(grad), {"weight_type": grad.dtype}
+        b.tok("route_weights", weights, logits, ids, implied=implied, **weighting)
     return x

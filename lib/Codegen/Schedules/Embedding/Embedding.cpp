@@ -2,16 +2,11 @@
 
 #include "Dialect/Tok/Utils/Embedding.h"
 #include "Schedules/InPlace.h"
-#include "Schedules/MergeSort.h"
 #include "Schedules/Schedule.h"
 #include "Support/Tensors.h"
 
 using namespace mlir;
 using namespace mlir::tok;
-
-static SortFn getSort(const Machine &machine) {
-  return machine.isGPU ? sortByMerging : sortByDigits;
-}
 
 template <typename OpT>
 static Exprs scheduleTableGrad(Scheduler &e, OpT op) {

@@ -9,6 +9,7 @@
 
 #include "GPU/Kernel.h"
 #include "PassDetail.h"
+#include "Schedules/BlockScan.h"
 #include "Schedules/Packing/Packing.h"
 #include "Support/Tensors.h"
 
@@ -166,38 +167,15 @@ private:
 
   void scan(Kernel &block) {
     if (isCut())
-      accumulate(block, pieces, tokensBefore,
+      accumulate(e, block, pieces, tokensBefore,
                  [&](Expr piece) { return e.load(counts, piece); });
-    Expr longest = accumulate(block, rows, totals, [&](Expr row) {
+    Expr longest = accumulate(e, block, rows, totals, [&](Expr row) {
       if (isCut())
         e.store(getTokensBefore(row, (row + 1) * piecesPerRow), lengths, row);
       return getKeptSlots(op, e.load(lengths, row), width);
     });
     storeGreatest(block, longest, maxSeqlen);
     splitIntoSegments(block);
-  }
-
-  /// Leaves in `sums` the running totals of `count` terms, from 0, and ends
-  /// with a barrier. Returns the greatest of this thread's terms.
-  Expr accumulate(Kernel &block, Expr count, Expr sums,
-                  function_ref<Expr(Expr)> getTerm) {
-    auto addTerms = [&](Expr start, ArrayRef<Expr> state) -> Exprs {
-      Expr index = start + block.thread.toIndex();
-      Expr term =
-          e.whenElse(index < count, [&] { return getTerm(index); }, e.i32(0));
-      Expr inWarp = block.warpPrefixSum(term);
-      Expr ofWarps = exchangeAmongWarps(block, inWarp);
-      Expr isEarlier = block.lane < block.thread / kWarpSize;
-      Expr total =
-          state[0] + block.warpSum(select(isEarlier, ofWarps, 0)) + inWarp;
-      e.when(index < count, [&] { e.store(total, sums, index + 1); });
-      return {state[0] + block.warpSum(ofWarps), max(state[1], term)};
-    };
-    e.when(block.thread == 0, [&] { e.store(0, sums, {0}); });
-    Exprs state =
-        e.loop(0, count, block.blockSize, {e.i32(0), e.i32(0)}, addTerms);
-    block.barrier();
-    return state[1];
   }
 
   void splitIntoSegments(Kernel &block) {
@@ -217,22 +195,9 @@ private:
       storeGreatest(block, most, fullest);
   }
 
-  /// Gives lane i the `value` of the last lane of warp i, or zero.
-  Expr exchangeAmongWarps(Kernel &block, Expr value) {
-    int64_t warps = block.blockSize / kWarpSize;
-    Expr shared = block.allocateShared(warps, e.getI32Type());
-    e.when(block.lane == kWarpSize - 1, [&] {
-      e.store(value, shared, (block.thread / kWarpSize).toIndex());
-    });
-    block.barrier();
-    Expr result = e.load(shared, (block.lane % warps).toIndex());
-    block.barrier();
-    return select(block.lane < warps, result, 0);
-  }
-
   void storeGreatest(Kernel &block, Expr value, Expr buffer) {
     Expr greatest =
-        block.warpMax(exchangeAmongWarps(block, block.warpMax(value)));
+        block.warpMax(exchangeAmongWarps(e, block, block.warpMax(value)));
     e.when(block.thread == 0, [&] { e.store(greatest, buffer, {}); });
   }
 

@@ -43,7 +43,7 @@ Exprs tok::scatterRouterGrad(Scheduler &e, GroupedTopKGradOp op) {
     RouterChoice choice(e, op, operands, token);
     e.loop(0, k, width, [&](Expr first) {
       // Each lane gets the whole gradient of its expert, so it does no harm if
-      // one repeats, or if expert 0 stands in for a bad id.
+      // one repeats, or if expert 0 stands in for no expert.
       Exprs ids = llvm::map_to_vector<4>(llvm::seq(width), [&](int64_t lane) {
         Expr pick = min(first + lane, k - 1);
         Expr id = e.load(operands.ids, append(token, pick)).toIndex();

@@ -2,6 +2,7 @@ add_tokir_library(TokirDialect
   Bytecode.cpp
   CheckOps.cpp
   CollectiveChecks.cpp
+  DispatchOps.cpp
   EmbeddingOps.cpp
   LogProbsOps.cpp
   LogitsOps.cpp

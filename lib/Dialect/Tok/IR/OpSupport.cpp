@@ -42,6 +42,13 @@ LogicalResult tok::detail::verifyVocabOp(Operation *op) {
   return success();
 }
 
+LogicalResult tok::verifyNumChoices(Operation *op, int64_t count) {
+  if (count >= 1 && count <= kMaxI32)
+    return success();
+  return op->emitOpError("expects a static, positive number of choices for "
+                         "each token that fits in i32");
+}
+
 LogicalResult tok::verifyResultRankAndShapes(Operation *op, int64_t rank) {
   for (Type type : op->getResultTypes())
     if (cast<ShapedType>(type).getRank() != rank)

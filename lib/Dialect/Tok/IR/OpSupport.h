@@ -14,6 +14,8 @@ constexpr int64_t kMaxI32 = std::numeric_limits<int32_t>::max();
 /// `name` is how the message calls `tensor`.
 LogicalResult verifyRank(Operation *op, Value tensor, StringRef name,
                          int64_t rank);
+/// Checks the number of experts that each token chooses.
+LogicalResult verifyNumChoices(Operation *op, int64_t count);
 /// Checks that each result has `rank`, then the op's shape constraints.
 LogicalResult verifyResultRankAndShapes(Operation *op, int64_t rank);
 LogicalResult verifyShapeConstraints(Operation *op);

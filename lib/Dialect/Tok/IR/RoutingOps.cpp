@@ -10,6 +10,29 @@
 using namespace mlir;
 using namespace mlir::tok;
 
+template <typename OpT>
+static LogicalResult verifyNumExperts(OpT op) {
+  if (op.getNumExperts() >= 1 && op.getNumExperts() <= kMaxI32)
+    return success();
+  return op.emitOpError(
+      "expects a static, positive number of experts that fits in i32");
+}
+
+/// `value` may be null.
+template <typename OpT>
+static LogicalResult verifyPrecision(OpT op, Value value, StringRef name) {
+  Type logitType = getElementTypeOrSelf(op.getLogits());
+  Type type = value ? getElementTypeOrSelf(value) : logitType;
+  if (type.isF32() || type == logitType)
+    return success();
+  return op.emitOpError("expects the ")
+         << name << " to be f32 or of the logits' type, but got " << type;
+}
+
+//===----------------------------------------------------------------------===//
+// GroupedTopKOp
+//===----------------------------------------------------------------------===//
+
 GroupedTopKOp::Grouping GroupedTopKOp::getGrouping() {
   int64_t experts = getNumExperts(), count = getNGroup(), kept = getTopkGroup();
   if (kept <= 0 || kept >= count || experts % count != 0)
@@ -34,20 +57,9 @@ void GroupedTopKOp::build(OpBuilder &b, OperationState &state, Value logits,
 }
 
 LogicalResult GroupedTopKOp::verify() {
-  if (getNumExperts() < 1 || getNumExperts() > kMaxI32)
-    return emitOpError(
-        "expects a static, positive number of experts that fits in i32");
-
-  Type logitType = getElementTypeOrSelf(getLogits());
-  auto verifyPrecision = [&](Value value, StringRef name) -> LogicalResult {
-    Type type = value ? getElementTypeOrSelf(value) : logitType;
-    if (type.isF32() || type == logitType)
-      return success();
-    return emitOpError("expects the ")
-           << name << " to be f32 or of the logits' type, but got " << type;
-  };
-  if (failed(verifyPrecision(getBias(), "bias")) ||
-      failed(verifyPrecision(getWeights(), "weights")))
+  if (failed(verifyNumExperts(*this)) ||
+      failed(verifyPrecision(*this, getBias(), "bias")) ||
+      failed(verifyPrecision(*this, getWeights(), "weights")))
     return failure();
 
   // Not emitWarning on the op: attaching it as a note would verify it again.
@@ -94,6 +106,41 @@ LogicalResult GroupedTopKOp::fold(FoldAdaptor adaptor,
 }
 
 //===----------------------------------------------------------------------===//
+// RouteWeightsOp
+//===----------------------------------------------------------------------===//
+
+void RouteWeightsOp::build(OpBuilder &b, OperationState &state, Value logits,
+                           Value ids) {
+  state.addOperands({logits, ids});
+  state.addTypes(getUnsizedType(getRank(logits), b.getF32Type()));
+  inferSizes(state);
+}
+
+LogicalResult RouteWeightsOp::verify() {
+  int64_t rank = getRank(getLogits());
+  if (failed(verifyNumExperts(*this)) ||
+      failed(verifyPrecision(*this, getWeights(), "weights")) ||
+      failed(verifyRank(*this, getIds(), "ids", rank)) ||
+      failed(verifyNumChoices(*this, getTopK())))
+    return failure();
+  return verifyResultRankAndShapes(*this, rank);
+}
+
+void RouteWeightsOp::addShapeConstraints(ShapeConstraints &c) {
+  int64_t rank = getRank(getLogits());
+  c.requireSameLeadingDims(getIds(), getLogits(), rank - 1,
+                           "the ids to match the logits");
+  c.requireSameLeadingDims(getWeights(), getIds(), rank,
+                           "the weights to match the ids");
+}
+
+LogicalResult
+RouteWeightsOp::reifyResultShapes(OpBuilder &builder,
+                                  ReifiedRankedShapedTypeDims &shapes) {
+  return reifyLike(builder, *this, getIds(), shapes);
+}
+
+//===----------------------------------------------------------------------===//
 // GroupedTopKGradOp
 //===----------------------------------------------------------------------===//
 
@@ -107,11 +154,9 @@ void GroupedTopKGradOp::build(OpBuilder &b, OperationState &state,
 }
 
 LogicalResult GroupedTopKGradOp::verify() {
-  if (getNumExperts() < 1 || getNumExperts() > kMaxI32)
-    return emitOpError(
-        "expects a static, positive number of experts that fits in i32");
   int64_t rank = getRank(getLogits());
-  if (failed(verifyRank(*this, getGradWeights(), "a gradient", rank)) ||
+  if (failed(verifyNumExperts(*this)) ||
+      failed(verifyRank(*this, getGradWeights(), "a gradient", rank)) ||
       failed(verifyRank(*this, getIds(), "ids", rank)))
     return failure();
   return verifyResultRankAndShapes(*this, rank);

@@ -68,6 +68,15 @@ static void resolveDims(FunctionOpInterface function) {
   (void)runRegionDCE(rewriter, function.getFunctionBody());
 }
 
+static void hoistUnpads(FunctionOpInterface function) {
+  if (collect<UnpadOp>(function).empty())
+    return;
+  resolveDims(function);
+  for (UnpadOp unpad : collect<UnpadOp>(function))
+    hoistUnpad(unpad);
+  resolveDims(function);
+}
+
 static LogicalResult simplify(FunctionOpInterface function) {
   for (Operation *op : collect<Operation *>(function))
     if (failed(checkPlannedBatch(op)))
@@ -78,12 +87,12 @@ static LogicalResult simplify(FunctionOpInterface function) {
     while (absorbVocabMask(topk)) {
     }
 
-  if (collect<UnpadOp>(function).empty())
-    return success();
-  resolveDims(function);
-  for (UnpadOp unpad : collect<UnpadOp>(function))
-    hoistUnpad(unpad);
-  resolveDims(function);
+  hoistUnpads(function);
+  // A dispatch repeats its tokens, so the unpad that it becomes is not hoisted.
+  for (EmbeddingOp lookup : collect<EmbeddingOp>(function))
+    useSegments(lookup);
+  for (CodebookSumOp sum : collect<CodebookSumOp>(function))
+    useSegments(sum);
   return success();
 }
 

@@ -28,11 +28,13 @@ struct Rows {
       operands = {1};
     else if (isa<GroupedTopKOp>(op))
       operands = {0};
+    else if (isa<CombineOp>(op))
+      operands = {1, 2};
     int64_t all = getRank(op->getOperand(operands.front()));
     rank = llvm::TypeSwitch<Operation *, int64_t>(op)
                .Case<EmbeddingOp, CrossEntropyGradOp>([&](auto) { return all; })
                // A slot's segment follows from its position.
-               .Case<UnpadOp, KeyBiasOp>(
+               .Case<CombineOp, UnpadOp, KeyBiasOp>(
                    [](auto op) { return op.getSegments() == 1; })
                .Default(all - 1);
     // A parameter may have one value for all rows.
@@ -208,9 +210,10 @@ static void attachModels(MLIRContext *context) {
 
 void tok::registerTilingModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, TokDialect *) {
-    attachModels<CodebookSumOp, CrossEntropyGradOp, CrossEntropyOp, EmbeddingOp,
-                 GroupedTopKGradOp, GroupedTopKOp, KeyBiasOp, LogProbsGradOp,
-                 LogProbsOp, LogitBiasOp, PenalizeOp, SampleOp, TokenMaskOp,
-                 TopKOp, UnpadOp, VocabMaskOp>(context);
+    attachModels<CodebookSumOp, CombineOp, CrossEntropyGradOp, CrossEntropyOp,
+                 EmbeddingOp, GroupedTopKGradOp, GroupedTopKOp, KeyBiasOp,
+                 LogProbsGradOp, LogProbsOp, LogitBiasOp, PenalizeOp,
+                 RouteWeightsOp, SampleOp, TokenMaskOp, TopKOp, UnpadOp,
+                 VocabMaskOp>(context);
   });
 }

@@ -122,3 +122,61 @@ LogicalResult tok::checkPlannedBatch(Operation *op) {
           [](auto op) { return checkBatchOf(op); })
       .Default(success());
 }
+
+/// The plan with segments that gives the ids of `lookup` as result `number`.
+/// Its table must then have a row for each entry of the plan's other list,
+/// which is asserted where the sizes are dynamic.
+template <typename OpT>
+static DispatchPlanOp findSegmentedPlan(Emitter &e, OpT lookup,
+                                        unsigned number) {
+  Value ids = lookup.getIds();
+  while (isa_and_present<shard::ShardOp, tensor::CastOp>(ids.getDefiningOp()))
+    ids = ids.getDefiningOp()->getOperand(0);
+  auto plan = ids.getDefiningOp<DispatchPlanOp>();
+  if (!plan || ids != plan->getResult(number) || plan.getSegments() == 1 ||
+      plan.getSegmentOffset())
+    return nullptr;
+  if (lookup.getPadId() != -1 || lookup.getVocabSize() ||
+      !lookup.getShardOperands().empty() || isAnnotated(lookup))
+    return nullptr;
+  Expr fits =
+      e.dim(lookup.getTable(), 0) == e.dim(plan->getResult(1 - number), 0);
+  if (fits.getConstant() == 0)
+    return nullptr;
+  e.require(fits, "'" + lookup.getOperationName() +
+                      "' op expects as many rows as its plan was made for");
+  return plan;
+}
+
+static void replace(Emitter &e, Operation *lookup, Value result) {
+  lookup->replaceAllUsesWith(e.castTo({e(result)}, lookup->getResultTypes()));
+  lookup->erase();
+}
+
+void tok::useSegments(EmbeddingOp lookup) {
+  Emitter e(lookup);
+  DispatchPlanOp plan = findSegmentedPlan(e, lookup, 0);
+  if (!plan)
+    return;
+  // Each token is a sequence of its own.
+  RankedTensorType type = lookup.getTable().getType();
+  Value batch = tensor::ExpandShapeOp::create(
+      e, type.clone({type.getDimSize(0), 1, type.getDimSize(1)}),
+      lookup.getTable(), ArrayRef<ReassociationIndices>{{0, 1}, {2}});
+  auto rows = UnpadOp::create(e, batch, lookup.getIds());
+  rows.setSegments(plan.getSegments());
+  replace(e, lookup, rows);
+}
+
+void tok::useSegments(CodebookSumOp sum) {
+  if (sum.getCodebookOffsets() || !sum.getCodebookSizes().empty())
+    return;
+  Emitter e(sum);
+  DispatchPlanOp plan = findSegmentedPlan(e, sum, 1);
+  if (!plan)
+    return;
+  Value ones = e.filled(e.dims(sum.getIds()), e.f32(1));
+  replace(e, sum,
+          CombineOp::create(e, sum.getTable(), sum.getIds(), ones,
+                            plan.getSegments()));
+}

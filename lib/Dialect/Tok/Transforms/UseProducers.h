@@ -16,6 +16,12 @@ void passRemainder(CrossEntropyGradOp gradient);
 /// ones.
 LogicalResult checkPlannedBatch(Operation *op);
 
+/// If a lookup's ids are the sources or the slots of a plan with segments,
+/// replaces it by an op that knows those segments. Each rank then finds its
+/// rows in its own shard.
+void useSegments(EmbeddingOp lookup);
+void useSegments(CodebookSumOp sum);
+
 } // namespace mlir::tok
 
 #endif // TOKIR_LIB_DIALECT_TOK_TRANSFORMS_USEPRODUCERS_H

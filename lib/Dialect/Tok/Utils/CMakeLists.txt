@@ -1,4 +1,5 @@
 add_tokir_library(TokirDialectUtils
+  Dispatch.cpp
   Embedding.cpp
   EmbeddingGradients.cpp
   Formulas.cpp

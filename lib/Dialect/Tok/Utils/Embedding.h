@@ -51,6 +51,11 @@ Exprs buildTableGrad(Emitter &e, EmbeddingGradOp op, SortFn sort);
 Exprs buildTableGrad(Emitter &e, CodebookSumGradOp op, SortFn sort);
 Exprs buildTableGrad(Emitter &e, EmbeddingSparseGradOp op, SortFn sort);
 
+/// Row n of the result is the sum of `weights[t, k] * grad[t, :]` over the ids
+/// whose key in `rows` is n.
+Expr sumWeightedByRow(Emitter &e, Value grad, Value weights,
+                      int64_t idsPerToken, const Sorted &rows, Expr numRows);
+
 //===----------------------------------------------------------------------===//
 // Max-norm
 //===----------------------------------------------------------------------===//

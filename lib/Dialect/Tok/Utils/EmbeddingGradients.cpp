@@ -48,9 +48,9 @@ namespace {
 class RunAdder {
 public:
   RunAdder(Emitter &e, Value grad, int64_t idsPerToken, const Sorted &rows,
-           Expr numRows)
-      : e(e), grad(collapseTokens(grad)), idsPerToken(idsPerToken), rows(rows),
-        width(e.dim(grad, -1)),
+           Expr numRows, Value weights = {})
+      : e(e), grad(collapseTokens(grad)), weights(weights),
+        idsPerToken(idsPerToken), rows(rows), width(e.dim(grad, -1)),
         chunkBits(max((getBitWidth(rows.count) - 2) >> 1, kMinChunkBits)) {
     auto sumChunk = [&](ArrayRef<Expr> at, ArrayRef<Expr>) {
       Expr begin = at[0] << chunkBits, end = (at[0] + 1) << chunkBits;
@@ -89,9 +89,12 @@ private:
 
   Expr addTokens(Expr total, Expr begin, Expr end, Expr column) {
     auto add = [&](Expr position, ArrayRef<Expr> sum) -> Exprs {
-      Exprs at = {rows.getOrigin(position) / idsPerToken, column};
-      return {sum[0] +
-              e.load(grad, ArrayRef(at).take_back(getRank(grad))).toF32()};
+      Expr origin = rows.getOrigin(position);
+      Exprs at = {origin / idsPerToken, column};
+      Expr term = e.load(grad, ArrayRef(at).take_back(getRank(grad))).toF32();
+      if (weights)
+        term = term * e.load(weights, {at[0], origin % idsPerToken}).toF32();
+      return {sum[0] + term};
     };
     return e.loop(begin, end, 1, total, add)[0];
   }
@@ -109,12 +112,29 @@ private:
   }
 
   Emitter &e;
-  Value grad;
+  Value grad, weights;
   int64_t idsPerToken;
   Sorted rows;
   Expr width, chunkBits, chunks;
 };
 } // namespace
+
+/// Where the run of each row starts, and where the last one ends.
+static Expr findRuns(Emitter &e, const Sorted &rows, Expr numRows) {
+  return e.generate(numRows + 1, e.getI64Type(), {},
+                    [&](ArrayRef<Expr> at, ArrayRef<Expr>) {
+                      return rows.countBelow(at[0]).toI64();
+                    });
+}
+
+Expr tok::sumWeightedByRow(Emitter &e, Value grad, Value weights,
+                           int64_t idsPerToken, const Sorted &rows,
+                           Expr numRows) {
+  Expr bounds = findRuns(e, rows, numRows);
+  return RunAdder(e, grad, idsPerToken, rows, numRows, weights)
+      .sumRuns(bounds, numRows, getElementTypeOrSelf(grad),
+               /*takesMean=*/false);
+}
 
 template <typename OpT>
 static Exprs buildDenseGrad(Emitter &e, OpT op, SortFn sort,
@@ -122,10 +142,7 @@ static Exprs buildDenseGrad(Emitter &e, OpT op, SortFn sort,
   Expr numRows = e(op.getNumRows());
   Sorted rows = sortRows(e, op, numRows, sort, op.getPaddingIdx(), idsPerToken,
                          codebooks);
-  Expr bounds = e.generate(numRows + 1, e.getI64Type(), {},
-                           [&](ArrayRef<Expr> at, ArrayRef<Expr>) {
-                             return rows.countBelow(at[0]).toI64();
-                           });
+  Expr bounds = findRuns(e, rows, numRows);
   return {RunAdder(e, op.getGrad(), idsPerToken, rows, numRows)
               .sumRuns(bounds, numRows, op.getType().getElementType(),
                        op.getScaleGradByFreq())};

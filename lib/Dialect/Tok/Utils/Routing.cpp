@@ -7,9 +7,16 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-Expr tok::roundToScoreType(GroupedTopKOp op, Expr value) {
-  std::optional<Type> type = op.getScoreType();
-  return (type ? value.to(*type) : value).toF32();
+ChosenExpert::ChosenExpert(Operation *op, int64_t experts, Expr id) {
+  Expr isExpert = inRange(id, experts);
+  isLive = check(op, isExpert | (id == -1), id,
+                 "id {} is outside the " + Twine(experts) + " experts") &
+           isExpert;
+  index = select(isLive, id, 0).toIndex();
+}
+
+Expr tok::roundToScoreType(const Weighting &router, Expr value) {
+  return (router.scoreType ? value.to(*router.scoreType) : value).toF32();
 }
 
 static Expr sqrtSoftplus(Expr x) {
@@ -32,8 +39,9 @@ Expr tok::getExactScore(Scoring scoring, Expr logit, SoftmaxTerms softmax) {
   llvm_unreachable("unknown scoring");
 }
 
-Expr tok::getScore(GroupedTopKOp op, Expr logit, SoftmaxTerms softmax) {
-  return roundToScoreType(op, getExactScore(op.getScoring(), logit, softmax));
+Expr tok::getScore(const Weighting &router, Expr logit, SoftmaxTerms softmax) {
+  return roundToScoreType(router,
+                          getExactScore(router.scoring, logit, softmax));
 }
 
 Expr tok::getRankKey(GroupedTopKOp op, Expr score, std::optional<Expr> bias) {
@@ -48,9 +56,14 @@ Expr tok::getGroupKey(GroupedTopKOp op, Expr best, Expr second) {
   return toKey(roundToScoreType(op, fromKey(best) + fromKey(second)));
 }
 
+Expr tok::getWeight(const Weighting &router, Expr score,
+                    function_ref<Expr()> sumScores, Type type) {
+  if (router.renormalizes)
+    score = roughDivide(score, sumScores() + 1e-20);
+  return (score * router.scale).to(type);
+}
+
 Expr tok::getWeight(GroupedTopKOp op, Expr score,
                     function_ref<Expr()> sumScores) {
-  if (op.getRenormalize() && op.getTopK() > 1)
-    score = roughDivide(score, sumScores() + 1e-20);
-  return (score * op.getScale()).to(getElementTypeOrSelf(op.getWeights()));
+  return getWeight(op, score, sumScores, getElementTypeOrSelf(op.getWeights()));
 }

@@ -13,16 +13,42 @@ struct SoftmaxTerms {
   Expr total;
 };
 
+/// The attributes that make weights of logits. Each routing op converts to it.
+struct Weighting {
+  template <typename OpT>
+  Weighting(OpT op)
+      : scoring(op.getScoring()), scoreType(op.getScoreType()),
+        renormalizes(op.getRenormalize() && op.getTopK() > 1),
+        scale(op.getScale()) {}
+
+  Scoring scoring;
+  std::optional<Type> scoreType;
+  bool renormalizes;
+  double scale;
+};
+
+/// An expert that a token chose, where an id of -1 stands for none.
+struct ChosenExpert {
+  /// Reports any other id outside the `experts` as bad data of `op`.
+  ChosenExpert(Operation *op, int64_t experts, Expr id);
+
+  Expr isLive;
+  /// The id as an index, or 0 if it is not live.
+  Expr index;
+};
+
 /// Rounds to the router's `score_type`, if it has one, and returns an f32.
-Expr roundToScoreType(GroupedTopKOp op, Expr value);
+Expr roundToScoreType(const Weighting &router, Expr value);
 /// A score before it is rounded to the router's `score_type`.
 Expr getExactScore(Scoring scoring, Expr logit, SoftmaxTerms softmax);
-Expr getScore(GroupedTopKOp op, Expr logit, SoftmaxTerms softmax);
+Expr getScore(const Weighting &router, Expr logit, SoftmaxTerms softmax);
 /// The key of an expert's rank.
 Expr getRankKey(GroupedTopKOp op, Expr score, std::optional<Expr> bias);
 /// The key of a group's score, from those of its two best ranks.
 Expr getGroupKey(GroupedTopKOp op, Expr best, Expr second);
 /// `sumScores` gives the sum of the chosen scores, if it is needed.
+Expr getWeight(const Weighting &router, Expr score,
+               function_ref<Expr()> sumScores, Type type);
 Expr getWeight(GroupedTopKOp op, Expr score, function_ref<Expr()> sumScores);
 
 /// The experts that one token chose. All but `getGradient` is the same for the
@@ -42,7 +68,7 @@ public:
 private:
   Expr getScore(Expr id) const;
   Expr getGradScore(Expr gradWeight) const;
-  /// Adds `terms` of each good id, and of its weight's gradient, to `initial`.
+  /// Adds `terms` of each live id, and of its weight's gradient, to `initial`.
   Exprs sumOverPicks(ArrayRef<Expr> initial,
                      function_ref<Exprs(Expr id, Expr grad)> terms) const;
 

@@ -20,12 +20,11 @@ RouterChoice::RouterChoice(Emitter &e, GroupedTopKGradOp op, Operands operands,
                            ArrayRef<Expr> token, SoftmaxTerms softmax)
     : e(e), op(op), operands(operands), token(token), softmax(softmax),
       mean(e.f32(0)), factor(e.f32(op.getScale())) {
-  if (!op.getRenormalize() || op.getTopK() == 1)
+  if (!Weighting(op).renormalizes)
     return;
   Expr zero = e.f32(0);
   Exprs sums = sumOverPicks({zero, zero}, [&](Expr id, Expr grad) -> Exprs {
-    Expr score = getScore(id);
-    score = score.to(op.getScoreType().value_or(e.getF32Type())).toF32();
+    Expr score = roundToScoreType(op, getScore(id));
     return {score, score * grad};
   });
   mean = sums[1] / (sums[0] + 1e-20);
@@ -41,10 +40,15 @@ Expr RouterChoice::getGradient(Expr expert, Expr logit) const {
   if (op.getScoring() != Scoring::Softmax)
     return select(gradScore == 0, 0.0,
                   gradScore * getSlope(op.getScoring(), logit));
-  Expr shared = sumOverPicks(e.f32(0), [&](Expr id, Expr grad) -> Exprs {
-    return {getScore(id) * getGradScore(grad)};
-  })[0];
-  return getExactScore(Scoring::Softmax, logit, softmax) * (gradScore - shared);
+  Exprs sums =
+      sumOverPicks({e.f32(0), e.f32(0)}, [&](Expr id, Expr grad) -> Exprs {
+        return {getScore(id) * getGradScore(grad), e.f32(1)};
+      });
+  Expr shared = sums[0], numLive = sums[1];
+  // The logits of a token with no expert may be anything.
+  return select(numLive == 0, 0.0,
+                getExactScore(Scoring::Softmax, logit, softmax) *
+                    (gradScore - shared));
 }
 
 Expr RouterChoice::getScore(Expr id) const {
@@ -60,14 +64,12 @@ Exprs RouterChoice::sumOverPicks(
     ArrayRef<Expr> initial,
     function_ref<Exprs(Expr id, Expr grad)> terms) const {
   auto add = [&](Expr pick, ArrayRef<Expr> sums) {
-    Expr id = e.load(operands.ids, append(token, pick)).toIndex();
+    ChosenExpert expert(op, op.getNumExperts(),
+                        e.load(operands.ids, append(token, pick)));
     Expr grad = e.load(operands.gradWeights, append(token, pick)).toF32();
-    Expr isGood =
-        check(op, inRange(id, op.getNumExperts()), id,
-              "id {} is outside the " + Twine(op.getNumExperts()) + " experts");
-    Exprs next = terms(select(isGood, id, 0), grad);
+    Exprs next = terms(expert.index, grad);
     for (auto [term, sum] : llvm::zip_equal(next, sums))
-      term = sum + select(isGood, term, 0.0);
+      term = sum + select(expert.isLive, term, 0.0);
     return next;
   };
   return e.loop(0, op.getTopK(), 1, initial, add);

@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Segments.h"
 #include "Sharding/Rules/Rules.h"
 #include "Support/Elements.h"
 #include "tokir/Dialect/Tok/IR/Tok.h"
@@ -17,23 +18,12 @@ using namespace mlir::tok;
 /// The operand that holds the indices, in each op but the plan.
 constexpr unsigned kIndices = 1;
 
-/// The segments run through the first dimension of every tensor of the op.
+/// An op that is already a shard is not split again.
 template <typename OpT>
-static void addSegmentFactor(ShardingRule &rule, OpT op,
-                             FactorKind kind = FactorKind::PassThrough) {
-  if (op.getShardOffset())
-    return;
-  Factor &factor = rule.add(kind, {});
-  for (auto [index, type] : llvm::enumerate(op->getOperandTypes()))
-    if (isa<RankedTensorType>(type))
-      factor.dims.push_back(operandDim(index, 0));
-  for (OpResult result : op->getResults())
-    if (getRank(result) > 0)
-      factor.dims.push_back(resultDim(result.getResultNumber(), 0));
-  factor.isScaled = true;
-  factor.canSplit = [segments = op.getSegments()](int64_t numShards) {
-    return segments % numShards == 0;
-  };
+static void addSegments(ShardingRule &rule, OpT op,
+                        FactorKind kind = FactorKind::PassThrough) {
+  if (!op.getShardOffset())
+    addSegmentFactor(rule, op, op.getSegments(), kind);
 }
 
 /// Copies `op` for this rank's segments of a batch with `rows` in all.
@@ -55,9 +45,9 @@ static bool isCapacity(Value result) {
 static ShardingRule getPlanRule(UnpadPlanOp op) {
   ShardingRule rule;
   if (isCapacity(op.getIndices()))
-    addSegmentFactor(rule, op,
-                     op.getMaxSeqlen().use_empty() ? FactorKind::PassThrough
-                                                   : FactorKind::Merge);
+    addSegments(rule, op,
+                op.getMaxSeqlen().use_empty() ? FactorKind::PassThrough
+                                              : FactorKind::Merge);
   return rule;
 }
 
@@ -76,7 +66,7 @@ template <typename OpT>
 static ShardingRule getGatherRule(OpT op) {
   ShardingRule rule;
   if (op.getSegments() > 1)
-    addSegmentFactor(rule, op);
+    addSegments(rule, op);
   else
     rule.add(FactorKind::PassThrough,
              {operandDim(kIndices, 0), resultDim(0, 0)});
@@ -103,7 +93,7 @@ static ShardingRule getUnpadRule(UnpadOp op) {
 
 static ShardingRule getPadRule(PadOp op) {
   ShardingRule rule;
-  addSegmentFactor(rule, op);
+  addSegments(rule, op);
   for (int64_t dim = 2; dim < op.getType().getRank(); ++dim)
     rule.add(FactorKind::PassThrough,
              {operandDim(0, dim - 1), resultDim(0, dim)});
@@ -123,7 +113,7 @@ static SmallVector<Value> buildPad(PadOp op, OpShard &shard) {
 static ShardingRule getPairBiasRule(PairBiasOp op) {
   ShardingRule rule;
   if (isCapacity(op.getResult()))
-    addSegmentFactor(rule, op);
+    addSegments(rule, op);
   return rule;
 }
 

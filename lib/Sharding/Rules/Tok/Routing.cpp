@@ -12,14 +12,16 @@ static ShardingRule getRouterRule(Operation *op) {
   return rule;
 }
 
-static ShardingRule getRouterGradRule(GroupedTopKGradOp op) {
+/// All tensors of the op have a row for each token.
+static ShardingRule getChosenRule(Operation *op) {
   ShardingRule rule;
-  rule.passLeadingDims(getRank(op.getLogits()) - 1, {0, 1, 2}, {0});
+  rule.passLeadingDims(getRank(op->getResult(0)) - 1,
+                       llvm::to_vector(llvm::seq(op->getNumOperands())), {0});
   return rule;
 }
 
-static SmallVector<Value> buildRouterGrad(GroupedTopKGradOp op,
-                                          OpShard &shard) {
+template <typename OpT>
+static SmallVector<Value> buildChosen(OpT op, OpShard &shard) {
   shard.fillPadding(op.getIdsMutable().getOperandNumber(),
                     shard.getZeroAttr(op.getIds().getType().getElementType()));
   return shard.cloneOp()->getResults();
@@ -28,6 +30,9 @@ static SmallVector<Value> buildRouterGrad(GroupedTopKGradOp op,
 void tok::registerRoutingRules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, TokDialect *) {
     attachRule<GroupedTopKOp, getRouterRule>(context);
-    attachRule<GroupedTopKGradOp, getRouterGradRule, buildRouterGrad>(context);
+    attachRule<RouteWeightsOp, getChosenRule, buildChosen<RouteWeightsOp>>(
+        context);
+    attachRule<GroupedTopKGradOp, getChosenRule,
+               buildChosen<GroupedTopKGradOp>>(context);
   });
 }

@@ -170,3 +170,23 @@ func.func @router_result(%grad: tensor<3x2xf32>, %logits: tensor<3x8xf32>, %ids:
   %0 = tok.grouped_topk_grad %grad, %logits, %ids {top_k = 2} : (tensor<3x2xf32>, tensor<3x8xf32>, tensor<3x2xi32>) -> tensor<3x2xf32>
   return
 }
+
+// -----
+
+func.func @replay_of_other_tokens(%logits: tensor<3x8xf32>, %ids: tensor<4x2xi32>) {
+  // expected-error @below {{expects the ids to match the logits}}
+  %0 = tok.route_weights %logits, %ids
+      : (tensor<3x8xf32>, tensor<4x2xi32>)
+      -> (tensor<4x2xf32>)
+  return
+}
+
+// -----
+
+func.func @replay_of_dynamic_choices(%logits: tensor<3x8xf32>, %ids: tensor<3x?xi32>) {
+  // expected-error @below {{expects a static, positive number of choices}}
+  %0 = tok.route_weights %logits, %ids
+      : (tensor<3x8xf32>, tensor<3x?xi32>)
+      -> (tensor<3x?xf32>)
+  return
+}

@@ -40,6 +40,11 @@ CHAINS = [
     ],
     [
         LOOKUP,
+        ROUTE,
+        f"%r = tok.route_weights %x, %w#1 : ({X}, tensor<7x2xi32>) -> tensor<7x2xf32>",
+    ],
+    [
+        LOOKUP,
         LOSS,
         "%r = tok.cross_entropy_grad %l#0, %x, %ids, %l#1"
         f" : ({V}, {X}, {IDS}, {V}) -> {X}",
@@ -57,6 +62,12 @@ CHAINS = [
         f" : ({X}, {CODES}) -> ({SCORES}, {V}, {V}, {V})",
         "%r = tok.log_probs_grad %l#0, %l#1, %l#2, %x, %codes, %l#1, %l#2, %l#3"
         f" : ({SCORES}, {V}, {V}, {X}, {CODES}, {V}, {V}, {V}) -> {X}",
+    ],
+    [
+        SUM,
+        f"%w:2 = tok.topk %x {{k = 3}} : ({X}) -> ({SCORES}, {CODES})",
+        "%r = tok.combine %t, %codes, %w#0"
+        f" : (tensor<11x32xf32>, {CODES}, {SCORES}) -> {X}",
     ],
     [f"%r = tok.unpad %mask, %ids : (tensor<2x6xi1>, {IDS}) -> tensor<7xi1>"],
     [f"%r = tok.key_bias %mask, %ids : (tensor<2x6xi1>, {IDS}) -> {V}"],

@@ -8,7 +8,6 @@ include "tokir/Dialect/Tok/IR/TokOpBase.td"
 
 defvar Tok_Mask = Tok_TensorOfRank<2, [AnyInteger]>;
 defvar Tok_Indices = Tok_TensorOfRank<1, Tok_Ids>;
-defvar Tok_SegmentsAttr = DefaultValuedOptionalAttr<Tok_PositiveAttr, "1">;
 
 def Tok_UnpadPlanOp : Tok_Op<"unpad_plan"> {
   let summary = "Plans how a padded batch is packed";

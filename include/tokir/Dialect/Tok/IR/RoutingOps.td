@@ -72,6 +72,40 @@ def Tok_GroupedTopKOp : Tok_Op<"grouped_topk", [Tok_ReifiesShapes]> {
   }];
 }
 
+def Tok_RouteWeightsOp : Tok_Op<"route_weights", [Tok_ReifiesShapes]> {
+  let summary = "The weights of experts that are already chosen";
+  let description = [{
+    Gives the weights that `tok.grouped_topk` would give had it chosen `ids`, for
+    replaying a recorded routing. An id of -1 means no expert: its weight is 0,
+    and it adds nothing to the sum that renormalizes. Any other id that names no
+    expert is bad data. The gradient is `tok.grouped_topk_grad`.
+
+    ```mlir
+    func.func @replay(%logits: tensor<?x256xbf16>, %ids: tensor<?x8xi32>)
+        -> tensor<?x8xf32> {
+      %weights = tok.route_weights %logits, %ids {scale = 2.5}
+          : (tensor<?x256xbf16>, tensor<?x8xi32>) -> tensor<?x8xf32>
+      return %weights : tensor<?x8xf32>
+    }
+    ```
+  }];
+  let arguments = (ins
+    Tok_TensorFromRank<1, Tok_Floats>:$logits,
+    Tok_TensorFromRank<1, Tok_Ids>:$ids,
+    DefaultValuedOptionalAttr<Tok_ScoringAttr,
+                              "::mlir::tok::Scoring::Sigmoid">:$scoring,
+    DefaultValuedOptionalAttr<BoolAttr, "true">:$renormalize,
+    DefaultValuedOptionalAttr<Tok_FloatAttr, "1.0">:$scale,
+    OptionalAttr<TypeAttrOf<AnyTypeOf<Tok_Floats>>>:$score_type);
+  let results = (outs Tok_Tensor<Tok_Floats>:$weights);
+
+  let builders = [OpBuilder<(ins "::mlir::Value":$logits, "::mlir::Value":$ids)>];
+  let extraClassDeclaration = [{
+    int64_t getNumExperts() { return getLogits().getType().getShape().back(); }
+    int64_t getTopK() { return getIds().getType().getShape().back(); }
+  }];
+}
+
 def Tok_GroupedTopKGradOp : Tok_Op<"grouped_topk_grad",
     [Tok_ReifiesShapes, AllElementTypesMatch<["logits", "result"]>]> {
   let summary = "The gradient of the logits of a `tok.grouped_topk`";
@@ -79,7 +113,8 @@ def Tok_GroupedTopKGradOp : Tok_Op<"grouped_topk_grad",
     Takes the gradient of the weights, the logits, and the ids that the router
     chose. The choice has no gradient, so neither has the bias, and the grouping
     attributes change nothing. The gradient passes straight through the rounding
-    to `score_type`. An id that names no expert is bad data.
+    to `score_type`. An id of -1 is left out, and a token with no other ids gets
+    zeros whatever its logits. Any other id that names no expert is bad data.
 
     ```mlir
     func.func @backward(%grad: tensor<?x8xf32>, %logits: tensor<?x256xbf16>,

@@ -15,6 +15,8 @@ def Tok_NoUnknownAttributes : NativeOpTrait<"NoUnknownAttributes"> {
 defvar Tok_ReifiesShapes = DeclareOpInterfaceMethods<
     ReifyRankedShapedTypeOpInterface, ["reifyResultShapes"]>;
 
+defvar Tok_SegmentsAttr = DefaultValuedOptionalAttr<Tok_PositiveAttr, "1">;
+
 // For the builders that infer an op's result types. They take the whole form's
 // operands first, and so are never mistaken for those that take the types.
 defvar Tok_NoInt = CArg<"::std::optional<int64_t>", "::std::nullopt">;

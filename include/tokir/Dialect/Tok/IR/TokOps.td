@@ -4,6 +4,7 @@
 #define TOKIR_DIALECT_TOK_IR_TOKOPS_TD
 
 include "tokir/Dialect/Tok/IR/CheckOps.td"
+include "tokir/Dialect/Tok/IR/DispatchOps.td"
 include "tokir/Dialect/Tok/IR/EmbeddingOps.td"
 include "tokir/Dialect/Tok/IR/LogitsOps.td"
 include "tokir/Dialect/Tok/IR/PackingOps.td"

@@ -54,6 +54,17 @@ int main() {
       GroupedTopKOp::create(b, loc, sums, /*bias=*/Value(), /*top_k=*/2);
   GroupedTopKGradOp::create(b, loc, route.getWeights(), sums, route.getIds(),
                             /*top_k=*/2);
+  Value weights = RouteWeightsOp::create(b, loc, sums, route.getIds());
+
+  auto layout =
+      DispatchPlanOp::create(b, loc, route.getIds(), /*num_experts=*/64,
+                             /*align=*/4, /*segments=*/2, /*capacity=*/8);
+  Value sent =
+      EmbeddingOp::create(b, loc, sums, layout.getSources(), /*pad_id=*/-1);
+  Value combined = CombineOp::create(b, loc, sent, layout.getSlots(), weights,
+                                     /*segments=*/2);
+  CombineGradOp::create(b, loc, combined, sent, layout.getSlots(), weights,
+                        /*segments=*/2);
 
   Value mask = make({4, 6}, b.getI1Type());
   auto plan = UnpadPlanOp::create(b, loc, mask, /*capacity=*/20);
