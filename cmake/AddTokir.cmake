@@ -6,13 +6,19 @@ target_include_directories(TokirHeaders SYSTEM INTERFACE
   $<BUILD_INTERFACE:${TOKIR_DLPACK_INCLUDE_DIR}>)
 add_compile_options(-Wall -Wextra -Wno-unused-parameter)
 
+# The libraries compile their sources in batches, so that MLIR's templates are
+# instantiated, and linted, once for many files. So within a library, the names
+# that are local to a file must differ too.
+option(TOKIR_UNITY_BUILD "Compile the libraries' sources in batches" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+
 # Generated code counts as a system header, so that it is not linted.
 add_library(TokirMLIR INTERFACE)
 target_include_directories(TokirMLIR SYSTEM INTERFACE
   $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
   "$<BUILD_INTERFACE:${MLIR_INCLUDE_DIRS};${LLVM_INCLUDE_DIRS}>")
 target_compile_features(TokirMLIR INTERFACE cxx_std_17)
-target_link_libraries(TokirMLIR INTERFACE TokirHeaders MLIR LLVM)
+target_link_libraries(TokirMLIR INTERFACE TokirHeaders)
 if(NOT LLVM_ENABLE_RTTI)
   target_compile_options(TokirMLIR INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
@@ -66,6 +72,13 @@ add_library(Tokir SHARED)
 target_link_libraries(Tokir PUBLIC TokirMLIR TokirRuntime)
 target_link_options(Tokir PRIVATE LINKER:-z,defs,-Bsymbolic-functions)
 
+option(TOKIR_SELF_CONTAINED "Link MLIR and a linker statically, for a wheel" OFF)
+if(TOKIR_SELF_CONTAINED)
+  include(TokirSelfContained)
+else()
+  target_link_libraries(TokirMLIR INTERFACE MLIR LLVM)
+endif()
+
 # add_tokir_library(<name> <sources>... [LINK <our libraries>...])
 # A part of libTokir.so. Its headers under lib/ are not installed, so they may change.
 function(add_tokir_library name)
@@ -74,6 +87,7 @@ function(add_tokir_library name)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/lib)
   target_link_libraries(${name} PUBLIC ${ARG_LINK} TokirMLIR)
   target_precompile_headers(${name} REUSE_FROM TokirPrecompiled)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ${TOKIR_UNITY_BUILD})
   add_dependencies(${name} TokirGenerated)
   target_link_libraries(Tokir PRIVATE ${name})
 endfunction()

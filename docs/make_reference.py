@@ -138,7 +138,8 @@ def _write_pipelines() -> Iterator[str]:
     """Pipelines are registered in C++, so they come from the tool."""
     usage = subprocess.check_output(["tokir-opt", "--help"], text=True)
     pipelines = usage.partition("Pass Pipelines:")[2]
-    pattern = r"^( +)--(tok-\S+) +- +(.*)((?:\n\1 +\S.*)*)"
+    # The values of an option are indented less than the option itself.
+    pattern = r"^( +)--(tok-\S+) +- +(.*)((?:\n(?:\1 +| +=)\S.*)*)"
     for _, flag, summary, rest in re.findall(pattern, pipelines, re.MULTILINE):
         rows = []
         for option in re.split(r"\n +--", rest)[1:]:

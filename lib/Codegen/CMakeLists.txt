@@ -113,6 +113,10 @@ target_include_directories(TokirCodegen SYSTEM PRIVATE
 add_subdirectory(Host)
 add_subdirectory(Schedules)
 
+# These open namespaces whose names clash with those of the other files.
+set_source_files_properties(CPU/Processor.cpp Host/Exchange.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
+
 # Only a default, and none where the build had no more of CUDA than its headers.
 if(TOKIR_HAS_CUDA AND EXISTS ${TOKIR_CUDA_ROOT}/nvvm)
   set(cuda_root ${TOKIR_CUDA_ROOT})

@@ -8,3 +8,5 @@ add_tokir_library(TokirPipelines
   Compilation.cpp
   Compiler.cpp
   LINK TokirRegistration TokirRuntime ${CMAKE_DL_LIBS})
+set_source_files_properties(Compiler.cpp PROPERTIES
+  COMPILE_DEFINITIONS TOKIR_SELF_CONTAINED=$<BOOL:${TOKIR_SELF_CONTAINED}>)

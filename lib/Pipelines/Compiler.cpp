@@ -24,18 +24,31 @@ static const char *getRuntimePath() {
   return library.dli_fname;
 }
 
+static llvm::Expected<std::string> runLinker(StringRef object,
+                                             StringRef soname) {
+  // Naming the runtime finds it also in a process that loaded it privately.
+  SmallVector<StringRef> flags = {"-shared", getRuntimePath()};
+  // As a word of its own, a name that starts with @ would name a file of flags.
+  std::string sonameFlag = ("-soname=" + soname).str();
+#if TOKIR_SELF_CONTAINED
+  if (!soname.empty())
+    flags.push_back(sonameFlag);
+  StringRef folder = llvm::sys::path::parent_path(getRuntimePath());
+  return runFilter((folder + "/tokir-link").str(), object, "o", flags);
+#else
+  if (!soname.empty())
+    flags.append({"-Xlinker", sonameFlag});
+  flags.push_back("-lm");
+  return runFilter("cc", object, "o", flags);
+#endif
+}
+
 static FailureOr<std::string> link(Compilation &compilation,
                                    StringRef soname = "") {
   FailureOr<std::string> object = compilation.emitObject();
   if (failed(object))
     return failure();
-  // Naming the runtime finds it also in a process that loaded it privately.
-  SmallVector<StringRef> flags = {"-shared", getRuntimePath(), "-lm"};
-  // As a word of its own, a name that starts with @ would name a file of flags.
-  std::string sonameFlag = ("-soname=" + soname).str();
-  if (!soname.empty())
-    flags.append({"-Xlinker", sonameFlag});
-  llvm::Expected<std::string> library = runFilter("cc", *object, "o", flags);
+  llvm::Expected<std::string> library = runLinker(*object, soname);
   if (!library)
     return compilation.fail(llvm::toString(library.takeError()));
   return std::move(*library);

@@ -26,7 +26,7 @@ target_link_libraries(TokirRuntime
   PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Results that outlive a dlclose still point at their deleters.
 target_link_options(TokirRuntime PRIVATE LINKER:-z,defs,-z,nodelete)
-set_target_properties(TokirRuntime PROPERTIES
+set_target_properties(TokirRuntime PROPERTIES UNITY_BUILD ${TOKIR_UNITY_BUILD}
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
 if(TOKIR_HAS_CUDA)

@@ -40,6 +40,7 @@ target_compile_options(TokirSimulator PRIVATE -frounding-math -ffp-contract=off)
 # Unoptimised, the interpreter is too slow for the tests.
 target_compile_options(TokirSimulator PRIVATE $<$<CONFIG:Debug>:-O1>)
 set_target_properties(TokirSimulator PROPERTIES
+  UNITY_BUILD ${TOKIR_UNITY_BUILD}
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON)
 

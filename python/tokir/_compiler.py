@@ -20,7 +20,7 @@ from ._cache import Output
 from ._callers import warn
 from ._devices import Device
 from ._program import Program, load
-from ._tools import find_cuda_wheels, get_tool
+from ._tools import find_cuda_root, get_tool
 
 StrPath = str | os.PathLike[str]
 
@@ -92,7 +92,7 @@ def compile(
     if target not in TARGETS:
         raise ValueError(f'target: expected "cpu" or "cuda", got {target!r}')
     if target == "cuda" and cuda_root is None:
-        cuda_root = find_cuda_wheels()
+        cuda_root = find_cuda_root()
     flags = [f"--target={target}", *([] if checks else ["--no-checks"])]
     flags += ["--dependent-launch"] if dependent_launch else []
     flags += _format_flag("cpu", cpu) + _format_flag("chip", chip)

@@ -21,23 +21,23 @@ def get_cmake_dir() -> Path:
     return get_tool("tokir-compile").parents[1] / "lib" / "cmake" / "Tokir"
 
 
-def find_cuda_wheels() -> Path | None:
-    """Returns the CUDA root that the extra `tokir[cuda]` installs, if it is there."""
+def find_cuda_root() -> Path | None:
+    """Returns $TOKIR_CUDA_ROOT, or else the folder of the extra `tokir[cuda]`."""
+    if named := os.environ.get("TOKIR_CUDA_ROOT"):
+        return Path(named)
     roots = (Path(folder, "nvidia", "cu13") for folder in sys.path if folder)
     return next((root for root in roots if (root / "nvvm/libdevice").is_dir()), None)
 
 
-def _execute(name: str, takes_cuda_root: bool = False) -> NoReturn:
-    arguments = sys.argv[1:]
-    has_root = any(word.lstrip("-").startswith("cuda-root") for word in arguments)
-    if takes_cuda_root and not has_root and (root := find_cuda_wheels()):
-        arguments.insert(0, f"--cuda-root={root}")
+def _execute(name: str) -> NoReturn:
+    if root := find_cuda_root():
+        os.environ["TOKIR_CUDA_ROOT"] = str(root)
     tool = get_tool(name)
-    os.execv(tool, [str(tool), *arguments])
+    os.execv(tool, [str(tool), *sys.argv[1:]])
 
 
 def tokir_compile() -> NoReturn:
-    _execute("tokir-compile", takes_cuda_root=True)
+    _execute("tokir-compile")
 
 
 def tokir_lsp_server() -> NoReturn:
@@ -49,4 +49,4 @@ def tokir_opt() -> NoReturn:
 
 
 def tokir_run() -> NoReturn:
-    _execute("tokir-run", takes_cuda_root=True)
+    _execute("tokir-run")

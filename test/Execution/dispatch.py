@@ -63,9 +63,9 @@ def segments_count_through_the_batch(p):
     (5, 3, 2048, i32, {"align": 2}),
     # More experts than a GPU's tuned kernel holds.
     (5, 3, 2049, i32, {}),
-    # Several pieces on either target.
-    (2100, 8, 256, i32, {"align": 8}),
-    (11000, 3, 7, i64, {"segments": 2}),
+    # Several pieces on a GPU, and then on a CPU too.
+    (600, 8, 256, i32, {"align": 8}),
+    (8000, 17, 7, i64, {"segments": 2}),
     (600, 8, 16, i32, {"segments": 2, "capacity": 256, "align": 128}),
     (12, 2, 6, i32, {"segments": 6, "align": 2}),
     (0, 2, 3, i32, {"segments": 2, "capacity": 0}),

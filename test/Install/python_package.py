@@ -5,6 +5,9 @@
 import os
 import sys
 import tomllib
+from pathlib import Path
+
+import numpy as np
 
 import harness
 from installed import SOURCE_DIR, build, install
@@ -37,6 +40,15 @@ for name, function in project["scripts"].items():
     module, function = function.split(":")
     usage = python(f"from {module} import {function}; {function}()", "--help")
     assert f"USAGE: {name}" in usage
+
+# The extra tokir[cuda] gives the tools a CUDA root, which a run on the CPU ignores.
+(package.parent / "nvidia/cu13/nvvm/libdevice").mkdir(parents=True)
+Path("one.mlir").write_text("""func.func @main() -> tensor<f32> {
+  %one = arith.constant dense<1.0> : tensor<f32>
+  return %one : tensor<f32>
+}""")
+python("from tokir._tools import *; tokir_run()", "one.mlir", "--output=one.npy")
+assert np.load("one.npy") == 1
 
 version = (package / "lib/cmake/Tokir/TokirConfigVersion.cmake").read_text()
 assert f'set(PACKAGE_VERSION "{project["version"]}")' in version

@@ -12,7 +12,7 @@ from harness import f32, i1, i32
 from program import Program, function_of, names, types
 from targets import TARGETS
 
-# docs/embedding.md gives the same flags.
+# docs/integration.md gives the same flags.
 TO_LLVM = shlex.split("""
     --convert-elementwise-to-linalg
     '--one-shot-bufferize=bufferize-function-boundaries allow-return-allocs-from-loops'

@@ -12,7 +12,8 @@ namespace mlir::tok {
 /// How far GPU kernels are taken.
 enum class KernelFormat { NVVM, PTX, Cubin };
 
-/// `requested`, or else the CUDA folder that the build found, or else nothing.
+/// `requested`, or else $TOKIR_CUDA_ROOT, or else the CUDA folder that the
+/// build found, or else nothing.
 std::string findCudaRoot(StringRef requested);
 
 /// What `--tok-serialize-kernels` left in `module`; empty if it has no kernels.

@@ -2,6 +2,7 @@
 
 #include "PassDetail.h"
 #include "Program.h"
+#include "Support/Limits.h"
 #include "Workarounds/Workarounds.h"
 
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
@@ -145,7 +146,6 @@ static Expr approximateLog(Expr x) {
       multiplyAdd(s, square * series - f, n * (llvm::numbers::ln2 - kLn2High));
   Expr result = multiplyAdd(n, kLn2High, f + tail);
 
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
   Expr special = select(x == 0.0, -kInfinity, select(x < 0.0, std::nan(""), x));
   return select((x > 0.0) & (x < kInfinity), result, special);
 }

@@ -25,6 +25,8 @@ using namespace mlir::tok;
 static constexpr size_t kMaxPrefetchedStreams = 8;
 /// In a row of no more vectors, the work that starts it outweighs its loads.
 static constexpr int64_t kMaxShortRowVectors = 2;
+/// Fewer guards fit the registers, and more would double a long compile time.
+static constexpr size_t kMinSpecializedGuards = 4, kMaxSpecializedGuards = 16;
 
 static Expr shouldBypassCache(Emitter &e, const RowLoop &rows, int64_t width) {
   int64_t bytes = rows.getStreamedResultBytes();
@@ -33,6 +35,25 @@ static Expr shouldBypassCache(Emitter &e, const RowLoop &rows, int64_t width) {
     return e.i1(false);
   Expr total = rows.getNumRows(e) * rows.getNumColumns(e) * bytes;
   return (total > kMaxCachedBytes) & rows.areRowsAligned(e, alignedWidth);
+}
+
+/// A sum of several guarded rows keeps them all in registers, which run out. So
+/// the usual case, in which every guard holds, gets code without the branches.
+static void specializeOnGuards(Emitter &e, const RowLoop &rows,
+                               const IRMapping &row,
+                               function_ref<void(const IRMapping &)> emit) {
+  SmallVector<Value> guards = rows.getRowGuards();
+  if (guards.size() < kMinSpecializedGuards ||
+      guards.size() > kMaxSpecializedGuards)
+    return emit(row);
+  IRMapping unguarded = row;
+  Expr allHold = e.i1(true);
+  for (Value guard : guards) {
+    allHold = allHold & e(row.lookup(guard));
+    unguarded.map(guard, Value(e.i1(true)));
+  }
+  e.when(allHold, [&] { emit(unguarded); });
+  e.when(~allHold, [&] { emit(row); });
 }
 
 static void mapToTasks(Emitter &e, const RowLoop &rows, int64_t vectorBytes) {
@@ -56,12 +77,15 @@ static void mapToTasks(Emitter &e, const RowLoop &rows, int64_t vectorBytes) {
     Expr begin = at[1] * pieceWidth, end = min(begin + pieceWidth, columns);
     Expr tail = end - columns % width * (end == columns).toIndex();
 
-    e.loop(begin, tail, width, [&](Expr column) {
-      if (prefetches)
-        rows.prefetchColumn(e, next, column);
-      rows.emitColumns(e, row,
-                       {column, width, /*isAligned=*/false, bypassesCache});
-    });
+    auto emitVectors = [&](const IRMapping &start) {
+      e.loop(begin, tail, width, [&](Expr column) {
+        if (prefetches)
+          rows.prefetchColumn(e, next, column);
+        rows.emitColumns(e, start,
+                         {column, width, /*isAligned=*/false, bypassesCache});
+      });
+    };
+    specializeOnGuards(e, rows, row, emitVectors);
     if ((columns % width).getConstant() != 0)
       e.loop(tail, end, 1,
              [&](Expr column) { rows.emitColumns(e, row, {column}); });

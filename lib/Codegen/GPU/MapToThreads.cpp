@@ -55,6 +55,28 @@ static void predicateLoad(scf::IfOp branch) {
   branch.erase();
 }
 
+/// Takes a number at a constant column, such as one of a token's ids, from the
+/// aligned vector around it. LLVM then shares that load among the neighbours.
+static void loadWithNeighbours(memref::LoadOp load) {
+  MemRefType type = load.getMemRefType();
+  if (type.getRank() < 2 || !type.getLayout().isIdentity() ||
+      !type.getElementType().isIntOrFloat() ||
+      type.getElementTypeBitWidth() < 32)
+    return;
+  int64_t width = kAccessBytes * CHAR_BIT / type.getElementTypeBitWidth();
+  std::optional<int64_t> column = getConstantIntValue(load.getIndices().back());
+  if (!column || type.isDynamicDim(type.getRank() - 1) ||
+      type.getShape().back() % width != 0)
+    return;
+  Emitter e(load);
+  Exprs first =
+      append(e.wrap(load.getIndices().drop_back()), *column / width * width);
+  Expr vector =
+      e.loadVector(load.getMemRef(), first, width, /*isAligned=*/true);
+  load.replaceAllUsesWith(Value(e.extract(vector, *column % width)));
+  load.erase();
+}
+
 /// Runs `emitVector` on a thread's one or two vectors. The second is loaded
 /// before the first is stored, so both loads are in flight together.
 static void emitVectors(Emitter &e, Expr first, std::optional<Expr> second,
@@ -89,6 +111,8 @@ static void mapToThreads(Emitter &e, const RowLoop &rows) {
   auto emitThread = [&](Expr thread) {
     Exprs at = e.delinearize(thread, {0, perRow});
     IRMapping row = rows.emitRowStart(e, at[0]);
+    auto rowLoads =
+        llvm::to_vector(e.getInsertionBlock()->getOps<memref::LoadOp>());
     Expr first = at[1] * width;
     std::optional<Expr> second;
     if (rows.startsWithLoads() && (perRow * width < tail).getConstant() != 0)
@@ -100,6 +124,7 @@ static void mapToThreads(Emitter &e, const RowLoop &rows) {
     if ((columns - tail).getConstant() != 0)
       e.loop(tail + at[1], columns, max(perRow, 1),
              [&](Expr column) { rows.emitColumns(e, row, {column}); });
+    llvm::for_each(rowLoads, loadWithNeighbours);
   };
   Kernel::launch(e, ceilDiv(threads, kBlockSize), kBlockSize, [&](Kernel &k) {
     e.when(k.globalThread < threads, [&] { emitThread(k.globalThread); });

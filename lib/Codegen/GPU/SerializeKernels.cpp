@@ -21,6 +21,8 @@ using namespace mlir::tok;
 std::string tok::findCudaRoot(StringRef requested) {
   if (!requested.empty())
     return requested.str();
+  if (const char *named = std::getenv("TOKIR_CUDA_ROOT"); named && *named)
+    return named;
   return llvm::sys::fs::is_directory(TOKIR_CUDA_ROOT) ? TOKIR_CUDA_ROOT : "";
 }
 

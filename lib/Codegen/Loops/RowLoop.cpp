@@ -74,6 +74,17 @@ SmallVector<memref::LoadOp> RowLoop::getStreamLoads() const {
   });
 }
 
+SmallVector<Value> RowLoop::getRowGuards() const {
+  SetVector<Value> guards;
+  for (auto branch : loop.getBody()->getOps<scf::IfOp>()) {
+    Operation *test = branch.getCondition().getDefiningOp();
+    if (test && test->getParentOp() == loop && body.isUniform(test) &&
+        !body.isUniform(branch))
+      guards.insert(branch.getCondition());
+  }
+  return guards.takeVector();
+}
+
 int64_t RowLoop::getStreamedResultBytes() const {
   int64_t bytes = 0;
   for (auto store : collect<memref::StoreOp>(loop)) {

@@ -33,6 +33,8 @@ public:
   bool startsWithLoads() const;
   /// The loads that walk along a row.
   SmallVector<memref::LoadOp> getStreamLoads() const;
+  /// The conditions of the branches that all columns of a row take alike.
+  SmallVector<Value> getRowGuards() const;
   /// The bytes that one column stores, or 0 unless all of them are streamed to
   /// buffers that the loop does not read.
   int64_t getStreamedResultBytes() const;

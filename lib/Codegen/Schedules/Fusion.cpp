@@ -275,7 +275,7 @@ Fusion::findExtent(Operation *reader, ReductionFilter reduces) const {
   auto op = dyn_cast<GenericOp>(reader);
   if (!op || numBodyOps + countOps(op) > kMaxFusedOps)
     return std::nullopt;
-  bool isReduction = !isElementwise(op);
+  bool isReduction = !tok::isElementwise(op);
   if (isReduction && !(reduces && reduces(op)))
     return std::nullopt;
   SetVector<Value> captured;

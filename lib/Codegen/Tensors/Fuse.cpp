@@ -16,7 +16,7 @@ using namespace mlir;
 using namespace mlir::tok;
 
 /// Keeps a kernel within the registers, and compile time linear.
-static constexpr size_t kMaxFusedOps = 768;
+static constexpr size_t kMaxBodyOps = 768;
 
 static constexpr int64_t kMaxRewritesPerOp = 16;
 
@@ -47,7 +47,7 @@ static bool shouldFuse(OpOperand *operand) {
          llvm::all_of(producer->getUsers(),
                       [&](Operation *user) { return user == consumer; }) &&
          isReadOnce(consumer, operand) && isMemoryEffectFree(producer) &&
-         countOps(producer) + countOps(consumer) <= kMaxFusedOps;
+         countOps(producer) + countOps(consumer) <= kMaxBodyOps;
 }
 
 LogicalResult tok::fuseElementwise(Operation *root) {

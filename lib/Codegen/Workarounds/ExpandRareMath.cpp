@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "PassDetail.h"
+#include "Support/Limits.h"
 #include "Workarounds/Workarounds.h"
 
 using namespace mlir;
@@ -17,7 +18,6 @@ static Exprs expand(Emitter &e, Operation *op) {
     return {e.emit<math::SinOp>(Value(x)), e.emit<math::CosOp>(Value(x))};
   if (isa<math::IsNaNOp>(op))
     return {isNaN(x)};
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
   Expr size = abs(x);
   if (isa<math::IsInfOp>(op))
     return {size == kInfinity};

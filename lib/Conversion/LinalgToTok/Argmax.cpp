@@ -9,6 +9,7 @@
 #include "Bodies.h"
 #include "Idioms.h"
 #include "Support/Elements.h"
+#include "Support/Limits.h"
 #include "Support/Tensors.h"
 
 #include "mlir/IR/Matchers.h"
@@ -18,8 +19,6 @@
 using namespace mlir;
 using namespace mlir::tok;
 using linalg::GenericOp;
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 namespace {
 /// What the first NaN of a row does.

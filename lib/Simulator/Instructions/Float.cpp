@@ -119,7 +119,7 @@ static Action decodeFusedMultiplyAdd(Decoder &decoder) {
                       decoder.compute(mixed, *narrow, *narrow, mode.type));
 }
 
-static Action decodeDivide(Decoder &decoder) {
+static Action decodeFloatDivide(Decoder &decoder) {
   FloatMode mode(decoder, "f32 f64");
   std::string_view method = decoder.takeAny("approx full");
   if (method.empty())
@@ -150,7 +150,7 @@ static Action decodeFunction(Decoder &decoder) {
   return mode.compute<1>(decoder, functions.at(name));
 }
 
-static Action decodeMinOrMax(Decoder &decoder) {
+static Action decodeFloatMinOrMax(Decoder &decoder) {
   FloatMode mode(decoder);
   bool wantMax = decoder.getName() == "max";
   bool propagateNaN = decoder.take("NaN");
@@ -168,7 +168,7 @@ static Action decodeMinOrMax(Decoder &decoder) {
   });
 }
 
-static Action decodeAbsOrNegate(Decoder &decoder) {
+static Action decodeFloatAbsOrNegate(Decoder &decoder) {
   FloatMode mode(decoder);
   auto onElement = [mode, negates = decoder.getName() == "neg"](uint64_t a) {
     uint64_t sign = mode.type.getSignBit();
@@ -215,19 +215,19 @@ static Action decodeTest(Decoder &decoder) {
 }
 
 InstructionTable tokir::sim::getFloatInstructions() {
-  return {{"abs", decodeAbsOrNegate},
+  return {{"abs", decodeFloatAbsOrNegate},
           {"add", decodeArithmetic<std::plus<>>},
           {"copysign", decodeCopySign},
           {"cos", decodeFunction},
-          {"div", decodeDivide},
+          {"div", decodeFloatDivide},
           {"ex2", decodeFunction},
           {"fma", decodeFusedMultiplyAdd},
           {"lg2", decodeFunction},
           {"mad", decodeFusedMultiplyAdd},
-          {"max", decodeMinOrMax},
-          {"min", decodeMinOrMax},
+          {"max", decodeFloatMinOrMax},
+          {"min", decodeFloatMinOrMax},
           {"mul", decodeArithmetic<std::multiplies<>>},
-          {"neg", decodeAbsOrNegate},
+          {"neg", decodeFloatAbsOrNegate},
           {"rcp", decodeFunction},
           {"rsqrt", decodeFunction},
           {"sin", decodeFunction},

@@ -43,7 +43,7 @@ static constexpr int64_t kDotSums = 12;
 static constexpr int64_t kMaxDotStreams = 4;
 static constexpr int64_t kDotLookAheadBytes = 512;
 
-static Expr multiplyAdd(Expr lhs, Expr rhs, Expr sum) {
+static Expr addProduct(Expr lhs, Expr rhs, Expr sum) {
   if (!isa<VectorType>(sum.getType()))
     return sum + lhs * rhs;
   Emitter &e = sum.getEmitter();
@@ -204,7 +204,7 @@ private:
       for (int64_t i : llvm::seq(height)) {
         Expr values = load(left, {row + i, k}, count);
         for (Expr weight : factors)
-          after.push_back(multiplyAdd(values, weight, before[after.size()]));
+          after.push_back(addProduct(values, weight, before[after.size()]));
       }
       return after;
     };
@@ -333,7 +333,7 @@ private:
         Expr value = isLeftInPlace() ? product.load(inPlace[i], firstK + k)
                                      : e.load(left, {row + i, k});
         for (Expr weight : weights)
-          after.push_back(multiplyAdd(value, weight, before[after.size()]));
+          after.push_back(addProduct(value, weight, before[after.size()]));
       }
       return after;
     };

@@ -22,7 +22,7 @@ static constexpr int64_t kColumnsPerGroup = 4;
 static constexpr int64_t kTileColumns = kNumGroups * kColumnsPerGroup;
 static_assert(kColumnGranule % kTileColumns == 0);
 /// The rows of one `mma.sync`, and so of the smallest tile.
-static constexpr int64_t kFewRows = 8;
+static constexpr int64_t kMmaRows = 8;
 /// Either gives a lane 64 sums.
 static constexpr int64_t kManyRowsWithTensorCores = 64;
 static constexpr int64_t kManyRowsWithout = 16;
@@ -74,7 +74,7 @@ public:
     if (!hasTensorCores)
       sums = shareAmongGroup(sums);
     for (int64_t i : llvm::seq(height / kGroupSize)) {
-      Expr row = hasTensorCores ? i / 2 * kFewRows + i % 2 + member * 2
+      Expr row = hasTensorCores ? i / 2 * kMmaRows + i % 2 + member * 2
                                 : i * kGroupSize + member;
       store(epilogue, firstRow + row,
             ArrayRef(sums).slice(i * kColumnsPerGroup, kColumnsPerGroup));
@@ -259,8 +259,8 @@ void tok::multiplyOnGPU(const Contraction &product, const Epilogue &epilogue,
                    });
   };
   e.choose(
-      product.numRows <= kFewRows,
-      [&] { launch(kFewRows, /*warpsPerBlock=*/2); },
+      product.numRows <= kMmaRows,
+      [&] { launch(kMmaRows, /*warpsPerBlock=*/2); },
       [&] {
         launch(usesTensorCores(product) ? kManyRowsWithTensorCores
                                         : kManyRowsWithout,

@@ -8,12 +8,12 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-static bool fits(DispatchPlanOp op, const Machine &machine) {
+static bool fitsSharedMemory(DispatchPlanOp op, const Machine &machine) {
   return !machine.isGPU || op.getNumExperts() <= kMaxExpertsOnGPU ||
          fallBack(op, "it has more experts than the tuned one can hold");
 }
 
-static Exprs schedulePlan(Scheduler &e, DispatchPlanOp op) {
+static Exprs scheduleDispatchPlan(Scheduler &e, DispatchPlanOp op) {
   PlanLayout plan(e, op);
   auto allocate = [&](ArrayRef<Expr> sizes) {
     return e.allocate(sizes, e.getI32Type());
@@ -71,7 +71,8 @@ static void scheduleCombineGrad(Scheduler &e, CombineGradOp op) {
 
 void tok::registerDispatchSchedules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, TokDialect *) {
-    attachSchedule<DispatchPlanOp, schedulePlan, fits>(context);
+    attachSchedule<DispatchPlanOp, scheduleDispatchPlan, fitsSharedMemory>(
+        context);
     attachSchedule<CombineGradOp, scheduleCombineGrad>(context);
   });
 }

@@ -6,15 +6,15 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-/// About so many choices make a piece, unless the tallies would outnumber them.
-static constexpr int64_t kPieceChoices = 16384;
-/// A choice takes about as long as so many elements take to move.
-static constexpr int64_t kChoiceCost = 4;
+/// About so many choices make a piece. With fewer, the threads would lose more
+/// by writing to each other's cache lines than they gain.
+static constexpr int64_t kPieceChoices = kTaskCost;
+static constexpr int64_t kMaxUnrolledChoices = 16;
 
 namespace {
-class PlanSchedule {
+class CountingSort {
 public:
-  PlanSchedule(Emitter &e, const PlanLayout &plan, const PlanBuffers &buffers)
+  CountingSort(Emitter &e, const PlanLayout &plan, const PlanBuffers &buffers)
       : e(e), plan(plan), buffers(buffers),
         pieceTokens(llvm::divideCeilSigned(
             std::max(kPieceChoices, plan.experts), plan.choices)),
@@ -35,7 +35,7 @@ public:
 
 private:
   void forEachPiece(function_ref<void(Expr segment, Expr piece)> body) {
-    Expr cost = min(plan.tokens, pieceTokens) * plan.choices * kChoiceCost;
+    Expr cost = min(plan.tokens, pieceTokens) * plan.choices;
     emitTasks(e, pieces * plan.segments, cost, [&](Expr begin, Expr end) {
       e.loop(begin, end, 1,
              [&](Expr index) { body(index / pieces, index % pieces); });
@@ -47,8 +47,10 @@ private:
     Expr first = segment * plan.tokens;
     Expr end = first + min((piece + 1) * pieceTokens, plan.tokens);
     e.loop(first + piece * pieceTokens, end, 1, [&](Expr token) {
-      e.loop(0, plan.choices, 1,
-             [&](Expr k) { body(token, token * plan.choices + k); });
+      auto visit = [&](Expr k) { body(token, token * plan.choices + k); };
+      if (plan.choices > kMaxUnrolledChoices)
+        return e.loop(0, plan.choices, 1, visit);
+      llvm::for_each(llvm::seq(plan.choices), visit);
     });
   }
 
@@ -94,17 +96,20 @@ private:
 
   void place(Expr segment, Expr piece) {
     forEachChoice(segment, piece, [&](Expr token, Expr position) {
-      ChosenExpert expert = plan.decode(e.load(buffers.ids, position));
-      Exprs at = {segment, piece, expert.index};
-      Expr row = e.load(tallies, at);
-      auto write = [&] {
-        e.store(row + 1, tallies, at);
-        e.store(plan.getSource(token), buffers.sources,
-                segment * plan.rows + row.toIndex());
-        return plan.getSlot(segment, row);
+      // The tally has reported the bad ids.
+      Expr expert = e.load(buffers.ids, position).toIndex();
+      auto takeRow = [&] {
+        Expr row = e.load(tallies, {segment, piece, expert});
+        auto write = [&] {
+          e.store(row + 1, tallies, {segment, piece, expert});
+          e.store(plan.getSource(token), buffers.sources,
+                  segment * plan.rows + row.toIndex());
+          return plan.getSlot(segment, row);
+        };
+        return e.whenElse(plan.isKept(expert, row), write, e.i32(-1));
       };
-      Expr hasRow = expert.isLive & plan.isKept(expert.index, row);
-      e.store(e.whenElse(hasRow, write, e.i32(-1)), buffers.slots, position);
+      e.store(e.whenElse(inRange(expert, plan.experts), takeRow, e.i32(-1)),
+              buffers.slots, position);
     });
   }
 
@@ -120,5 +125,5 @@ private:
 
 void tok::planOnCPU(Emitter &e, const PlanLayout &plan,
                     const PlanBuffers &buffers) {
-  PlanSchedule(e, plan, buffers).emit();
+  CountingSort(e, plan, buffers).emit();
 }

@@ -14,7 +14,7 @@ using namespace mlir;
 using namespace mlir::tok;
 
 /// A piece has at least so many choices, and so many tokens.
-static constexpr int64_t kPieceChoices = 2048, kPieceTokens = 64;
+static constexpr int64_t kMinPieceChoices = 2048, kMinPieceTokens = 64;
 /// Every block reads the tallies of all pieces, so larger batches get larger
 /// pieces instead of more.
 static constexpr int64_t kMaxPieces = 128;
@@ -187,7 +187,8 @@ private:
 
 void tok::planOnGPU(Emitter &e, const PlanLayout &plan,
                     const PlanBuffers &buffers) {
-  int64_t pieceTokens = std::max(kPieceChoices / plan.choices, kPieceTokens);
+  int64_t pieceTokens =
+      std::max(kMinPieceChoices / plan.choices, kMinPieceTokens);
   Expr pieces = clamp(ceilDiv(plan.tokens, pieceTokens), 1, kMaxPieces);
   Expr all = e.allocate({plan.segments, pieces, plan.experts}, e.getI32Type());
   int64_t warps = std::min(kMaxTallies / plan.experts, kMaxWarps);

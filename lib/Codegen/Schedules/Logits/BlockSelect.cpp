@@ -7,8 +7,8 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-static constexpr int64_t kDigitBits = 8;
-static constexpr int64_t kNumBins = 1 << kDigitBits;
+static constexpr int64_t kSelectBits = 8;
+static constexpr int64_t kSelectBins = 1 << kSelectBits;
 /// While one is filled, slow warps may still read the one before, and the next
 /// is cleared. So a digit takes just one barrier.
 static constexpr int64_t kNumHistograms = 3;
@@ -16,12 +16,12 @@ static constexpr int64_t kNumCounters = 2;
 
 BlockSelect::BlockSelect(Emitter &e, Kernel &block, Expr floor)
     : e(e), block(block), floor(floor),
-      bins(block.allocateShared({kNumHistograms, kNumBins}, e.getI32Type())),
+      bins(block.allocateShared({kNumHistograms, kSelectBins}, e.getI32Type())),
       counters(block.allocateShared(kNumCounters, e.getI32Type())),
       warpBests(block.allocateShared(kWarpSize, e.getI64Type())) {}
 
 void BlockSelect::clearHistogram(Expr histogram) {
-  block.forEach(kNumBins, [&](Expr bin) {
+  block.forEach(kSelectBins, [&](Expr bin) {
     e.store(0, bins, {histogram, bin.toIndex()});
   });
 }
@@ -55,8 +55,8 @@ Expr BlockSelect::findBest(const CandidateGroups &items) {
 /// above it, and how many in it. All three are 0 if there are too few items.
 /// Every warp finds it for itself, which saves a barrier.
 Exprs BlockSelect::findBin(Expr histogram, Expr wanted) {
-  constexpr int64_t kBinsPerLane = kNumBins / kWarpSize;
-  Expr top = kNumBins - 1 - block.lane * kBinsPerLane, total = e.i32(0);
+  constexpr int64_t kBinsPerLane = kSelectBins / kWarpSize;
+  Expr top = kSelectBins - 1 - block.lane * kBinsPerLane, total = e.i32(0);
   Exprs counts;
   for (int64_t i : llvm::seq(kBinsPerLane)) {
     counts.push_back(e.load(bins, {histogram, (top - i).toIndex()}));
@@ -89,21 +89,21 @@ Expr BlockSelect::findThreshold(const CandidateGroups &items, Expr count,
       for (Expr candidate : items.load(group)) {
         Expr digit =
             e.emit<arith::ShRUIOp>(Value(candidate - threshold), Value(shift));
-        e.when((candidate >= floor) & inRange(digit, kNumBins),
+        e.when((candidate >= floor) & inRange(digit, kSelectBins),
                [&] { block.atomicAdd(1, bins, {histogram, digit.toIndex()}); });
       }
     });
     block.barrier();
     Exprs bin = findBin(histogram, wanted - sure);
     return {bin[2], sure + bin[1], threshold + (bin[0].toI64() << shift),
-            shift - kDigitBits, next};
+            shift - kSelectBits, next};
   };
   auto areTooMany = [&](ArrayRef<Expr> state) {
     Expr undecided = state[0], sure = state[1];
     return sure + undecided > allowed;
   };
   return e.loopWhile({count, e.i32(0), e.i64(kNoCandidate),
-                      e.i64(64 - kDigitBits), e.index(0)},
+                      e.i64(64 - kSelectBits), e.index(0)},
                      areTooMany, narrow)[2];
 }
 

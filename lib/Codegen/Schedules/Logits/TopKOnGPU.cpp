@@ -18,7 +18,7 @@ using namespace mlir::tok;
 
 /// Blocks this small spread even one row of a vocabulary over an H100.
 static constexpr int64_t kStreamBlockSize = 128;
-static constexpr int64_t kColumnsPerThread = 8;
+static constexpr int64_t kStreamColumnsPerThread = 8;
 static constexpr int64_t kMaxShortRow = 4096;
 /// The winners that are sorted at once. A larger `k` takes several such
 /// *pages*.
@@ -104,7 +104,7 @@ public:
                              [&](Block &block) { searchShortRow(block); });
     // The square root makes the leaves as many as the columns of the best.
     int64_t balanced = llvm::PowerOf2Ceil(std::sqrt(columns / k));
-    leafSize = std::clamp(balanced, kColumnsPerThread, width * kWarpSize);
+    leafSize = std::clamp(balanced, kStreamColumnsPerThread, width * kWarpSize);
     leafKeys = e.allocate(
         {rows.getNumRows(), ceilDiv(count, kSpan) * (kSpan / leafSize)},
         e.getI32Type());
@@ -121,7 +121,7 @@ public:
 
 private:
   /// The columns that one block streams.
-  static constexpr int64_t kSpan = kStreamBlockSize * kColumnsPerThread;
+  static constexpr int64_t kSpan = kStreamBlockSize * kStreamColumnsPerThread;
 
   /// What the block that selects for one row works with.
   struct Block {

@@ -18,9 +18,9 @@ using namespace mlir::tok;
 static constexpr int64_t kChunkWidth = 32;
 
 namespace {
-class PlanSchedule {
+class PlanTasks {
 public:
-  PlanSchedule(Emitter &e, UnpadPlanOp op)
+  PlanTasks(Emitter &e, UnpadPlanOp op)
       : e(e), op(op), segments(op.getSegments()),
         mask(e.toBuffer(op.getMask())), rows(e.dim(op.getMask(), 0)),
         width(e.dim(op.getMask(), 1)), segmentRows(rows / segments) {}
@@ -154,5 +154,5 @@ private:
 } // namespace
 
 Exprs tok::scheduleOnCPU(Emitter &e, UnpadPlanOp op) {
-  return PlanSchedule(e, op).emit();
+  return PlanTasks(e, op).emit();
 }

@@ -16,7 +16,7 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-static constexpr int64_t kBlockSize = 128;
+static constexpr int64_t kPlanBlockSize = 128;
 /// The loads that a lane has in flight while it scatters.
 static constexpr int64_t kScatterUnroll = 8;
 static constexpr int64_t kStepColumns = kScatterUnroll * kWarpSize;
@@ -30,13 +30,13 @@ static Expr countPiecesPerRow(Expr rows, Expr width) {
   if (wanted.getConstant() == 1)
     return wanted;
   return min(wanted,
-             ceilDiv(kBusyBlocks * kBlockSize / kWarpSize, max(rows, 1)));
+             ceilDiv(kBusyBlocks * kPlanBlockSize / kWarpSize, max(rows, 1)));
 }
 
 namespace {
-class PlanSchedule {
+class PlanKernels {
 public:
-  PlanSchedule(Scheduler &e, UnpadPlanOp op)
+  PlanKernels(Scheduler &e, UnpadPlanOp op)
       : e(e), op(op), segments(op.getSegments()),
         mask(e.toBuffer(op.getMask())), rows(e.dim(op.getMask(), 0)),
         width(e.dim(op.getMask(), 1)), segmentRows(rows / segments),
@@ -60,15 +60,15 @@ public:
     e.choose(
         isSmall, [&] { launchOneBlock(knowsCapacity); },
         [&] {
-          launchEachPiece(pieces * kWarpSize, &PlanSchedule::count);
+          launchEachPiece(pieces * kWarpSize, &PlanKernels::count);
           Kernel::launch(e, 1, getBlockSizeFor(pieces),
                          [&](Kernel &block) { scan(block); });
           if (knowsCapacity)
-            launchEachPiece(countWriters(), &PlanSchedule::write);
+            launchEachPiece(countWriters(), &PlanKernels::write);
         });
     if (!knowsCapacity) {
       allocateIndices();
-      launchEachPiece(countWriters(), &PlanSchedule::write);
+      launchEachPiece(countWriters(), &PlanKernels::write);
     }
     return {e.toTensor(indices), e.toTensor(cuSeqlens), e.toTensor(lengths),
             e.toTensor(maxSeqlen)};
@@ -92,12 +92,12 @@ private:
   }
 
   /// It takes the number of threads in the grid.
-  using Phase = void (PlanSchedule::*)(Kernel &, Expr);
+  using Phase = void (PlanKernels::*)(Kernel &, Expr);
 
   void launchEachPiece(Expr threads, Phase phase) {
-    Expr blocks = ceilDiv(threads, kBlockSize);
-    Kernel::launch(e, blocks, kBlockSize, [&](Kernel &k) {
-      (this->*phase)(k, max(blocks, 1) * kBlockSize);
+    Expr blocks = ceilDiv(threads, kPlanBlockSize);
+    Kernel::launch(e, blocks, kPlanBlockSize, [&](Kernel &k) {
+      (this->*phase)(k, max(blocks, 1) * kPlanBlockSize);
     });
   }
 
@@ -261,5 +261,5 @@ private:
 } // namespace
 
 Exprs tok::scheduleOnGPU(Scheduler &e, UnpadPlanOp op) {
-  return PlanSchedule(e, op).emit();
+  return PlanKernels(e, op).emit();
 }

@@ -92,7 +92,7 @@ public:
     fusion.addProducersOf(anchor);
     fusion.startKernel();
     for (Operation *member : fusion.getConsumers())
-      if (auto op = dyn_cast<GenericOp>(member); op && !isElementwise(op))
+      if (auto op = dyn_cast<GenericOp>(member); op && !tok::isElementwise(op))
         stages.push_back(
             {*Reduction::matchForKernel(op), fusion.getLoopSizes(op)});
     rows = e.product(ArrayRef(stages.front().sizes).drop_back());

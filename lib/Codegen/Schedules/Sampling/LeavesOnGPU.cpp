@@ -9,7 +9,7 @@ using namespace mlir::tok;
 
 /// A warp takes a leaf.
 static constexpr int64_t kColumnsPerLane = 4;
-static constexpr int64_t kLeafSize = kColumnsPerLane * kWarpSize;
+static constexpr int64_t kWarpLeafSize = kColumnsPerLane * kWarpSize;
 /// So that a warp has enough loads in flight, and shares its row's parameters.
 static constexpr int64_t kLeavesPerWarp = 2;
 static constexpr int64_t kSummaryBlockSize = 128;
@@ -19,7 +19,8 @@ static constexpr int64_t kSummaryBlockSize = 128;
 static std::pair<Expr, Expr> loadLeaf(Emitter &e, const LeafSearch &search,
                                       const RowSource::Reader &logits,
                                       Expr leaf, Expr lane) {
-  Expr first = leaf.toI32() * kLeafSize + lane, count = search.count.toI32();
+  Expr first = leaf.toI32() * kWarpLeafSize + lane,
+       count = search.count.toI32();
   Expr values = e.makeVector(kColumnsPerLane, [&](int64_t i) {
     return logits.load(min(first + i * kWarpSize, count - 1)).toF32();
   });
@@ -125,7 +126,7 @@ private:
   Summaries loadSummary(Expr leaf) {
     Expr pair = e.loadVector(summaries, {block.block, leaf.toIndex(), 0}, 2,
                              /*isAligned=*/true);
-    return {search.first.toI32() + leaf * kLeafSize, e.extract(pair, 0),
+    return {search.first.toI32() + leaf * kWarpLeafSize, e.extract(pair, 0),
             e.extract(pair, 1)};
   }
 
@@ -147,8 +148,8 @@ private:
 
 void tok::searchLeavesOnGPU(Scheduler &e, const LeafSearch &search) {
   Expr numRows = search.rows.getNumRows(),
-       numLeaves = ceilDiv(search.count, kLeafSize);
-  Expr mostLeaves = ceilDiv(search.rows.getPitch(), kLeafSize);
+       numLeaves = ceilDiv(search.count, kWarpLeafSize);
+  Expr mostLeaves = ceilDiv(search.rows.getPitch(), kWarpLeafSize);
   Expr summaries = e.allocate({numRows, mostLeaves, 2}, e.getI32Type());
   summarize(e, search, summaries, numLeaves);
   int64_t threads =

@@ -2,11 +2,10 @@
 
 #include "Schedules/Sampling/RowSearch.h"
 #include "PassDetail.h"
+#include "Support/Limits.h"
 
 using namespace mlir;
 using namespace mlir::tok;
-
-static constexpr int32_t kMaxI32 = std::numeric_limits<int32_t>::max();
 
 static Exprs keepGreater(ArrayRef<Expr> lhs, ArrayRef<Expr> rhs) {
   return {max(lhs[0], rhs[0])};

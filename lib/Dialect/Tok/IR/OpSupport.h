@@ -3,13 +3,10 @@
 #ifndef TOKIR_LIB_DIALECT_TOK_IR_OPSUPPORT_H
 #define TOKIR_LIB_DIALECT_TOK_IR_OPSUPPORT_H
 
+#include "Support/Limits.h"
 #include "tokir/Dialect/Tok/IR/Tok.h"
 
-#include <limits>
-
 namespace mlir::tok {
-
-constexpr int64_t kMaxI32 = std::numeric_limits<int32_t>::max();
 
 /// `name` is how the message calls `tensor`.
 LogicalResult verifyRank(Operation *op, Value tensor, StringRef name,

@@ -7,8 +7,6 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-static constexpr float kInfinity = std::numeric_limits<float>::infinity();
-
 Codebook Codebooks::operator[](Expr channel) const {
   Emitter &e = channel.getEmitter();
   Codebook codebook;

@@ -10,8 +10,6 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-static constexpr int32_t kMaxI32 = std::numeric_limits<int32_t>::max();
-
 Expr tok::check(Operation *op, Expr condition, Expr value,
                 const Twine &message) {
   Emitter &e = condition.getEmitter();

@@ -10,6 +10,7 @@
 #ifndef TOKIR_LIB_DIALECT_TOK_UTILS_FORMULAS_H
 #define TOKIR_LIB_DIALECT_TOK_UTILS_FORMULAS_H
 
+#include "Support/Limits.h"
 #include "tokir/Dialect/Tok/IR/Tok.h"
 #include "tokir/Support/Emitter.h"
 

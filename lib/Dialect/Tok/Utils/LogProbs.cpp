@@ -5,8 +5,6 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-static constexpr float kInfinity = std::numeric_limits<float>::infinity();
-
 Expr tok::getLogProb(const LogitSums &sums, Expr logit) {
   // The peak goes first, so that a large offset costs no digits.
   return select(sums.total == 0, -kInfinity,

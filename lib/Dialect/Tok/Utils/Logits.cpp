@@ -7,8 +7,6 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-static constexpr float kInfinity = std::numeric_limits<float>::infinity();
-
 //===----------------------------------------------------------------------===//
 // Top-k
 //===----------------------------------------------------------------------===//

@@ -5,8 +5,6 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-static constexpr int32_t kMaxI32 = std::numeric_limits<int32_t>::max();
-
 Expr tok::isRealToken(Expr maskElement) {
   return maskElement.getEmitter().signless(maskElement) != 0;
 }

@@ -12,7 +12,6 @@
 using namespace mlir;
 using namespace mlir::tok;
 
-static constexpr double kInfinity = std::numeric_limits<double>::infinity();
 static constexpr float kLargest = std::numeric_limits<float>::max();
 
 static Expr toF64(Expr value) {

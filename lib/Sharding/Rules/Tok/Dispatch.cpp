@@ -17,7 +17,7 @@ using namespace mlir::tok;
 
 /// Copies `op` for this rank's segments.
 template <typename OpT>
-static OpT cloneForSegments(OpT op, OpShard &shard) {
+static OpT cloneForOwnSegments(OpT op, OpShard &shard) {
   if (op.getSegments() == 1 || !shard.isSplit(0, 0))
     return cast<OpT>(shard.cloneOp());
   int64_t own = op.getSegments() / shard.getNumShards(0, 0);
@@ -27,15 +27,15 @@ static OpT cloneForSegments(OpT op, OpShard &shard) {
   return local;
 }
 
-static ShardingRule getPlanRule(DispatchPlanOp op) {
+static ShardingRule getDispatchPlanRule(DispatchPlanOp op) {
   ShardingRule rule;
   if (!op.getSegmentOffset())
     addSegmentFactor(rule, op, op.getSegments());
   return rule;
 }
 
-static SmallVector<Value> buildPlan(DispatchPlanOp op, OpShard &shard) {
-  return cloneForSegments(op, shard).getResults();
+static SmallVector<Value> buildDispatchPlan(DispatchPlanOp op, OpShard &shard) {
+  return cloneForOwnSegments(op, shard).getResults();
 }
 
 constexpr unsigned kRows = 0;
@@ -75,7 +75,7 @@ static Value localizeSlots(OpShard &shard) {
 
 static SmallVector<Value> buildCombine(CombineOp op, OpShard &shard) {
   if (op.getSegments() > 1)
-    return {cloneForSegments(op, shard)};
+    return {cloneForOwnSegments(op, shard)};
   shard.fillPadding(
       kSlots, shard.getIntegerAttr(getElementTypeOrSelf(op.getSlots()), -1));
   Value slots =
@@ -99,12 +99,12 @@ static ShardingRule getCombineGradRule(CombineGradOp op) {
 
 static SmallVector<Value> buildCombineGrad(CombineGradOp op, OpShard &shard) {
   if (!shard.isSplit(0, 1) || op.getGradWeights().use_empty())
-    return cloneForSegments(op, shard).getResults();
+    return cloneForOwnSegments(op, shard).getResults();
   // The padding after the last column must add nothing to that sum.
   for (unsigned operand : {0, 1})
     shard.fillPadding(operand,
                       shard.getZeroAttr(getElementTypeOrSelf(op.getRows())));
-  CombineGradOp local = cloneForSegments(op, shard);
+  CombineGradOp local = cloneForOwnSegments(op, shard);
   return {
       local.getGradRows(),
       shard.allReduce(local.getGradWeights(), shard.getAxes(0, 1),
@@ -114,7 +114,7 @@ static SmallVector<Value> buildCombineGrad(CombineGradOp op, OpShard &shard) {
 
 void tok::registerDispatchRules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, TokDialect *) {
-    attachRule<DispatchPlanOp, getPlanRule, buildPlan>(context);
+    attachRule<DispatchPlanOp, getDispatchPlanRule, buildDispatchPlan>(context);
     attachRule<CombineOp, getCombineRule, buildCombine>(context);
     attachRule<CombineGradOp, getCombineGradRule, buildCombineGrad>(context);
   });

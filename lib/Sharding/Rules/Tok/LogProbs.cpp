@@ -17,7 +17,7 @@ static OpT cloneWithIds(OpT op, OpShard &shard) {
   return local;
 }
 
-static ShardingRule getRule(LogProbsOp op) {
+static ShardingRule getLogProbsRule(LogProbsOp op) {
   int64_t column = getRank(op.getLogits()) - 1;
   ShardingRule rule;
   passRows(rule, op, column);
@@ -28,10 +28,15 @@ static ShardingRule getRule(LogProbsOp op) {
 
 namespace {
 /// What a shard sends for a row. Its log-probabilities follow.
-enum Term : int64_t { kLogSumExp, kEntropy, kRemainder, kNumTerms };
+enum Term : int64_t {
+  kShardLogSumExp,
+  kShardEntropy,
+  kShardRemainder,
+  kNumTerms
+};
 } // namespace
 
-static SmallVector<Value> build(LogProbsOp op, OpShard &shard) {
+static SmallVector<Value> buildLogProbs(LogProbsOp op, OpShard &shard) {
   int64_t column = getRank(op.getLogits()) - 1;
   LogProbsOp clone = cloneWithIds(op, shard);
   if (!shard.isSplit(0, column))
@@ -60,8 +65,8 @@ static SmallVector<Value> build(LogProbsOp op, OpShard &shard) {
   auto mergeLevels = [&](ArrayRef<Expr> row) {
     return MergedLevels(
         shard, shard.getNumShards(0, column), [&, row](Expr i) -> Exprs {
-          return {terms.load(i, append(row, int64_t{kLogSumExp})),
-                  terms.load(i, append(row, int64_t{kRemainder}))};
+          return {terms.load(i, append(row, int64_t{kShardLogSumExp})),
+                  terms.load(i, append(row, int64_t{kShardRemainder}))};
         });
   };
 
@@ -84,9 +89,10 @@ static SmallVector<Value> build(LogProbsOp op, OpShard &shard) {
         MergedLevels levels = mergeLevels(row);
         Expr entropy = levels.sum([&](Expr i) {
           Expr logShare = levels.getLogShare(i), share = exp(logShare);
-          return select(share == 0, 0.0,
-                        share * (terms.load(i, append(row, int64_t{kEntropy})) -
-                                 logShare));
+          return select(
+              share == 0, 0.0,
+              share * (terms.load(i, append(row, int64_t{kShardEntropy})) -
+                       logShare));
         });
         Exprs merged = {levels.getLogSumExp(), entropy, levels.getRemainder()};
         merged.truncate(floats.size());
@@ -112,7 +118,7 @@ static SmallVector<Value> buildGrad(LogProbsGradOp op, OpShard &shard) {
 
 void tok::registerLogProbsRules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, TokDialect *) {
-    attachRule<LogProbsOp, getRule, build>(context);
+    attachRule<LogProbsOp, getLogProbsRule, buildLogProbs>(context);
     attachRule<LogProbsGradOp, getGradRule, buildGrad>(context);
   });
 }

@@ -1,6 +1,7 @@
 //===- VocabShard.cpp - The shard-local form of an op ---------------------===//
 
 #include "VocabShard.h"
+#include "Support/Limits.h"
 #include "Support/Tensors.h"
 
 using namespace mlir;
@@ -58,8 +59,6 @@ PaddedIds tok::skipPadding(OpShard &shard, unsigned operand,
   };
   return {shard.map(ids, shard.getI64Type(), body), filler};
 }
-
-static constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 MergedLevels::MergedLevels(Emitter &e, int64_t numShards,
                            std::function<Exprs(Expr)> getLevels)

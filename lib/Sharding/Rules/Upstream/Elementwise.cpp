@@ -46,7 +46,7 @@ SmallVector<unsigned, 2> tok::getLinearOperands(Operation *op) {
   return {};
 }
 
-static ShardingRule getRule(Operation *op) {
+static ShardingRule getElementwiseRule(Operation *op) {
   SmallVector<unsigned, 2> operands = getTensorOperands(op);
   if (operands.empty())
     return {};
@@ -57,7 +57,7 @@ static ShardingRule getRule(Operation *op) {
   return rule;
 }
 
-static SmallVector<Value> build(Operation *op, OpShard &shard) {
+static SmallVector<Value> buildElementwise(Operation *op, OpShard &shard) {
   // Of these ops only an integer division can trap, and 1 / 1 does not.
   if (!isSafeOnAnyElements(op))
     for (unsigned operand : getTensorOperands(op))
@@ -68,7 +68,7 @@ static SmallVector<Value> build(Operation *op, OpShard &shard) {
 
 template <typename DialectT>
 static void attachRules(MLIRContext *, DialectT *dialect) {
-  attachToAll<RuleModel<Operation *, getRule, build>>(
+  attachToAll<RuleModel<Operation *, getElementwiseRule, buildElementwise>>(
       dialect,
       [](OperationName name) { return name.hasTrait<OpTrait::Elementwise>(); });
 }

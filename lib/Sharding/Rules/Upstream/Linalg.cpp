@@ -117,7 +117,7 @@ static SmallVector<unsigned, 2> getAddends(LinalgOp op) {
   return isSafeOnAnyElements(op) ? addends : SmallVector<unsigned, 2>();
 }
 
-static ShardingRule getRule(LinalgOp op) {
+static ShardingRule getLinalgRule(LinalgOp op) {
   if (!op.hasPureTensorSemantics() || op->getNumResults() == 0 ||
       op.getBlock()->getNumArguments() != op->getNumOperands())
     return {};
@@ -225,7 +225,7 @@ static void skipPadding(OpShard &shard, LinalgOp op, bool isSafe,
     guardBody(shard, op, isReal, body);
 }
 
-static SmallVector<Value> build(LinalgOp whole, OpShard &shard) {
+static SmallVector<Value> buildLinalg(LinalgOp whole, OpShard &shard) {
   bool isSafe = isSafeOnAnyElements(whole);
   SplitReduction reduction(whole);
   Exprs offsets(whole.getNumLoops());
@@ -272,7 +272,7 @@ static SmallVector<Value> build(LinalgOp whole, OpShard &shard) {
 
 void tok::registerLinalgRules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *, linalg::LinalgDialect *dialect) {
-    attachToAll<RuleModel<LinalgOp, getRule, build>>(
+    attachToAll<RuleModel<LinalgOp, getLinalgRule, buildLinalg>>(
         dialect,
         [](OperationName name) { return name.hasInterface<LinalgOp>(); });
   });

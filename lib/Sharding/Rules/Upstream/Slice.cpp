@@ -183,7 +183,7 @@ static SmallVector<Value> buildInsert(tensor::InsertSliceOp op,
   return {shard.whenElse(isOwner, insert, shard(shard.getOperand(1)))};
 }
 
-static ShardingRule getPadRule(tensor::PadOp op) {
+static ShardingRule getTensorPadRule(tensor::PadOp op) {
   ShardingRule rule;
   Value element = op.getConstantPaddingValue();
   if (!element)
@@ -207,6 +207,6 @@ void tok::registerSliceRules(DialectRegistry &registry) {
     attachRule<tensor::ConcatOp, getConcatRule>(context);
     attachRule<tensor::ExtractSliceOp, getExtractRule, buildExtract>(context);
     attachRule<tensor::InsertSliceOp, getInsertRule, buildInsert>(context);
-    attachRule<tensor::PadOp, getPadRule>(context);
+    attachRule<tensor::PadOp, getTensorPadRule>(context);
   });
 }

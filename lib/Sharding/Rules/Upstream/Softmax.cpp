@@ -9,7 +9,7 @@ using namespace mlir;
 using namespace mlir::tok;
 using shard::ReductionKind;
 
-static ShardingRule getRule(linalg::SoftmaxOp op) {
+static ShardingRule getSoftmaxRule(linalg::SoftmaxOp op) {
   ShardingRule rule;
   if (!op.hasPureTensorSemantics())
     return rule;
@@ -45,7 +45,7 @@ static Value reduceEverywhere(OpShard &shard, Value input, int64_t dim,
   return linalg::BroadcastOp::create(shard, all, repeated, dim)->getResult(0);
 }
 
-static SmallVector<Value> build(linalg::SoftmaxOp op, OpShard &shard) {
+static SmallVector<Value> buildSoftmax(linalg::SoftmaxOp op, OpShard &shard) {
   auto dim = static_cast<int64_t>(op.getDimension());
   if (!shard.isSplit(0, dim))
     return shard.cloneOp()->getResults();
@@ -74,6 +74,6 @@ static SmallVector<Value> build(linalg::SoftmaxOp op, OpShard &shard) {
 
 void tok::registerSoftmaxRule(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, linalg::LinalgDialect *) {
-    attachRule<linalg::SoftmaxOp, getRule, build>(context);
+    attachRule<linalg::SoftmaxOp, getSoftmaxRule, buildSoftmax>(context);
   });
 }
