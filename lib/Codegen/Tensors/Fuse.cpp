@@ -2,6 +2,7 @@
 
 #include "PassDetail.h"
 #include "Rewrites/ResolveDims.h"
+#include "Support/Tensors.h"
 #include "Tensors/Rewrites.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -50,6 +51,49 @@ static bool shouldFuse(OpOperand *operand) {
          countOps(producer) + countOps(consumer) <= kMaxBodyOps;
 }
 
+/// Whether `tensor` could replace `operand` without contradicting a static
+/// size.
+static bool fitsLoops(linalg::GenericOp op, OpOperand &operand, Value tensor) {
+  AffineMap map = op.getMatchingIndexingMap(&operand);
+  if (!llvm::all_of(op.getIndexingMapsArray(),
+                    [](AffineMap own) { return own.isProjectedPermutation(); }))
+    return false;
+  for (auto [dim, size] : llvm::enumerate(getTensorType(tensor).getShape())) {
+    SmallVector<std::pair<Value, unsigned>> others;
+    op.mapIterationSpaceDimToAllOperandDims(map.getDimPosition(dim), others);
+    for (auto [other, otherDim] : others)
+      if (failed(verifyCompatibleDims(
+              {size, cast<ShapedType>(other.getType()).getDimSize(otherDim)})))
+        return false;
+  }
+  return true;
+}
+
+/// Where an empty tensor's size turns out to be constant, upstream makes it
+/// static and casts it back. It then replaces such an output by a new empty
+/// tensor, and starts again. Taking the cast into the op ends that.
+static LogicalResult absorbCastOfEmpty(linalg::GenericOp op,
+                                       PatternRewriter &rewriter) {
+  for (OpOperand &init : op.getDpsInitsMutable()) {
+    auto cast = init.get().getDefiningOp<tensor::CastOp>();
+    if (!cast || !cast.getSource().getDefiningOp<tensor::EmptyOp>() ||
+        !tensor::canFoldIntoConsumerOp(cast) ||
+        !fitsLoops(op, init, cast.getSource()))
+      continue;
+    OpResult result = op.getTiedOpResult(&init);
+    rewriter.modifyOpInPlace(op, [&] {
+      init.set(cast.getSource());
+      result.setType(cast.getSource().getType());
+    });
+    rewriter.setInsertionPointAfter(op);
+    auto back =
+        tensor::CastOp::create(rewriter, op.getLoc(), cast.getType(), result);
+    rewriter.replaceAllUsesExcept(result, back, back);
+    return success();
+  }
+  return failure();
+}
+
 LogicalResult tok::fuseElementwise(Operation *root) {
   MLIRContext *context = root->getContext();
   if (failed(generalize(root)))
@@ -59,6 +103,7 @@ LogicalResult tok::fuseElementwise(Operation *root) {
 
   RewritePatternSet patterns(context);
   linalg::populateElementwiseOpsFusionPatterns(patterns, shouldFuse);
+  patterns.add(absorbCastOfEmpty, /*benefit=*/2);
   populateResolveDimsPatterns(patterns);
   context->getLoadedDialect<linalg::LinalgDialect>()
       ->getCanonicalizationPatterns(patterns);

@@ -180,8 +180,8 @@ struct RowTiling : TilingInterface::ExternalModel<RowTiling<OpT>, OpT> {
       if (!llvm::is_contained(rows.operands, operand) ||
           !hasWholeRows(op, op->getOperand(operand), sizes[i]))
         return failure();
-      Sizes ownOffsets(ArrayRef(offsets[i]).take_front(rows.rank));
-      Sizes ownSizes(ArrayRef(sizes[i]).take_front(rows.rank));
+      Sizes ownOffsets(offsets[i].begin(), offsets[i].begin() + rows.rank);
+      Sizes ownSizes(sizes[i].begin(), sizes[i].begin() + rows.rank);
       if (i > 0 && (ownOffsets != rowOffsets || ownSizes != rowSizes))
         return failure();
       rowOffsets = ownOffsets;
