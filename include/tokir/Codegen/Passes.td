@@ -36,8 +36,10 @@ def ChipOption : Option<"chip", "chip", "std::string", "\"sm_80\"",
 def OnOwnFunctionsPass : Pass<"tok-on-own-functions", "::mlir::ModuleOp"> {
   let summary = "Run a pipeline on tokir's part of a host's module";
   let description = [{
-    The public functions that use tokir, or that it can compile, go through the
-    pipeline with all that they use. Other ops stay as they are. A nested module that
+    Lets tokir run inside another compiler, whose modules also hold code that is not
+    meant for tokir. The pipeline runs on the public functions that use tokir's ops or
+    shardings, or that consist only of ops that tokir can compile, and on everything
+    that those functions refer to. Other ops are left unchanged. A nested module that
     uses tokir is treated in the same way.
   }];
   let options = [
@@ -63,7 +65,8 @@ def SaveStagePass : Pass<"tok-save-stage", "::mlir::ModuleOp"> {
 def InlineCallsPass : CodegenPass<"tok-inline-calls"> {
   let summary = "Inline every call, and drop the private functions";
   let description = [{
-    Recursion is an error. Calls of a function with no body stay, with its declaration.
+    Recursion is an error. A function with no body cannot be inlined, so its
+    declaration and its calls stay.
   }];
   let options = [
     Option<"keepSharded", "keep-sharded", "bool", "false",
@@ -74,59 +77,66 @@ def InlineCallsPass : CodegenPass<"tok-inline-calls"> {
 def InlineGlobalsPass : CodegenPass<"tok-inline-globals"> {
   let summary = "Make weights of immutable ml_program globals";
   let description = [{
-    A global with a value becomes a constant. One without becomes a further argument
-    of each function that loads it, under the global's name and in the order of the
-    globals. Either keeps the global's `tok.sharding`. Globals that nothing uses are
-    dropped.
+    A global with a value becomes a constant. A global without one becomes an extra
+    argument of each function that loads it. Such arguments are named after their
+    globals, and come in the same order. In both cases the global's `tok.sharding` is
+    kept. Globals that nothing uses are dropped.
   }];
 }
 
 def PrepareExternalCallsPass : CodegenPass<"tok-prepare-external-calls"> {
   let summary = "Give the calls of functions with no body their results' memory";
   let description = [{
-    Each becomes the internal op `tok_rt.call`, in destination style. A result with a
-    dynamic size is as large as the first argument of its type.
+    Each call of an external function becomes the internal op `tok_rt.call`, in
+    destination-passing style, so that the caller allocates the results. A result with
+    a dynamic size gets the size of the first argument that has the same type.
   }];
 }
 
 def DeclareEntriesPass : CodegenPass<"tok-declare-entries"> {
   let summary = "Record each function's signature for the runtime";
   let description = [{
-    Writes the grid, and the whole type and the split of each argument and result,
-    into the attribute `tokir.entry`, which outlives the tensors. Refuses ops and
-    types that no back end can run.
+    Writes the grid, and the global type and sharding of each argument and result,
+    into the attribute `tokir.entry`. That keeps them available after the tensors have
+    been lowered. The pass also reports an error for ops and types that no back end
+    can run.
   }];
 }
 
 def GuardPass : CodegenPass<"tok-guard"> {
   let summary = "Turn undefined behaviour into reported errors";
   let description = [{
-    Asserts what ops need of their dynamic sizes, offsets and steps. An element
-    access out of bounds and an integer division by zero become bad data.
-    Elementwise ops on tensors first become linalg ops, and `scf.forall` becomes
-    `scf.for`, to be checked as those. Where `--canonicalize` could mistake which
-    dimensions a slice drops, or crash over them, a reshape drops them instead.
-    Fast-math flags are dropped.
+    Adds run-time assertions that the dynamic sizes, offsets and steps of ops are
+    valid. An element access out of bounds and an integer division by zero are
+    reported as bad data, like an id out of range. So that the same checks cover them,
+    elementwise ops on tensors first become linalg ops, and `scf.forall` becomes
+    `scf.for`.
+
+    MLIR's `--canonicalize` can mistake which dimensions a rank-reducing slice drops,
+    or crash on it. Where that could happen, this pass makes the slice keep its rank,
+    and drops the dimensions with a reshape. It also removes fast-math flags.
   }];
 }
 
 def ReadTablesInPlacePass : CodegenPass<"tok-read-tables-in-place"> {
   let summary = "Let a CPU look up rows of a shard without copying the shard";
   let description = [{
-    Applies to a table argument that is only looked up, and whose columns are split
-    or whose rows do not divide. Its sizes become dynamic: the runtime passes the
-    number of real rows and the distance between them, so a rank can read its part
-    of the whole table.
+    A shard is normally contiguous and padded, so cutting one out of a whole table can
+    mean copying it. This pass avoids that copy for a table argument that is only
+    looked up, and whose columns are split or whose rows do not divide evenly. The
+    argument's sizes become dynamic, and the runtime passes the number of real rows
+    and the row stride. A rank can then read its part of the whole table in place.
   }];
 }
 
 def ScheduleForCPUPass : CodegenPass<"tok-schedule-for-cpu"> {
   let summary = "Fuse ops, and replace them with tuned CPU tasks";
   let description = [{
-    The `tok` ops that have no tuned form take their linalg form, and elementwise
-    ops are fused. Then selections, the loss, reductions and contractions become
-    kernels, each with the elementwise ops before and after it. A remark names
-    each op that takes a slow form instead, and says why.
+    First, the `tok` ops that have no tuned kernel are lowered to linalg, and
+    elementwise ops are fused. Then selections such as a top-k, the loss, reductions
+    and contractions become tuned kernels. Each kernel also takes in the elementwise
+    ops before and after it. If an op has to fall back to a slow form, a remark names
+    it and says why.
   }];
   let options = [CPUOption];
 }
@@ -146,18 +156,20 @@ def FusePass : CodegenPass<"tok-fuse"> {
 def PrepareCollectivesPass : CodegenPass<"tok-prepare-collectives"> {
   let summary = "Turn collectives into ops that bufferization can see through";
   let description = [{
-    Each becomes a `tok_rt.exchange` of whole blocks, in destination style, with the
-    transposes that it needs. That op is internal, and may change with any release.
-    `--tok-lower-collectives` later makes it a call of the runtime.
+    Each collective becomes a `tok_rt.exchange` in destination-passing style, so that
+    bufferization sees what it reads and writes. That op exchanges contiguous blocks,
+    and transposes are added where the data is not laid out that way. It is internal,
+    and may change with any release. `--tok-lower-collectives` later turns it into a
+    call of the runtime.
   }];
 }
 
 def BufferizePass : CodegenPass<"tok-bufferize"> {
   let summary = "Replace tensors with buffers";
   let description = [{
-    Arguments and results become packed buffers. Only an argument marked
-    `tok.donate` may be overwritten. An op that has no lowering, and that folding
-    has not removed, is an error.
+    Arguments and results become contiguous buffers. Only an argument marked
+    `tok.donate` may be overwritten. An op that has no lowering, and that folding has
+    not removed, is an error.
   }];
 }
 
@@ -168,25 +180,26 @@ def BufferizePass : CodegenPass<"tok-bufferize"> {
 def CanonicalizePass : CodegenPass<"tok-canonicalize"> {
   let summary = "Canonicalize code whose buffers may be empty";
   let description = [{
-    Does what `--canonicalize` does. Where folding gives the source of a
-    `memref.subview` a static size of 0, which upstream's verifier refuses, a
-    `memref.reinterpret_cast` takes its place.
+    Does what `--canonicalize` does, with one workaround. Folding can give the source
+    of a `memref.subview` a static size of 0, which upstream's verifier rejects. This
+    pass replaces such a subview with a `memref.reinterpret_cast`.
   }];
 }
 
 def FreeBuffersPass : CodegenPass<"tok-free-buffers"> {
   let summary = "Free each buffer after its last use";
   let description = [{
-    A buffer that leaves a branch or a loop is left to the runtime, which frees it
-    when the call ends.
+    A buffer that is yielded from a branch or a loop gets no deallocation. The runtime
+    frees it when the call ends.
   }];
 }
 
 def LinalgToParallelPass : CodegenPass<"tok-linalg-to-parallel"> {
   let summary = "Lower linalg ops and copies to one scf.parallel each";
   let description = [{
-    The innermost dimension is the result's. Reductions are loops inside, in a
-    fixed order, so the result does not depend on the number of threads.
+    The innermost parallel loop runs along the result's innermost dimension.
+    Reductions become sequential loops inside the `scf.parallel`, in a fixed order, so
+    the result does not depend on the number of threads.
   }];
 }
 
@@ -206,15 +219,17 @@ def LowerChecksPass : CodegenPass<"tok-lower-checks"> {
 def LowerExternalCallsPass : CodegenPass<"tok-lower-external-calls"> {
   let summary = "Call the host's functions through the runtime";
   let description = [{
-    Each is an undefined symbol of the program, with the type `TokirExternalFunction`.
+    Each external function becomes an undefined symbol of the compiled program, with
+    the C type `TokirExternalFunction`.
   }];
 }
 
 def MoveScalarsToDevicePass : CodegenPass<"tok-move-scalars-to-device"> {
   let summary = "Keep host code away from device memory";
   let description = [{
-    Scalar code that touches buffers becomes a kernel of one thread. The host waits
-    for a value only if a size, a branch or a result depends on it.
+    On a GPU, the host cannot access the buffers. So scalar code that reads or writes
+    them becomes a kernel of one thread. The host waits for a value from the device
+    only if a size, a branch or a result depends on it.
   }];
 }
 
@@ -225,8 +240,9 @@ def OutlineTasksPass : CodegenPass<"tok-outline-tasks"> {
 def OutlineKernelsPass : CodegenPass<"tok-outline-kernels"> {
   let summary = "Move the kernels into one gpu.module";
   let description = [{
-    A kernel is named after the ops that it came from, and their line. A buffer that
-    it only reads, and that is none of those it writes, is marked `llvm.readonly`.
+    A kernel is named after the ops that it came from, and their source line. A buffer
+    that the kernel only reads, and that aliases none of those that it writes, is
+    marked `llvm.readonly`.
   }];
 }
 
@@ -237,8 +253,9 @@ def OutlineKernelsPass : CodegenPass<"tok-outline-kernels"> {
 def ExpandMathPass : CodegenPass<"tok-expand-math"> {
   let summary = "Expand the arithmetic that the host has no instruction for";
   let description = [{
-    Narrow floats compute in f32, and `math.exp` and `math.tanh` become polynomials
-    that vectorise. Kernels in a `gpu.module` keep what the GPU has.
+    Arithmetic on floats narrower than f32 is done in f32, and `math.exp` and
+    `math.tanh` become polynomials that vectorise. Kernels in a `gpu.module` keep the
+    ops that the GPU supports.
   }];
 }
 
@@ -256,8 +273,8 @@ def SerializeKernelsPass
     : CodegenPass<"tok-serialize-kernels", ["::mlir::NVVM::NVVMDialect"]> {
   let summary = "Compile the kernels to a gpu.binary";
   let description = [{
-    A function that libdevice would have supplied, had it been found, is an error.
-    So is a call whose types differ from those of libdevice's function.
+    It is an error if a kernel calls a function of CUDA's libdevice and libdevice was
+    not found, or if the call's types differ from those of libdevice's function.
   }];
   let options = [
     Option<"cubin", "cubin", "bool", "false", "Add a cubin to the PTX">,
@@ -269,8 +286,9 @@ def SerializeKernelsPass
 def HostToLLVMPass : CodegenPass<"tok-host-to-llvm"> {
   let summary = "Lower host code to LLVM, on top of the runtime";
   let description = [{
-    Arguments, results, allocations, launches, tasks and failed assertions all go
-    through `tokir-c/ProgramABI.h`.
+    The generated code calls the runtime, through `tokir-c/ProgramABI.h`, to get its
+    arguments, return its results, allocate memory, launch GPU kernels, run CPU tasks
+    and report failed assertions.
   }];
   let options = [
     Option<"onGPU", "on-gpu", "bool", "false", "Buffers lie in GPU memory">
@@ -280,7 +298,8 @@ def HostToLLVMPass : CodegenPass<"tok-host-to-llvm"> {
 def PackagePass : CodegenPass<"tok-package"> {
   let summary = "Export the program's description";
   let description = [{
-    Defines `tokirProgramInfo`, with the entries, the messages and the kernels.
+    Defines `tokirProgramInfo`, from which the runtime learns the program's entry
+    functions, error messages and kernels.
   }];
   let options = [
     CPUOption,

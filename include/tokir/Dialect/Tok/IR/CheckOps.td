@@ -9,13 +9,16 @@ def Tok_CheckOp : Op<Tok_Dialect, "check",
     [NoMemoryEffect, Tok_NoUnknownAttributes]> {
   let summary = "Reports bad data from inside a kernel";
   let description = [{
-    Returns `condition`. If that is false, the call will fail with the op's
-    location and `message`, in which `{}` stands for `value`; execution goes on.
-    To show two numbers, `{high}` and `{low}` stand for its halves as i32, and `{float}`
-    for the low half as f32.
+    Returns `condition`. If that is false, execution goes on, but the call will fail
+    with the op's location and `message`.
 
-    Lowerings guard their accesses with the result. So the check runs in whatever
-    kernel they are fused into, and disappears with them if nothing needs them.
+    In the message, `{}` stands for `value`. To show two numbers, pack them into
+    `value`: `{high}` and `{low}` stand for its halves as i32, and `{float}` for the
+    low half as f32.
+
+    The lowerings of other ops create this op, and guard their memory accesses with
+    its result. So the check runs in whatever kernel those accesses are fused into,
+    and is removed with them if they are unused.
 
     ```mlir
     func.func @guard(%id: i64, %size: i64) -> i1 {

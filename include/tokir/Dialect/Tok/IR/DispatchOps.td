@@ -8,29 +8,34 @@ include "tokir/Dialect/Tok/IR/TokOpBase.td"
 def Tok_DispatchPlanOp : Tok_Op<"dispatch_plan", [Tok_ReifiesShapes]> {
   let summary = "Plans how tokens are laid out by expert";
   let description = [{
-    `ids` has the K experts that each of T tokens chose, where -1 means no
-    expert. The plan gives each choice a row. The rows are ordered by expert,
-    then by token, then by choice.
+    Computes how to sort tokens by expert, for a grouped matrix product. `ids` has
+    the K experts that each of T tokens chose, where -1 means no expert. The plan
+    gives each choice a row in the experts' input. The rows are ordered by expert,
+    then by token, then by choice. A row that no choice uses is a *filler*.
 
     - `sources[n]` is the token in row n, or -1 if the row is a filler.
-    - `slots[t, k]` is the row of that choice, or -1.
+    - `slots[t, k]` is the row of token t's k-th choice, or -1 if it has none.
     - `offsets` has the first row of each expert, and then the end of the last
-      one, as a grouped matrix product takes them. Each is a multiple of `align`.
-    - `counts` has the number of each expert's rows that are not fillers.
+      expert's rows, as a grouped matrix product takes them. Each is a multiple of
+      `align`.
+    - `counts` has each expert's number of rows, without the fillers.
 
-    There are `T * K + num_experts * (align - 1)` rows, which is enough for any
-    ids, so the host never reads a size back. With `capacity`, a multiple of
-    `align`, every expert has exactly that many rows instead. An expert with more
-    choices is bad data, and so is an id that is neither -1 nor an expert.
+    To use the plan, gather the tokens into rows with a `tok.embedding` of
+    `sources`, with `pad_id = -1`. After the experts have run, `tok.combine` brings
+    their results back to the tokens.
 
-    `tok.embedding` with `pad_id = -1` then fetches the rows, and `tok.combine`
-    brings the experts' results back to the tokens.
+    There are `T * K + num_experts * (align - 1)` rows. That is enough for any ids,
+    so the host never reads a size back from the device. With `capacity`, which must
+    be a multiple of `align`, every expert has exactly that many rows instead, and
+    an expert that is chosen more often is bad data. An id that is neither -1 nor an
+    expert is always bad data.
 
-    With `segments`, each of that many runs of tokens is planned by itself, into
-    an equal part of each result. `sources` and `slots` count through the whole
-    batch, and each segment's `offsets` start from 0. The lookup's table must then
-    have exactly T rows. A shard takes the number of segments before its own as
-    `segment_offset`.
+    `segments` cuts the tokens into that many consecutive parts, so that a rank can
+    plan its own tokens alone. Each segment is planned separately, and fills an
+    equal part of each result. `sources` and `slots` still hold positions in the
+    whole batch, but each segment's `offsets` start from 0. The table of the
+    `tok.embedding` must then have exactly T rows. On a shard, the operand
+    `segment_offset` is the number of segments before the shard's first.
 
     ```mlir
     func.func @dispatch(%x: tensor<?x512xbf16>, %ids: tensor<?x8xi32>)
@@ -86,11 +91,12 @@ def Tok_CombineOp : Tok_CombiningOp<"combine",
   let summary = "Sums the weighted rows of each token's experts";
   let description = [{
     `result[t, h] = sum over k of weights[t, k] * rows[slots[t, k], h]`, added in
-    the order of k and in f32.
+    the order of k and in f32. `rows` are the experts' results, and `slots` come
+    from `tok.dispatch_plan`.
 
-    A slot of -1 is left out, whatever its weight. Rows that no slot names are
-    never read, so the fillers may hold anything. Any other slot that is not a
-    row is bad data. `segments` and `segment_offset` are the plan's, and a slot
+    A slot of -1 is left out, whatever its weight. Any other slot out of range is
+    bad data. Rows that no slot names are never read, so the plan's filler rows may
+    hold anything. `segments` and `segment_offset` are those of the plan, and a slot
     must lie in its token's segment.
 
     ```mlir

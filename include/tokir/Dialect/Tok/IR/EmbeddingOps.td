@@ -11,9 +11,10 @@ def Tok_EmbeddingOp : Tok_VocabOp<"embedding",
   let description = [{
     `result[..., h] = table[ids[...], h]`, and zero where the id is `pad_id`.
 
-    Any other id must lie in `[0, vocab_size)`. `vocab_size` is the number of
-    rows unless given; rows past it are padding. A shard gives zeros for the ids
-    that it does not own, so the shards' results add up to the whole.
+    Any other id must lie in `[0, vocab_size)`. `vocab_size` defaults to the number
+    of rows, and any rows past it are padding. On a shard of the table, the op
+    gives zeros for the ids whose rows are in other shards, so the shards' results
+    add up to the whole result.
 
     ```mlir
     func.func @embed(%table: tensor<50257x768xbf16>, %ids: tensor<8x?xi32>)
@@ -44,16 +45,20 @@ def Tok_CodebookSumOp : Tok_VocabOp<"codebook_sum",
   let summary = "Sums one row for each of a token's codebooks";
   let description = [{
     `result[..., h] = sum over c of table[ids[..., c] + codebook_offsets[c], h]`,
-    leaving out the channels whose id is `pad_id`.
+    leaving out each c whose id is `pad_id`.
 
-    One op serves a mixed stream: a text token has one id, an audio frame has
-    several, and padding has none. An id is compared with `pad_id` before its
-    offset is added. Any other id must not be negative, and its row must lie
-    below `vocab_size`, which is the number of rows unless given. The offsets are
-    zero unless given.
+    The table holds several embedding tables, the *codebooks*, one after another,
+    and `codebook_offsets[c]` is the first row of codebook c. With `pad_id` in the
+    unused places, one op can embed a mixed stream: a text token has one id, an
+    audio frame has several, and padding has none.
+
+    An id is compared with `pad_id` before its offset is added. Any other id must
+    not be negative, and its row must lie below `vocab_size`. That defaults to the
+    number of rows, and the offsets default to zero.
 
     With `codebook_sizes`, an id must also be below the size of its own codebook.
-    Without them, one that is too large silently names a row of the next.
+    Without that attribute, an id that is too large silently reads a row of the
+    next codebook.
 
     ```mlir
     func.func @frames(%table: tensor<4096x512xf16>, %ids: tensor<?x3xi64>)
@@ -110,14 +115,16 @@ class Tok_TableGradOp<string mnemonic> : Tok_VocabOpBase<mnemonic> {
 def Tok_EmbeddingGradOp : Tok_TableGradOp<"embedding_grad"> {
   let summary = "The gradient of the table of a `tok.embedding`";
   let description = [{
-    `result[v, h] = sum of grad[..., h] over the tokens whose id is v`, divided by
-    their number under `scale_grad_by_freq`.
+    `result[v, h] = sum of grad[..., h] over the tokens whose id is v`. With
+    `scale_grad_by_freq`, that sum is divided by the number of those tokens.
 
-    `pad_id` and `vocab_size` are the lookup's. `padding_idx` is a real row that
-    gets no gradient; a negative one counts from the end of the vocabulary. The
-    result is f32 or of the gradient's type, and a dynamic number of rows is the
-    first index operand. The ids alone decide the order of each sum, so the bits
-    are the same on every run.
+    `pad_id` and `vocab_size` are those of the forward op. `padding_idx` is a real
+    row that gets no gradient, as in PyTorch; a negative one counts from the end of
+    the vocabulary.
+
+    The result is f32, or has the element type of `grad`. If its number of rows is
+    dynamic, pass that number as the first `index` operand. The order of each sum
+    depends only on the ids, so the bits are the same on every run.
 
     ```mlir
     func.func @backward(%grad: tensor<8x?x768xbf16>, %ids: tensor<8x?xi32>)
@@ -141,12 +148,12 @@ def Tok_EmbeddingGradOp : Tok_TableGradOp<"embedding_grad"> {
 def Tok_CodebookSumGradOp : Tok_TableGradOp<"codebook_sum_grad"> {
   let summary = "The gradient of the table of a `tok.codebook_sum`";
   let description = [{
-    Row `ids[..., c] + codebook_offsets[c]` receives `grad[..., :]` once for each
-    channel whose id is not `pad_id`.
+    For each codebook c whose id is not `pad_id`, `grad[..., :]` is added to row
+    `ids[..., c] + codebook_offsets[c]` of the result.
 
-    `codebook_sizes` are the lookup's, and the rest is as for `tok.embedding_grad`.
-    `padding_idx` and the counts of `scale_grad_by_freq` go by the row, which
-    includes the offset.
+    `codebook_sizes` is that of the forward op, and the rest is as for
+    `tok.embedding_grad`. `padding_idx` and the counts of `scale_grad_by_freq`
+    refer to rows of the table, that is, to ids after their offsets are added.
 
     ```mlir
     func.func @backward(%grad: tensor<?x512xf16>, %ids: tensor<?x3xi64>,
@@ -190,10 +197,13 @@ def Tok_EmbeddingSparseGradOp
     `rows` are the distinct ids in ascending order, without `pad_id` and
     `padding_idx`. `values[u, :]` is row `rows[u]` of the dense gradient.
 
-    `vocab_size` is required, and neither time nor memory grows with it. A dynamic
-    number of rows is exact. A static one is a capacity, which the host need not
-    read back: spare rows are -1 with zero values, and more rows than fit are bad
-    data, of which the lowest are kept. There is no shard-local form.
+    If the results' first dimension is dynamic, it is the exact number of rows. If
+    it is static, it is a *capacity*, and the host need not read a size back from
+    the device. Unused entries of `rows` are then -1, with zero values. Having more
+    rows than fit is bad data, and the lowest ones are kept.
+
+    `vocab_size` is required, but neither time nor memory grows with it. The op has
+    no shard-local form.
 
     ```mlir
     func.func @backward(%grad: tensor<?x64xf32>, %ids: tensor<?xi64>)
@@ -225,13 +235,17 @@ def Tok_EmbeddingRenormOp : Tok_VocabOpBase<"embedding_renorm",
     [AllElementTypesMatch<["table", "result"]>]> {
   let summary = "Limits the norm of the rows that the ids name";
   let description = [{
-    A row that an id names, and whose `norm_type`-norm exceeds `max_norm`, is
-    multiplied by `max_norm / (norm + 1e-7)`, once. Other rows keep their bits.
+    Each row that `ids` names, and whose `norm_type`-norm exceeds `max_norm`, is
+    multiplied by `max_norm / (norm + 1e-7)`. That happens once, however often its
+    id occurs. Other rows are unchanged, bit for bit.
 
     `norm_type` is any number or infinity. `pad_id` and `vocab_size` are as for
-    `tok.embedding`. The op works in place on an intermediate value or a donated
-    argument. A shard that has only some columns takes the whole rows' norms after
-    the ids: an f32 for each id, the same for equal ids.
+    `tok.embedding`. The op works in place if the table is an intermediate value or
+    a donated argument.
+
+    A shard that has only some of the columns cannot compute the norms. It takes
+    the whole rows' norms as an operand after `ids`: one f32 for each id, the same
+    for equal ids.
 
     ```mlir
     func.func @limit(%table: tensor<1000x64xf32> {tok.donate}, %ids: tensor<?xi32>)

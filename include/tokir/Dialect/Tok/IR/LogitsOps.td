@@ -19,10 +19,9 @@ def Tok_VocabMaskOp : Tok_MaskOp<"vocab_mask"> {
   let description = [{
     `result[..., j] = j < vocab_size ? logits[..., j] : fill`.
 
-    `fill` is -inf unless given, and a finite one is clamped to the range of the
-    element type. Where nothing else reads the logits, and they are an
-    intermediate value or a donated argument, only the masked columns are
-    written.
+    `fill` defaults to -inf, and a finite one is clamped to the range of the element
+    type. If the logits are an intermediate value or a donated argument, and nothing
+    else reads them, the op works in place and writes only the masked columns.
 
     ```mlir
     func.func @mask(%logits: tensor<?x152064xf32>) -> tensor<?x152064xf32> {
@@ -47,9 +46,10 @@ def Tok_TokenMaskOp : Tok_MaskOp<"token_mask"> {
     `result[..., j]` is `logits[..., j]` if bit `j % 32` of `bits[..., j / 32]` is
     set, and `fill` otherwise.
 
-    Columns that the words do not reach are masked, as are those from
-    `vocab_size` on, if it is given. `fill` is as for `tok.vocab_mask`. A shard
-    takes the whole row of words.
+    If `bits` is too short for a row, the columns that have no bit are masked. So
+    are the columns from `vocab_size` on, if it is given. `fill` is as for
+    `tok.vocab_mask`. On a shard of the columns, the op still takes whole rows of
+    `bits`.
 
     ```mlir
     func.func @constrain(%logits: tensor<4x1000xf16>, %bits: tensor<4x32xi32>)
@@ -76,10 +76,11 @@ def Tok_TopKOp : Tok_VocabOp<"topk",
   let summary = "Finds the k best values of each row";
   let description = [{
     `indices[..., i]` is the column of the i-th best value in `input[..., :]`, and
-    `values[..., i]` is that value, with +0 for -0.
+    `values[..., i]` is that value, except that -0 becomes +0.
 
-    Columns from `vocab_size` on are excluded, and at least `k` must remain. A
-    shard may have fewer: it gives index -1 and value -inf for the rest.
+    Columns from `vocab_size` on are excluded, and at least `k` columns must remain.
+    A shard may have fewer than `k`. It then fills the rest of its results with
+    index -1 and value -inf.
 
     ```mlir
     func.func @best(%logits: tensor<?x50304xbf16>)
@@ -111,19 +112,21 @@ def Tok_CrossEntropyOp : Tok_VocabOpBase<"cross_entropy"> {
   let summary = "The cross entropy of each token's logits and target";
   let description = [{
     `logsumexp = log(sum over j of exp(logits[..., j]))` and
-    `loss = sum over j of q[j] * (logsumexp - logits[..., j])`, where `q` spreads
-    `label_smoothing` evenly and puts the rest on the target.
+    `loss = sum over j of q[j] * (logsumexp - logits[..., j])`. The target
+    distribution `q` spreads `label_smoothing` evenly over the vocabulary, and puts
+    the remaining `1 - label_smoothing` on the target.
 
     Columns from `vocab_size` on are excluded. The loss is zero where the target is
-    `ignore_index`; any other must lie in `[0, vocab_size)`. A logit of -inf makes
-    the loss +inf if its `q` is positive, and adds nothing otherwise.
+    `ignore_index`; any other target must lie in `[0, vocab_size)`. A logit of -inf
+    makes the loss +inf if its `q` is positive, and adds nothing otherwise.
 
-    A shard takes both sums over its own columns. The whole loss is then the sum of
-    each shard's `loss + w * (whole logsumexp - logsumexp)`, `w` being its part of
-    `q`.
+    On a shard, both sums run over the shard's own columns. The whole loss is then
+    the sum over the shards of `loss + w * (whole logsumexp - logsumexp)`, where `w`
+    is the sum of `q` over the shard's columns.
 
-    The optional third result, `remainder`, is what rounding to f32 took from
-    `logsumexp`. It keeps that sum and the gradient accurate for large logits.
+    The optional third result, `remainder`, is the error of rounding `logsumexp` to
+    f32, so `logsumexp + remainder` is the more exact value. It keeps the sum over
+    the shards, and the gradient, accurate for large logits.
 
     ```mlir
     func.func @loss(%logits: tensor<?x50304xbf16>, %targets: tensor<?xi64>)
@@ -151,17 +154,18 @@ def Tok_CrossEntropyGradOp : Tok_VocabOpBase<"cross_entropy_grad",
     [AllElementTypesMatch<["logits", "result"]>]> {
   let summary = "The gradient of the logits of a `tok.cross_entropy`";
   let description = [{
-    `result[..., j] = grad_loss * (exp(logits[..., j] - logsumexp) - q[j])`.
+    `result[..., j] = grad_loss * (exp(logits[..., j] - logsumexp) - q[j])`, with
+    `q` as in `tok.cross_entropy`.
 
-    It is zero in the columns from `vocab_size` on, and for an ignored target
-    whatever `grad_loss` holds. A shard takes the whole row's `logsumexp`. The
-    result overwrites logits that are donated or intermediate, if nothing reads
-    them later.
+    The result is zero in the columns from `vocab_size` on. It is also zero in a row
+    whose target is `ignore_index`, whatever `grad_loss` holds. On a shard,
+    `logsumexp` is still that of the whole row. The op works in place if the logits
+    are an intermediate value or a donated argument, and nothing reads them later.
 
-    An f32 `logsumexp` near 1e6 is off by up to 0.03, and the probabilities then
-    by 3%. To avoid that, pass the loss's `remainder` just after `logsumexp`: it
-    is subtracted too. Where the loss is in the same function, `--tok-simplify`
-    does this for you.
+    An f32 `logsumexp` near 1e6 is off by up to 0.03, which makes the probabilities
+    off by 3%. To avoid that, pass the loss's `remainder` just after `logsumexp`,
+    and the op subtracts it too. If the loss is in the same function,
+    `--tok-simplify` does this for you.
 
     ```mlir
     func.func @backward(%grad: tensor<?xf32>, %logits: tensor<?x50304xbf16>,
@@ -198,16 +202,17 @@ def Tok_CrossEntropyGradOp : Tok_VocabOpBase<"cross_entropy_grad",
 def Tok_LogProbsOp : Tok_VocabOpBase<"log_probs"> {
   let summary = "The log-probabilities of some tokens, and each row's entropy";
   let description = [{
-    `logsumexp = log(sum over j of exp(logits[..., j]))`,
-    `log_probs[..., n] = logits[..., ids[..., n]] - logsumexp`, and `entropy` is that
-    of the row's softmax.
+    `logsumexp = log(sum over j of exp(logits[..., j]))` and
+    `log_probs[..., n] = logits[..., ids[..., n]] - logsumexp`. `entropy` is the
+    entropy of the row's softmax.
 
-    Columns from `vocab_size` on are excluded. An id of -1 gives 0; any other must lie
-    in `[0, vocab_size)`. A logit of -inf adds nothing to the entropy. A shard takes
-    the sums over its own columns, and gives 0 for the ids that it does not own.
+    Columns from `vocab_size` on are excluded. An id of -1 gives 0; any other must
+    lie in `[0, vocab_size)`. A logit of -inf adds nothing to the entropy. On a
+    shard, the sums run over the shard's own columns, and an id in another shard
+    gives 0.
 
-    The optional fourth result, `remainder`, is what rounding to f32 took from
-    `logsumexp`. The gradient needs it.
+    The optional fourth result, `remainder`, is the error of rounding `logsumexp` to
+    f32, as in `tok.cross_entropy`. `tok.log_probs_grad` needs it.
 
     ```mlir
     func.func @score(%logits: tensor<?x50304xbf16>, %ids: tensor<?x2xi64>)
@@ -238,13 +243,14 @@ def Tok_LogProbsGradOp : Tok_VocabOpBase<"log_probs_grad",
     [AllElementTypesMatch<["logits", "result"]>]> {
   let summary = "The gradient of the logits of a `tok.log_probs`";
   let description = [{
-    With `l = logits[..., j] - logsumexp - remainder`, `result[..., j]` is the sum of
-    `grad_log_probs` over the ids that are j, plus
+    Let `l = logits[..., j] - logsumexp - remainder`. Then `result[..., j]` is the
+    sum of `grad_log_probs` over the ids that equal j, plus
     `exp(l) * (grad_logsumexp - sum of grad_log_probs - grad_entropy * (l + entropy))`.
 
-    The last three tensors are results of the whole `tok.log_probs`, on a shard too.
-    Ids of -1 are left out of both sums, and excluded columns get zero. So does a row
-    whose gradients are all zero, whatever its logits are.
+    `logsumexp`, `entropy` and `remainder` are the results of `tok.log_probs`. On a
+    shard, they are still those of the whole row. Ids of -1 are left out of both
+    sums. Excluded columns get zero. So does a row whose incoming gradients are all
+    zero, whatever its logits are.
 
     ```mlir
     !logits = tensor<8x50304xbf16>

@@ -12,25 +12,30 @@ defvar Tok_Indices = Tok_TensorOfRank<1, Tok_Ids>;
 def Tok_UnpadPlanOp : Tok_Op<"unpad_plan"> {
   let summary = "Plans how a padded batch is packed";
   let description = [{
-    A row of a `B x S` mask with n real tokens keeps
-    `min(S, max(min_length, n rounded up to align))` slots: its real tokens,
-    wherever they stand, and as fillers its first padding positions.
+    Computes which positions of a padded batch `tok.unpad` keeps. The mask is
+    `B x S`, for B sequences of S positions. Each kept position is called a *slot*.
+
+    By default, a row keeps just its real tokens, wherever they stand. `align` and
+    `min_length` make it keep some padding too: a row with n real tokens keeps
+    `min(S, max(min_length, n rounded up to align))` slots. The extra slots, called
+    *fillers*, are the row's first padding positions.
 
     - `indices` are the kept positions `b * S + s`, in ascending order.
-    - `cu_seqlens` are the running totals of the rows' slots, from 0.
+    - `cu_seqlens` are the cumulative sums of the rows' numbers of slots, from 0.
     - `lengths` are the rows' numbers of real tokens.
-    - `max_seqlen` is the most slots that a row keeps.
+    - `max_seqlen` is the most slots that any row keeps.
 
-    A dynamic number of indices is the exact total. A static one is a capacity,
-    which spares the host from reading a size back: spare entries are -1. An
-    overfull plan is bad data; it keeps the slots that fit and clamps
-    `cu_seqlens`. `B * S` must fit in i32.
+    If the size of `indices` is dynamic, it is the exact number of slots. If it is
+    static, it is a *capacity*, and the host need not read a size back from the
+    device. Unused entries are then -1. Having more slots than fit is bad data: the
+    plan keeps those that fit, and clamps `cu_seqlens`. `B * S` must fit in i32.
 
-    With `segments`, each of that many runs of rows is packed on its own, into an
-    equal part of the indices and with its own running totals, so `cu_seqlens`
-    has `B + segments` entries. If the size is dynamic, each part is as long as
-    the fullest. The other packing ops take the same attribute, and for them an
-    index outside its segment is bad data.
+    `segments` cuts the rows into that many consecutive parts, so that a rank can
+    pack its own rows alone. Each segment is packed separately, into an equal part
+    of `indices`. It has its own cumulative sums, so `cu_seqlens` has
+    `B + segments` entries. If the size is dynamic, each part is as long as the
+    fullest segment needs. The other packing ops take the same attribute, and for
+    them an index outside its segment is bad data.
 
     ```mlir
     func.func @plan(%mask: tensor<8x512xi1>)
@@ -62,9 +67,11 @@ def Tok_UnpadOp : Tok_Op<"unpad",
     [Tok_ReifiesShapes, AllElementTypesMatch<["input", "result"]>]> {
   let summary = "Gathers a batch's kept slots";
   let description = [{
-    `result[n, ...] = input[indices[n] / S, indices[n] % S, ...]`, and `fill` where
-    the index is -1. `fill` is zero unless given; for integer elements it is an
-    integer that fits them.
+    `result[n, ...] = input[indices[n] / S, indices[n] % S, ...]`, where `input` is
+    `B x S x ...` and `indices` usually come from `tok.unpad_plan`.
+
+    Where the index is -1, the result is `fill`, which defaults to zero. For
+    integer elements, `fill` must be an integer that fits their type.
 
     ```mlir
     func.func @pack(%x: tensor<8x512x64xf16>, %indices: tensor<?xi32>)
@@ -97,11 +104,11 @@ def Tok_PadOp : Tok_Op<"pad",
   let summary = "Scatters packed slots back into a batch";
   let description = [{
     `result[indices[n] / S, indices[n] % S, ...] = packed[n, ...]`, and zero
-    elsewhere.
+    elsewhere. The result is `B x S x ...`. If B or S is dynamic, pass it as an
+    `index` operand after `indices`.
 
-    An index of -1 is skipped. The others may come in any order, but a repeated
-    one is bad data, and its position stays zero. The result's B and S follow the
-    indices as operands where they are dynamic.
+    An index of -1 is skipped. The others may come in any order, but a repeated one
+    is bad data, and its position stays zero.
 
     ```mlir
     func.func @unpack(%packed: tensor<?x64xf16>, %indices: tensor<?xi32>,
@@ -145,8 +152,9 @@ class Tok_BiasOp<string mnemonic, list<Trait> traits = []>
 def Tok_KeyBiasOp : Tok_BiasOp<"key_bias", [Tok_ReifiesShapes]> {
   let summary = "Builds an additive attention mask over packed keys";
   let description = [{
-    `result[n]` is 0 if `indices[n]` names a real token of the mask, and `fill` at
-    a filler or a spare slot.
+    `result[n]` is 0 if `indices[n]` is the position of a real token in the mask.
+    It is `fill` if that position is padding (a filler of `tok.unpad_plan`), or if
+    the index is -1.
 
     ```mlir
     func.func @keys(%mask: tensor<8x512xi32>, %indices: tensor<2048xi32>)
@@ -171,14 +179,18 @@ def Tok_KeyBiasOp : Tok_BiasOp<"key_bias", [Tok_ReifiesShapes]> {
 def Tok_PairBiasOp : Tok_BiasOp<"pair_bias"> {
   let summary = "Builds an additive attention mask over pairs of packed slots";
   let description = [{
-    For each sequence in turn, with L slots by `cu_seqlens`, the result holds a
-    `heads x L x L` block. Entry `[h, i, j]` is 0 if `tok.key_bias` would be 0 at
-    both slot i and slot j, and `fill` otherwise.
+    The result is flat, and holds one `heads x L x L` block for each sequence in
+    turn, where L is the sequence's number of slots according to `cu_seqlens`.
+    Entry `[h, i, j]` of a block is 0 if slots i and j both hold real tokens, as
+    `tok.key_bias` decides that, and `fill` otherwise.
 
-    A dynamic size is the exact total. A static one is a capacity, whose spare
-    entries are `fill`; a total above it is bad data. So is a running total below
-    the one before it or past the indices, which leaves its sequences empty. With
-    `segments`, each segment fills an equal part of the result, as it does in
+    If the result's size is dynamic, it is the exact total of the blocks. If it is
+    static, it is a capacity: unused entries are `fill`, and a total above it is
+    bad data. An entry of `cu_seqlens` is bad data too if it is below the one
+    before it, or past the end of `indices`. The sequences that it bounds are then
+    empty.
+
+    With `segments`, each segment fills an equal part of the result, as it does in
     `tok.unpad_plan`.
 
     ```mlir

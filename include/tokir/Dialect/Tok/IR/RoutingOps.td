@@ -8,24 +8,28 @@ include "tokir/Dialect/Tok/IR/TokOpBase.td"
 def Tok_GroupedTopKOp : Tok_Op<"grouped_topk", [Tok_ReifiesShapes]> {
   let summary = "Routes each token to the best experts of its best groups";
   let description = [{
-    The experts form `n_group` groups of neighbours. For each token:
+    The experts are divided into `n_group` groups of consecutive experts. For
+    each token:
 
-    1. `score = scoring(logits)` and `rank = score + bias`.
-    2. A group is judged by the sum of its two best ranks, or by its best one
-       under `max` or if it has only one.
+    1. `score = scoring(logits)`. Experts are chosen by their *biased score*,
+       `score + bias`.
+    2. A group's score is the sum of its two best biased scores. If `group_score`
+       is `max`, or the group has only one expert, it is the best one alone.
     3. The experts outside the `topk_group` best groups are excluded.
-    4. `ids` are the `top_k` best of the rest by rank, best first. They are
-       distinct and in range whatever the input.
-    5. `weights` are their scores, without the bias. If `renormalize` is set and
-       `top_k > 1` they are divided by their sum plus 1e-20. Last, they are
-       multiplied by `scale`.
+    4. `ids` are the `top_k` remaining experts with the best biased scores, best
+       first. They are distinct and in range whatever the input.
+    5. `weights` are those experts' scores, without the bias. If `renormalize` is
+       set and `top_k > 1`, they are divided by their sum plus 1e-20. Last, they
+       are multiplied by `scale`.
 
-    There is no grouping if `n_group` or `topk_group` is not positive, or if
-    `n_group` does not divide the experts, which draws a warning. A `score_type`
-    of f16 or bf16 rounds the score, the bias, the rank and the group's score to
-    that type, as routers that work in 16 bits do. Scores down to 1e-30 have a
-    relative error below 1e-5. The bias and the weights are f32 or of the logits'
-    type.
+    The experts are not grouped if `n_group` or `topk_group` is not positive. Nor
+    are they if `n_group` does not divide their number, and that case gives a
+    warning.
+
+    A `score_type` of f16 or bf16 rounds the score, the bias, the biased score
+    and the group's score to that type, to match routers that compute in 16 bits.
+    Scores down to 1e-30 have a relative error below 1e-5. The bias and the
+    weights are f32, or have the element type of the logits.
 
     ```mlir
     func.func @route(%logits: tensor<?x256xbf16>, %bias: tensor<256xf32>)
@@ -75,10 +79,12 @@ def Tok_GroupedTopKOp : Tok_Op<"grouped_topk", [Tok_ReifiesShapes]> {
 def Tok_RouteWeightsOp : Tok_Op<"route_weights", [Tok_ReifiesShapes]> {
   let summary = "The weights of experts that are already chosen";
   let description = [{
-    Gives the weights that `tok.grouped_topk` would give had it chosen `ids`, for
-    replaying a recorded routing. An id of -1 means no expert: its weight is 0,
-    and it adds nothing to the sum that renormalizes. Any other id that names no
-    expert is bad data. The gradient is `tok.grouped_topk_grad`.
+    Gives the weights that `tok.grouped_topk` would give if it had chosen `ids`.
+    Use it to replay a recorded routing.
+
+    An id of -1 means no expert: its weight is 0, and it adds nothing to the sum
+    that `renormalize` divides by. Any other id out of range is bad data. The
+    gradient of this op is `tok.grouped_topk_grad`.
 
     ```mlir
     func.func @replay(%logits: tensor<?x256xbf16>, %ids: tensor<?x8xi32>)
@@ -111,10 +117,14 @@ def Tok_GroupedTopKGradOp : Tok_Op<"grouped_topk_grad",
   let summary = "The gradient of the logits of a `tok.grouped_topk`";
   let description = [{
     Takes the gradient of the weights, the logits, and the ids that the router
-    chose. The choice has no gradient, so neither has the bias, and the grouping
-    attributes change nothing. The gradient passes straight through the rounding
-    to `score_type`. An id of -1 is left out, and a token with no other ids gets
-    zeros whatever its logits. Any other id that names no expert is bad data.
+    chose.
+
+    The choice of experts is not differentiable. So the bias, which affects only
+    that choice, has no gradient, and the grouping attributes change nothing
+    here. The gradient passes straight through the rounding to `score_type`.
+
+    An id of -1 is left out, and a token whose ids are all -1 gets zeros,
+    whatever its logits are. Any other id out of range is bad data.
 
     ```mlir
     func.func @backward(%grad: tensor<?x8xf32>, %logits: tensor<?x256xbf16>,

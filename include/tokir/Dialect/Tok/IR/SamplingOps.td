@@ -21,13 +21,15 @@ def Tok_PenalizeOp : Tok_VocabOpBase<"penalize",
     [AttrSizedOperandSegments, AllElementTypesMatch<["logits", "result"]>]> {
   let summary = "Lowers the logits of the tokens that a sequence already has";
   let description = [{
-    For each distinct id in a row of `prompt` or `output`, a positive logit is divided
-    by `repetition`, and any other is multiplied by it. An id that stands n > 0 times
-    in `output` then loses `frequency * n + presence`. The result is rounded once.
+    Applies the repetition, frequency and presence penalties. For each distinct id in a
+    row of `prompt` or `output`, the id's logit is divided by `repetition` if it is
+    positive, and multiplied by `repetition` otherwise. If the id occurs n > 0 times in
+    `output`, `frequency * n + presence` is then subtracted. The result is rounded once.
 
-    An id of -1 is skipped; any other must lie in `[0, vocab_size)`. Each parameter has
-    a value for each row, or one for all. Where the logits are an intermediate value
-    that nothing else reads, or a donated argument, only those of the ids are written.
+    An id of -1 is skipped; any other must lie in `[0, vocab_size)`. Each penalty has a
+    value for each row, or one value for all rows. If the logits are a donated argument,
+    or an intermediate value that nothing else reads, the op works in place and writes
+    only the logits of those ids.
 
     ```mlir
     func.func @penalize(%logits: tensor<?x1000xf16>, %prompt: tensor<?x?xi32>,
@@ -55,10 +57,11 @@ def Tok_LogitBiasOp : Tok_VocabOpBase<"logit_bias",
     [AllElementTypesMatch<["logits", "result"]>]> {
   let summary = "Adds a value to the logits of some tokens";
   let description = [{
-    `result[..., ids[..., n]] = logits[..., ids[..., n]] + values[..., n]`, rounded once.
+    `result[..., ids[..., n]] = logits[..., ids[..., n]] + values[..., n]`, rounded
+    once. The other logits are unchanged.
 
-    An id of -1 is skipped. Any other must lie in `[0, vocab_size)`, and stand only once
-    in its row. The op works in place where `tok.penalize` does.
+    An id of -1 is skipped. Any other must lie in `[0, vocab_size)`, and occur only once
+    in its row. The op works in place under the same conditions as `tok.penalize`.
 
     ```mlir
     func.func @bias(%logits: tensor<4x1000xf16>, %ids: tensor<4x8xi32>,
@@ -81,31 +84,39 @@ def Tok_LogitBiasOp : Tok_VocabOpBase<"logit_bias",
 def Tok_SampleOp : Tok_VocabOpBase<"sample", [AttrSizedOperandSegments]> {
   let summary = "Draws a token from each row of logits";
   let description = [{
-    Every operand but the logits has a value for each row, or one for all rows.
+    Samples with the Gumbel-max trick, after the optional filters `min_p`, `top_k` and
+    `top_p`. Every operand but the logits has a value for each row, or one value for all
+    rows. For each row:
 
-    1. Columns are ranked as by `tok.topk`. With a temperature of 0 the result is the
-       best column. The temperature is 1 unless given.
-    2. `z = logit / temperature`, and a column's mass is `exp(z - max z)`. A logit of
-       -inf is never drawn.
-    3. Each filter keeps the best columns, and at least one. `min_p` keeps masses of at
-       least `min_p`. `top_k` keeps exactly k columns, unless it is 0 or less. `top_p`
-       keeps a column while the mass ranked ahead of it is less than `top_p * total`,
-       unless it is 1 or more.
-    4. The result is the kept column with the greatest `z + noise`, or on a tie the
-       better-ranked.
+    1. Columns are ranked as by `tok.topk`. With a temperature of 0, the result is the
+       best column. The temperature defaults to 1.
+    2. `z = logit / temperature`. A column's *mass* is its unnormalised probability,
+       `exp(z - max z)`. A logit of -inf is never drawn.
+    3. Each filter keeps some number of the best columns, and always at least one.
+       `min_p` keeps the columns whose mass is at least `min_p`. `top_k` keeps exactly k
+       columns, and is off if it is 0 or less. `top_p` keeps a column if the columns
+       ranked above it have a mass below `top_p * total`, and is off if it is 1 or more.
+    4. The result is the kept column with the greatest `z + noise`. On a tie, the
+       better-ranked column wins.
 
-    `total` is the mass of what `top_p_of` names: `kept` for what `min_p` and `top_k`
-    keep, as in vLLM; `top_k`, as in `transformers`; or `all` of the row, as in SGLang.
+    `top_p_of` chooses the columns whose masses add up to `total`:
+
+    - `kept`: those that both `min_p` and `top_k` keep, as in vLLM.
+    - `top_k`: those that `top_k` keeps, as in `transformers`.
+    - `all`: the whole row, as in SGLang.
 
     The noise is `-ln(-ln(1 - u))` with `u = (x + 0.5) / 2^32`. `x` is MurmurHash3
-    x86_32, from state 0, of four 32-bit words: the seed's low and high halves, the
-    position, and the column. So on one target a row's token depends only on that row's
-    operands, and not on the grid, the batch or the threads.
+    x86_32, from state 0, of four 32-bit words: the low and high halves of the row's
+    seed, the row's position, and the column. So on one target (CPU or GPU), a row's
+    token depends only on that row's operands, and not on the grid, the batch or the
+    threads.
 
-    A row with a negative position is idle: it gives -1, and its data is not checked.
-    Elsewhere these are bad data, and give -1: a NaN or +inf before `vocab_size`, a row
-    of only -inf, a negative or NaN `temperature`, `top_p` or `min_p`, and a `top_k`
-    above `max_top_k` that does not cover the whole vocabulary.
+    A row with a negative position is *idle*: it gives -1, and its data is not checked.
+    In any other row, these are bad data and give -1:
+
+    - a NaN or +inf in a column before `vocab_size`, or a row of only -inf
+    - a negative or NaN `temperature`, `top_p` or `min_p`
+    - a `top_k` above `max_top_k`, unless it covers the whole vocabulary
 
     ```mlir
     func.func @next(%logits: tensor<?x50304xbf16>, %seeds: tensor<?xi64>, %positions: tensor<?xi32>,
@@ -140,16 +151,19 @@ def Tok_SampleOp : Tok_VocabOpBase<"sample", [AttrSizedOperandSegments]> {
 def Tok_SampleRecordsOp : Tok_VocabOpBase<"sample_records"> {
   let summary = "The columns of a shard that a `tok.sample` could draw";
   let description = [{
-    Partition makes this op, and programs need not.
+    Sharding creates this op from a `tok.sample` whose vocabulary is split. You do not
+    need to write it.
 
-    A *record* is a column whose `z + noise` is at least that of every column ranked
-    above it, and that wins among them. Since each filter keeps the best columns, the
-    drawn one is always a record.
+    Go through a row's columns from the best-ranked down, and give each the score
+    `z + noise` of `tok.sample`. A *record* is a column that would be drawn if a filter
+    cut the row just below it: it beats every column ranked above it. Each filter keeps
+    only the best-ranked columns, so the drawn column is always a record.
 
-    A row of the result has the best column, and then the records from the highest
-    score down, as many as fit. Each is a *place*: an i64 that is greater for a
-    better-ranked column, and that holds its value and its global position. The lowest
-    i64 fills the rest, and all of an idle row.
+    A row of the result holds the best-ranked column, and then the records from the
+    highest score down, as many as fit. Each column is encoded as a *place*: an i64 that
+    holds its value and its position in the whole vocabulary, and that is greater for a
+    better-ranked column. The lowest i64 fills the unused entries, and all of an idle
+    row.
 
     ```mlir
     func.func @shard(%logits: tensor<4x500xf32>, %seeds: tensor<4xi64>, %positions: tensor<4xi64>,
@@ -174,12 +188,16 @@ def Tok_SampleRecordsOp : Tok_VocabOpBase<"sample_records"> {
 def Tok_MassAheadOp : Tok_VocabOpBase<"mass_ahead"> {
   let summary = "How many columns of a shard rank above some places, and their mass";
   let description = [{
-    Partition makes this op, and programs need not.
+    Sharding creates this op from a `tok.sample` whose vocabulary is split, to find out
+    which candidates the filters keep. You do not need to write it.
 
-    For each of the `places` of a row, as `tok.sample_records` has them, the result has
-    the number of columns above it that are not -inf, and then the sum of their masses.
+    `places` holds some columns for each row, encoded as by `tok.sample_records`. For
+    each of them, the result has two numbers: how many of the shard's columns rank above
+    it and are not -inf, and the sum of those columns' masses.
+
     A mass is `exp((logit - peak) / temperature)` in fixed point, so the shards' results
-    add up exactly. The lowest i64 gives zeros, as does a `peak` that is not finite.
+    add up exactly. A place that is the lowest i64 gives zeros, as does a `peak` that is
+    not finite.
 
     ```mlir
     func.func @shard(%logits: tensor<4x500xf32>, %places: tensor<4x9xi64>, %peaks: tensor<4xf32>,

@@ -11,10 +11,14 @@ def Tok_ShardingAttr : AttrDef<Tok_Dialect, "Sharding"> {
   let mnemonic = "sharding";
   let summary = "How a tensor is split over a grid";
   let description = [{
-    Lists for each dimension the grid axes that split it, outermost first. With
-    p the product of their sizes, shard i of a dimension of n starts at
-    `i * ceil(n / p)`, and what lies past n is padding. A value that is `partial`
-    over some axes is the sum of what the ranks along them hold.
+    Lists, for each dimension of a tensor, the grid axes that split it, outermost
+    first. For example, `[[1], []]` splits a matrix's rows over axis 1, and does
+    not split its columns.
+
+    If a dimension has size n, and the sizes of its axes multiply to p, shard i
+    starts at `i * ceil(n / p)`. Positions past n are padding. `partial` marks a
+    partial sum: the true value is the sum of what the ranks along those axes
+    hold.
 
     ```mlir
     shard.grid @grid(shape = 2x4)

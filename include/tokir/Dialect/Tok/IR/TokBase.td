@@ -10,36 +10,45 @@ def Tok_Dialect : Dialect {
   let cppNamespace = "::mlir::tok";
   let summary = "The token boundary of a language model";
   let description = [{
-    Embeddings, vocabulary masks, top-k, expert routing and variable-length
-    packing, and their gradients, on whole tensors. These rules hold for every op.
+    The `tok` dialect has ops for embeddings, vocabulary masks, top-k, losses,
+    sampling, expert routing and variable-length packing, and for their gradients.
+    You write them on whole tensors, and the compiler splits them. These rules
+    hold for every op.
 
     **Types.** Ops that only move data take any integer or float elements. The
-    others take f32, f16 and bf16, compute in f32 and round once. A mask holds
-    integers of any width, non-zero for a real token. Any dimension may be
-    dynamic or zero, except the number of experts and of codebooks.
+    others take f32, f16 and bf16, compute in f32 and round once, at the end. A
+    padding mask holds integers of any width, non-zero for a real token. Any
+    dimension may be dynamic or zero, except the number of experts and of
+    codebooks.
 
-    **Order.** NaN is the best value, then +inf, the numbers and -inf. The two
-    zeros are equal, and of equal values the lower index wins. Whatever is
-    *excluded* loses even to -inf.
+    **Order.** Where an op picks the "best" values, NaN ranks highest, then +inf,
+    the finite numbers and -inf. -0 equals +0, and of equal values the one with
+    the lower index wins. A column or an expert that an op *excludes* ranks below
+    everything, even -inf.
 
-    **Masks select.** They never multiply or add, so a NaN in an unused place
-    reaches no result.
+    **Masking.** A mask selects values. It is never multiplied or added, so a NaN
+    in a masked position reaches no result.
 
-    **Bad data**, such as an id out of range, contributes zeros and touches no
-    memory out of bounds. A compiled program also fails the call, with the op's
-    location and the value. Data that reaches no result may go unreported.
+    **Bad data** is an input value that an op does not allow, such as an id out of
+    range. It contributes zeros, and causes no access out of bounds. A compiled
+    program also fails the call, with the op's location and the value. Bad data
+    that affects no result may go unreported.
 
-    **Shard-local forms.** Ops over a vocabulary may end in `%shard_offset`, the
-    global position of their first row or column. They then need the size of the
-    whole vocabulary: the attribute `vocab_size`, or else an operand just before
-    the offset. Ops over a batch may end in `%shard_offset` too, the global
-    position of their first row. Ids and indices always stay global.
+    **Shard-local forms.** Sharding rewrites an op to work on one rank's part of a
+    tensor, its *shard*. For example, a `tok.embedding` on the rows from 1000 on
+    of a table gets 1000 as an extra last operand, `%shard_offset`. In general,
+    that operand is the position of the shard's first row or column in the whole
+    vocabulary, or of its first row in the whole batch. An op on a shard of the
+    vocabulary also needs the whole vocabulary's size: either the attribute
+    `vocab_size`, or an operand just before the offset. Ids and indices always
+    refer to the whole tensor.
 
-    **On functions**, `tok.sharding` says how an argument or result is split, and
-    `tok.donate` lets the program overwrite an argument. A function marked
-    `tok.partitioned` is one rank's program, and `tok.global_type` keeps the whole
-    tensors' types. After its own arguments it takes the global size of each of
-    their split dynamic dimensions, and likewise for its results.
+    **Attributes of functions.** `tok.sharding` says how an argument or result is
+    split. `tok.donate` *donates* an argument, which lets the program overwrite
+    it. A function marked `tok.partitioned` is one rank's program, and
+    `tok.global_type` records the whole type of each of its tensors. After its own
+    arguments, such a function takes the whole size of each of their dimensions
+    that is both split and dynamic. Its results are extended in the same way.
   }];
 
   let dependentDialects = [

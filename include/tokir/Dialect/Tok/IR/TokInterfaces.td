@@ -8,8 +8,9 @@ include "mlir/IR/OpBase.td"
 def ShapeConstrainedOpInterface : OpInterface<"ShapeConstrainedOpInterface"> {
   let cppNamespace = "::mlir::tok";
   let description = [{
-    An op that states once what its sizes must satisfy. The verifier checks the
-    static ones, and a compiled program the rest.
+    An op that lists the constraints on its sizes in one place. The verifier
+    checks the static sizes against them, and a compiled program checks the
+    dynamic ones at run time.
   }];
   let methods = [
     InterfaceMethod<"Adds the op's constraints. The ranks are already verified.",

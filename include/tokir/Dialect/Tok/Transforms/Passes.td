@@ -8,23 +8,25 @@ include "mlir/Pass/PassBase.td"
 def SimplifyPass : Pass<"tok-simplify"> {
   let summary = "Rewrite tok ops into fewer and cheaper ones";
   let description = [{
-    These rewrites save work on one device and communication on many. None
-    changes a result, and functions that are already partitioned are left alone.
+    These rewrites save work on one device and communication on many. None changes
+    a result, and functions that are already partitioned are left alone.
 
-    - `tok.unpad` moves before the lookups and row-wise ops that only it reads,
+    - A `tok.unpad` moves ahead of the lookups and row-wise ops that feed only it,
       so that they skip the padding.
-    - It cancels a `tok.pad` with the same indices. An index out of range is
-      still reported, but a repeated one no longer is.
-    - A `tok.vocab_mask` before a `tok.topk` becomes its `vocab_size`, wherever
+    - A `tok.unpad` of a `tok.pad` with the same indices cancels out. An index out
+      of range is still reported, but a repeated one no longer is.
+    - A `tok.vocab_mask` before a `tok.topk` becomes the top-k's `vocab_size`, if
       no masked column could be chosen.
 
-    The pass also uses what it can see of an operand's producer:
+    The pass also looks at the op that produces an operand:
 
-    - A `tok.cross_entropy_grad` gets the `remainder` of the loss that gave its
-      `logsumexp`, which makes it more accurate.
-    - An op that takes the indices of a `tok.unpad_plan` must have rows as long as
-      the mask's, or as many positions in all. Anything else would take the wrong
-      tokens. It is an error, at run time if the sizes are dynamic.
+    - If the `logsumexp` of a `tok.cross_entropy_grad` comes from a
+      `tok.cross_entropy`, the gradient also gets that op's `remainder`, which
+      makes it more accurate.
+    - If an op's indices come from a `tok.unpad_plan`, the pass checks that the
+      op's batch fits the plan's mask: it must have rows of the same length, or
+      the same total number of positions. Any other shape would select the wrong
+      tokens, and is an error. Dynamic sizes are checked at run time.
   }];
   let dependentDialects = [
     "::mlir::affine::AffineDialect",
