@@ -2,6 +2,7 @@
 
 #include "CPU/Tasks.h"
 #include "Schedules/Dispatch/Dispatch.h"
+#include "Support/Tensors.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -37,31 +38,46 @@ private:
   void forEachPiece(function_ref<void(Expr segment, Expr piece)> body) {
     Expr cost = min(plan.tokens, pieceTokens) * plan.choices;
     emitTasks(e, pieces * plan.segments, cost, [&](Expr begin, Expr end) {
-      e.loop(begin, end, 1,
-             [&](Expr index) { body(index / pieces, index % pieces); });
+      e.loop(begin, end, 1, [&](Expr index) {
+        Exprs at = e.delinearize(index, {plan.segments, pieces});
+        body(plan.segments == 1 ? e.index(0) : at[0], at[1]);
+      });
     });
   }
 
-  void forEachChoice(Expr segment, Expr piece,
-                     function_ref<void(Expr token, Expr position)> body) {
+  /// Sets the slots of a piece. Stores bound the speed, so a token's slots
+  /// share one.
+  void setSlots(Expr segment, Expr piece,
+                function_ref<Expr(Expr token, Expr position)> getSlot) {
     Expr first = segment * plan.tokens;
     Expr end = first + min((piece + 1) * pieceTokens, plan.tokens);
+    int64_t ahead =
+        kLookAheadBytes / getStorageBytes(buffers.ids.getElementType());
     e.loop(first + piece * pieceTokens, end, 1, [&](Expr token) {
-      auto visit = [&](Expr k) { body(token, token * plan.choices + k); };
-      if (plan.choices > kMaxUnrolledChoices)
-        return e.loop(0, plan.choices, 1, visit);
-      llvm::for_each(llvm::seq(plan.choices), visit);
+      Expr start = token * plan.choices;
+      e.prefetch(buffers.ids, start + ahead);
+      auto get = [&](Expr k) { return getSlot(token, start + k); };
+      if (plan.choices <= kMaxUnrolledChoices)
+        e.storeVector(e.makeVector(plan.choices, get), buffers.slots, start);
+      else
+        e.loop(0, plan.choices, 1,
+               [&](Expr k) { e.store(get(k), buffers.slots, start + k); });
     });
   }
 
+  /// Leaves in each slot how many of the piece's earlier choices have its
+  /// expert. Ids that name no expert share one more tally, so there is no
+  /// branch.
   void tally(Expr segment, Expr piece) {
-    e.loop(0, plan.experts, 1,
+    e.loop(0, plan.experts + 1, 1,
            [&](Expr expert) { e.store(0, tallies, {segment, piece, expert}); });
-    forEachChoice(segment, piece, [&](Expr, Expr position) {
-      ChosenExpert expert = plan.decode(e.load(buffers.ids, position));
-      Exprs at = {segment, piece, expert.index};
-      e.when(expert.isLive,
-             [&] { e.store(e.load(tallies, at) + 1, tallies, at); });
+    setSlots(segment, piece, [&](Expr, Expr position) {
+      Expr id = e.load(buffers.ids, position).toIndex();
+      Exprs at = {segment, piece,
+                  select(inRange(id, plan.experts), id, plan.experts)};
+      Expr earlier = e.load(tallies, at);
+      e.store(earlier + 1, tallies, at);
+      return earlier;
     });
   }
 
@@ -95,21 +111,21 @@ private:
   }
 
   void place(Expr segment, Expr piece) {
-    forEachChoice(segment, piece, [&](Expr token, Expr position) {
-      // The tally has reported the bad ids.
-      Expr expert = e.load(buffers.ids, position).toIndex();
+    setSlots(segment, piece, [&](Expr token, Expr position) {
+      Expr id = e.load(buffers.ids, position), expert = id.toIndex();
       auto takeRow = [&] {
-        Expr row = e.load(tallies, {segment, piece, expert});
+        Expr row = e.load(tallies, {segment, piece, expert}) +
+                   e.load(buffers.slots, position);
         auto write = [&] {
-          e.store(row + 1, tallies, {segment, piece, expert});
-          e.store(plan.getSource(token), buffers.sources,
-                  segment * plan.rows + row.toIndex());
+          Expr at = segment * plan.rows + row.toIndex();
+          // Stores wait for their lines one by one, but prefetches overlap.
+          e.prefetch(buffers.sources, at + 1);
+          e.store(plan.getSource(token), buffers.sources, at);
           return plan.getSlot(segment, row);
         };
         return e.whenElse(plan.isKept(expert, row), write, e.i32(-1));
       };
-      e.store(e.whenElse(inRange(expert, plan.experts), takeRow, e.i32(-1)),
-              buffers.slots, position);
+      return e.whenElse(plan.decode(id).isLive, takeRow, e.i32(-1));
     });
   }
 

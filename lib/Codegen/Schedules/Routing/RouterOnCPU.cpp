@@ -18,6 +18,9 @@
 #include "Schedules/Routing/RouterAcrossExperts.h"
 #include "Schedules/SortingNetwork.h"
 #include "Schedules/Transpose.h"
+#include "Support/Limits.h"
+
+#include <numeric>
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -51,7 +54,8 @@ class RouterTask {
 public:
   RouterTask(Emitter &e, const RouterOperands &router, int64_t width)
       : e(e), op(router.op), width(width), experts(op.getNumExperts()),
-        groups(op.getGrouping()), logits(router.logits), bias(router.bias),
+        abreast(std::gcd(experts, width / 4)), groups(op.getGrouping()),
+        logits(router.logits), bias(router.bias),
         scores(allocate(experts, e.getF32Type())),
         keys(allocate(experts, e.getI32Type())),
         groupKeys(allocate(groups.count, e.getI32Type())),
@@ -64,12 +68,12 @@ public:
     if (groups.count > 1)
       excludeDroppedGroups();
     chooseExperts();
-    Expr total = gatherScores();
-    e.loop(0, op.getTopK(), 1, [&](Expr rank) {
-      Value weight = getWeight(op, load(weights, rank), [&] { return total; });
-      e.loop(0, count, 1, [&](Expr lane) {
+    weighChosen();
+    Type type = getElementTypeOrSelf(op.getWeights());
+    e.loop(0, count, 1, [&](Expr lane) {
+      e.loop(0, op.getTopK(), 1, [&](Expr rank) {
         results.store(first + lane, rank,
-                      {e.emit<vector::ExtractOp>(weight, lane.folded()),
+                      {e.load(weights, {rank, lane}).to(type),
                        e.load(ids, {rank, lane})});
       });
     });
@@ -113,35 +117,85 @@ private:
     });
   }
 
-  /// Replaces the logits with a softmax's numerators, and returns their sum.
-  Expr exponentiate() {
+  /// Calls `step` with the scratch of several experts as one long vector. A
+  /// score is a long chain of instructions, and theirs then overlap.
+  Exprs
+  sweepScores(ArrayRef<Expr> initial,
+              function_ref<Exprs(Expr first, Expr x, ArrayRef<Expr>)> step) {
+    return e.loop(0, experts, abreast, initial,
+                  [&](Expr first, ArrayRef<Expr> state) {
+                    return step(first,
+                                e.loadVector(e.flatten(scores), first * width,
+                                             abreast * width),
+                                state);
+                  });
+  }
+
+  /// Replaces the scores of the experts from `first` on.
+  void storeScores(Expr values, Expr first, const RowSource::Reader &tile) {
+    e.storeVector(values, e.flatten(scores), first * width);
+    for (int64_t i : llvm::seq(abreast))
+      tile.prefetch((experts + first + i) * width);
+  }
+
+  /// Each token's greatest logit, repeated for `sweepScores`.
+  Expr findPeaks() {
     // A NaN need not become the peak: it reaches every score through the sum.
-    auto keepPeak = [&](Expr expert, ArrayRef<Expr> peak) -> Exprs {
-      Expr logit = load(scores, expert);
-      return {select(logit > peak[0], logit, peak[0])};
+    auto getGreater = [](Expr x, Expr peak) {
+      return select(x > peak, x, peak);
     };
-    Expr lowest = splat(e.f32(-std::numeric_limits<float>::infinity()));
-    Expr peak = e.loop(0, experts, 1, lowest, keepPeak)[0];
-    auto add = [&](Expr expert, ArrayRef<Expr> total) -> Exprs {
-      Expr numerator = exp(load(scores, expert) - peak);
-      store(numerator, scores, expert);
-      return {total[0] + numerator};
+    Expr lowest = e.f32(-kInfinity)
+                      .as(e, VectorType::get(abreast * width, e.getF32Type()));
+    Expr peaks =
+        sweepScores(lowest, [&](Expr, Expr x, ArrayRef<Expr> peak) -> Exprs {
+          return {getGreater(x, peak[0])};
+        })[0];
+    for (int64_t span = width; span < abreast * width; span *= 2) {
+      auto partners =
+          llvm::map_to_vector(llvm::seq(abreast * width),
+                              [&](int64_t lane) { return lane ^ span; });
+      peaks = getGreater(
+          e.emit<vector::ShuffleOp>(Value(peaks), Value(peaks), partners),
+          peaks);
+    }
+    return peaks;
+  }
+
+  /// Replaces the logits with a softmax's numerators, and returns their sum.
+  Expr exponentiate(const RowSource::Reader &tile) {
+    Expr peaks = findPeaks();
+    auto add = [&](Expr first, Expr x, ArrayRef<Expr> state) -> Exprs {
+      Value numerators = exp(x - peaks);
+      storeScores(e(numerators), first, tile);
+      Expr total = state[0];
+      for (int64_t i : llvm::seq(abreast))
+        total =
+            total + e.emit<vector::ShuffleOp>(
+                        numerators, numerators,
+                        llvm::to_vector(llvm::seq(i * width, (i + 1) * width)));
+      return {total};
     };
-    return e.loop(0, experts, 1, splat(e.f32(0)), add)[0];
+    return sweepScores(splat(e.f32(0)), add)[0];
   }
 
   /// Fills in the scores, and the keys of the experts and of the groups.
   void scoreTile(Expr first, Expr count) {
     loadLogits(first, count);
-    bool isSoftmax = op.getScoring() == Scoring::Softmax;
-    Expr total = isSoftmax ? exponentiate() : Expr();
     RowSource::Reader tile(logits, first);
+    std::optional<Expr> total;
+    if (op.getScoring() == Scoring::Softmax)
+      total = exponentiate(tile);
+    else
+      sweepScores({}, [&](Expr expert, Expr x, ArrayRef<Expr>) {
+        storeScores(getScore(op, x, {}), expert, tile);
+        return Exprs();
+      });
     auto findScore = [&](Expr expert) {
-      tile.prefetch((experts + expert) * width);
-      Expr x = load(scores, expert);
-      Expr score =
-          isSoftmax ? roundToScoreType(op, x / total) : getScore(op, x, {});
-      store(score, scores, expert);
+      Expr score = load(scores, expert);
+      if (total) {
+        score = roundToScoreType(op, getShare(score, *total));
+        store(score, scores, expert);
+      }
       return score;
     };
     e.loop(0, groups.count, 1, [&](Expr group) {
@@ -257,19 +311,27 @@ private:
     });
   }
 
-  /// Leaves the chosen scores where their weights will go, and sums them.
-  Expr gatherScores() {
+  /// Fills in the weights, which are not yet rounded to their type.
+  void weighChosen() {
     auto add = [&](Expr rank, ArrayRef<Expr> total) -> Exprs {
       Expr chosen = gather(scores, rank);
       store(chosen, weights, rank);
       return {total[0] + chosen};
     };
-    return e.loop(0, op.getTopK(), 1, splat(e.f32(0)), add)[0];
+    Expr total = e.loop(0, op.getTopK(), 1, splat(e.f32(0)), add)[0];
+    e.loop(0, op.getTopK(), 1, [&](Expr rank) {
+      store(getWeight(
+                op, load(weights, rank), [&] { return total; }, e.getF32Type()),
+            weights, rank);
+    });
   }
 
   Emitter &e;
   GroupedTopKOp op;
   int64_t width, experts;
+  /// The experts that are scored at once. Wider vectors come with more
+  /// registers.
+  int64_t abreast;
   GroupedTopKOp::Grouping groups;
   const RowSource &logits;
   Expr bias;

@@ -1,6 +1,7 @@
 //===- Routing.cpp - How a router scores and weighs -----------------------===//
 
 #include "Dialect/Tok/Utils/Routing.h"
+#include "Support/Limits.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -26,13 +27,18 @@ static Expr sqrtSoftplus(Expr x) {
   return select(x < -17.0, root, sqrt(max(x, 0.0) + log1p(root * root)));
 }
 
+Expr tok::getShare(Expr exponential, Expr total) {
+  // A token's experts then share one division.
+  return exponential * roughDivide(1.0, total);
+}
+
 Expr tok::getExactScore(Scoring scoring, Expr logit, SoftmaxTerms softmax) {
   Expr x = logit.toF32();
   switch (scoring) {
   case Scoring::Sigmoid:
     return roughDivide(1.0, 1.0 + roughExp(-x));
   case Scoring::Softmax:
-    return roughDivide(roughExp(x - softmax.peak), softmax.total);
+    return getShare(roughExp(x - softmax.peak), softmax.total);
   case Scoring::SqrtSoftplus:
     return sqrtSoftplus(x);
   }
@@ -45,8 +51,10 @@ Expr tok::getScore(const Weighting &router, Expr logit, SoftmaxTerms softmax) {
 }
 
 Expr tok::getRankKey(GroupedTopKOp op, Expr score, std::optional<Expr> bias) {
+  // A score is never negative, so its bits are in order as they stand.
   if (!bias)
-    return toKey(score);
+    return select(isNaN(score), kMaxI32,
+                  score.bitcast(score.getEmitter().getI32Type()));
   return toKey(roundToScoreType(op, score + roundToScoreType(op, *bias)));
 }
 

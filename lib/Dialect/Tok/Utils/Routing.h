@@ -39,6 +39,8 @@ struct ChosenExpert {
 
 /// Rounds to the router's `score_type`, if it has one, and returns an f32.
 Expr roundToScoreType(const Weighting &router, Expr value);
+/// A softmax's score, from its numerator and the sum of all numerators.
+Expr getShare(Expr exponential, Expr total);
 /// A score before it is rounded to the router's `score_type`.
 Expr getExactScore(Scoring scoring, Expr logit, SoftmaxTerms softmax);
 Expr getScore(const Weighting &router, Expr logit, SoftmaxTerms softmax);
