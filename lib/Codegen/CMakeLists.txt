@@ -54,6 +54,7 @@ add_tokir_library(TokirCodegen
   Schedules/Logits/TopKOnGPU.cpp
   Schedules/Logits/Tournament.cpp
   Schedules/MergeSort.cpp
+  Schedules/OpQueries.cpp
   Schedules/Packing/Packing.cpp
   Schedules/Packing/PadOnGPU.cpp
   Schedules/Packing/PlanOnCPU.cpp

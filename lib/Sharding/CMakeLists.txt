@@ -17,9 +17,11 @@ add_tokir_library(TokirSharding
   Rules/Tok/Embedding.cpp
   Rules/Tok/LogProbs.cpp
   Rules/Tok/Logits.cpp
+  Rules/Tok/Merges.cpp
   Rules/Tok/Packing.cpp
   Rules/Tok/Routing.cpp
   Rules/Tok/Sampling.cpp
+  Rules/Tok/SplitSample.cpp
   Rules/Tok/VocabShard.cpp
   Rules/Upstream/Elementwise.cpp
   Rules/Upstream/Linalg.cpp

@@ -2,7 +2,7 @@
 
 #include "Schedules/InPlace.h"
 #include "PassDetail.h"
-#include "Schedules/Fusion.h"
+#include "Schedules/OpQueries.h"
 #include "Support/Tensors.h"
 
 #include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"

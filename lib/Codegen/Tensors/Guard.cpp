@@ -24,6 +24,11 @@ public:
   explicit OpGuard(Operation *op) : op(op), e(op) {}
 
   void run() {
+    // The back ends refuse these, so there is nothing to protect.
+    if (llvm::any_of(op->getOperandTypes(),
+                     llvm::IsaPred<UnrankedTensorType>) ||
+        llvm::any_of(op->getResultTypes(), llvm::IsaPred<UnrankedTensorType>))
+      return;
     TypeSwitch<Operation *>(op)
         .Case<ShapeConstrainedOpInterface, linalg::LinalgOp, linalg::SoftmaxOp,
               scf::ForOp, tensor::CastOp, tensor::ConcatOp, tensor::DimOp,

@@ -9,6 +9,7 @@
 #include "Analysis/MergeableReduction.h"
 #include "Idioms.h"
 #include "Support/Elements.h"
+#include "Support/Limits.h"
 #include "Support/Tensors.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -271,11 +272,10 @@ void Widening::excludePadding(Operation *op, unsigned along) {
   if (auto softmax = dyn_cast<linalg::SoftmaxOp>(op);
       softmax && softmax.getDimension() == along) {
     Value input = softmax.getInput();
-    Value masked = e.map(
-        input, getElementTypeOrSelf(input), [&](ArrayRef<Expr> at, Expr x) {
-          return select(at[along] < kept, x,
-                        -std::numeric_limits<double>::infinity());
-        });
+    Value masked = e.map(input, getElementTypeOrSelf(input),
+                         [&](ArrayRef<Expr> at, Expr x) {
+                           return select(at[along] < kept, x, -kInfinity);
+                         });
     return softmax.getInputMutable().set(e.castTo(masked, input.getType()));
   }
   auto linalgOp = dyn_cast<LinalgOp>(op);

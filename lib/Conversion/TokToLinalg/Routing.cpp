@@ -16,25 +16,19 @@ static Expr sumRows(Emitter &e, Value input,
   return e.reduceRows(input, e.f32(0), add)[0];
 }
 
+/// A tensor of each token's terms, if the router's scores need them.
+template <typename OpT>
+static SoftmaxTerms sumIfSoftmax(Emitter &e, OpT op) {
+  if (op.getScoring() != Scoring::Softmax)
+    return {};
+  LogitSums sums = sumLogits(e, op.getLogits(), op.getNumExperts());
+  return {sums.peak, sums.total};
+}
+
 static Expr scoreExperts(Emitter &e, GroupedTopKOp op) {
-  Value logits = op.getLogits();
-  Expr peaks, totals;
-  bool isSoftmax = op.getScoring() == Scoring::Softmax;
-  if (isSoftmax) {
-    auto keepPeak = [](ArrayRef<Expr>, Expr x, ArrayRef<Expr> peak) -> Exprs {
-      return {max(peak[0], x.toF32())};
-    };
-    Expr lowest = e.f32(-std::numeric_limits<float>::infinity());
-    peaks = e.reduceRows(logits, lowest, keepPeak)[0];
-    totals = sumRows(e, logits, [&](ArrayRef<Expr> at, Expr x) {
-      return exp(x.toF32() - e.load(peaks, at.drop_back()));
-    });
-  }
-  return e.map(logits, e.getF32Type(), [&](ArrayRef<Expr> at, Expr x) {
-    SoftmaxTerms terms;
-    if (isSoftmax)
-      terms = {e.load(peaks, at.drop_back()), e.load(totals, at.drop_back())};
-    return getScore(op, x, terms);
+  SoftmaxTerms softmax = sumIfSoftmax(e, op);
+  return e.map(op.getLogits(), e.getF32Type(), [&](ArrayRef<Expr> at, Expr x) {
+    return getScore(op, x, softmax.load(e, op.getScoring(), at.drop_back()));
   });
 }
 
@@ -98,15 +92,10 @@ static Exprs lowerGroupedTopK(Emitter &e, GroupedTopKOp op) {
 }
 
 static Exprs lowerRouteWeights(Emitter &e, RouteWeightsOp op) {
-  bool isSoftmax = op.getScoring() == Scoring::Softmax;
-  LogitSums sums;
-  if (isSoftmax)
-    sums = sumLogits(e, op.getLogits(), op.getNumExperts());
+  SoftmaxTerms softmax = sumIfSoftmax(e, op);
   auto weigh = [&](ArrayRef<Expr> at, Expr id) {
     ArrayRef<Expr> token = at.drop_back();
-    SoftmaxTerms terms;
-    if (isSoftmax)
-      terms = {e.load(sums.peak, token), e.load(sums.total, token)};
+    SoftmaxTerms terms = softmax.load(e, op.getScoring(), token);
     auto scoreOf = [&](const ChosenExpert &expert) {
       Expr logit = e.load(op.getLogits(), append(token, expert.index));
       return getScore(op, logit, terms);
@@ -128,10 +117,7 @@ static Exprs lowerRouteWeights(Emitter &e, RouteWeightsOp op) {
 }
 
 static Exprs lowerRouterGrad(Emitter &e, GroupedTopKGradOp op) {
-  LogitSums sums;
-  if (op.getScoring() == Scoring::Softmax)
-    sums = sumLogits(e, op.getLogits(), op.getNumExperts());
-  return {buildRouterGrad(e, op, {sums.peak, sums.total})};
+  return {buildRouterGrad(e, op, sumIfSoftmax(e, op))};
 }
 
 void tok::populateRoutingLowerings(RewritePatternSet &patterns) {

@@ -5,6 +5,8 @@
 #include "Schedules/Chunks.h"
 #include "Schedules/InPlace.h"
 #include "Schedules/Logits/Logits.h"
+#include "Schedules/Logits/LogitsGradient.h"
+#include "Schedules/Logits/RowSums.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -78,17 +80,13 @@ Exprs tok::scheduleLogProbsGrad(Scheduler &e, LogProbsGradOp op) {
   Fusion fusion(e, op);
   fusion.addProducers(input);
   fusion.startKernel();
-  Exprs sizes = fusion.getSizes(input);
-  Expr pitch = sizes.back(), rows = e.product(ArrayRef(sizes).drop_back());
+  LogitsGradient result(fusion, op, input);
+  const RowSource &source = result.getLogits();
+  Expr pitch = source.getPitch(), rows = source.getNumRows();
   Expr numIds = fusion.getSizes(op.getIds()).back();
   VocabWindow window(e, op, pitch);
   Type type = op.getType().getElementType();
-  bool isInPlace =
-      !fusion.contains(input.getDefiningOp()) && isSpentBy(input, op);
-  Expr result = isInPlace ? takeBuffer(e, input) : e.allocate(sizes, type);
-  Expr output = e.flatten(result), listed = e.allocate(rows * numIds, type);
-  RowSource source = isInPlace ? RowSource(fusion, output, rows, pitch)
-                               : RowSource(fusion, input);
+  Expr listed = e.allocate(rows * numIds, type);
 
   Chunks(e, rows, pitch, /*granule=*/8192)
       .forEach([&](RowTeam &team, const Chunks::Chunk &chunk) {
@@ -153,16 +151,11 @@ Exprs tok::scheduleLogProbsGrad(Scheduler &e, LogProbsGradOp op) {
         auto spread = [&](Piece piece) {
           return gradient.getSpread(logits.load(piece)).to(type);
         };
-        if (isInPlace)
-          team.rewrite(output, logits.row, chunk.begin, end, spread);
-        else
-          team.fill(output, logits.row, chunk.begin, end, spread);
-        team.rewrite(output, logits.row, end, chunk.end,
-                     [&](Piece) { return e.zero(type); });
+        result.write(team, logits.row, chunk.begin, end, chunk.end, spread);
         team.synchronize();
         forEachListed([&](Expr at, Expr column, Expr) {
-          e.store(e.load(listed, at), output, logits.row.getStart() + column);
+          result.store(e.load(listed, at), logits.row, column);
         });
       });
-  return {e.toTensor(result)};
+  return {result.finish()};
 }

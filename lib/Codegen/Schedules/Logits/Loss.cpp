@@ -7,9 +7,9 @@
 
 #include "PassDetail.h"
 #include "Schedules/Chunks.h"
-#include "Schedules/InPlace.h"
 #include "Schedules/Logits/Logits.h"
-#include "Schedules/Slabs.h"
+#include "Schedules/Logits/LogitsGradient.h"
+#include "Schedules/Logits/RowSums.h"
 
 using namespace mlir;
 using namespace mlir::tok;
@@ -72,18 +72,11 @@ Exprs tok::scheduleLossGrad(Scheduler &e, CrossEntropyGradOp op) {
   Fusion fusion(e, op);
   fusion.addProducers(input);
   fusion.startKernel();
-  Exprs sizes = fusion.getSizes(input);
-  Expr pitch = sizes.back(), rows = e.product(ArrayRef(sizes).drop_back());
-  VocabWindow window(e, op, pitch);
-  Type type = op.getType().getElementType();
-  bool isInPlace =
-      !fusion.contains(input.getDefiningOp()) && isSpentBy(input, op);
-  Expr result = isInPlace ? takeBuffer(e, input) : e.allocate(sizes, type);
-  Expr output = e.flatten(result);
-  RowSource source = isInPlace ? RowSource(fusion, output, rows, pitch)
-                               : RowSource(fusion, input);
+  LogitsGradient result(fusion, op, input);
+  const RowSource &source = result.getLogits();
+  VocabWindow window(e, op, source.getPitch());
 
-  Chunks chunks(e, rows, pitch, /*granule=*/8192);
+  Chunks chunks(e, source.getNumRows(), source.getPitch(), /*granule=*/8192);
   chunks.forEach([&](RowTeam &team, const Chunks::Chunk &chunk) {
     Expr row = chunk.row;
     Exprs token = team.broadcast([&] {
@@ -110,12 +103,7 @@ Exprs tok::scheduleLossGrad(Scheduler &e, CrossEntropyGradOp op) {
                                 clamp(lane, -1, piece.width).toI32();
       return wanted.getGradient(gradLoss, levels, logits.load(piece), isTarget);
     };
-    if (isInPlace)
-      team.rewrite(output, logits.row, begin, end, getGradient);
-    else
-      team.fill(output, logits.row, begin, end, getGradient);
-    team.rewrite(output, logits.row, end, chunk.end,
-                 [&](Piece) { return e.zero(type); });
+    result.write(team, logits.row, begin, end, chunk.end, getGradient);
   });
-  return {e.toTensor(result)};
+  return {result.finish()};
 }

@@ -5,9 +5,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Schedules/Logits/RowSums.h"
 #include "PassDetail.h"
 #include "Schedules/Chunks.h"
-#include "Schedules/Logits/Logits.h"
 
 using namespace mlir;
 using namespace mlir::tok;

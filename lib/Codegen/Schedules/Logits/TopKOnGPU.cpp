@@ -208,7 +208,7 @@ private:
   /// need not be told apart. The bound is the end of a leaf, as their positions
   /// are.
   Expr getFloor() {
-    Expr lowest = toKey(e.f32(-std::numeric_limits<float>::infinity()));
+    Expr lowest = toKey(e.f32(-kInfinity));
     return makeCandidate(lowest, e.i32((k - 1) | (leafSize - 1)));
   }
 

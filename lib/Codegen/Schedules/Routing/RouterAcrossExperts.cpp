@@ -54,7 +54,7 @@ RouterAcrossExperts::sumExponentials(const RowSource::Reader &logits) {
   auto keepPeak = [&](Expr first, ArrayRef<Expr> peak) -> Exprs {
     return {getGreater(logits.load(first, width).toF32(), peak[0])};
   };
-  Expr lowest = splat(e.f32(-std::numeric_limits<float>::infinity()));
+  Expr lowest = splat(e.f32(-kInfinity));
   Expr peak = combineLanes(
       sweep(e, e.index(0), experts, width, lowest, keepPeak)[0], getGreater);
   forEachVector(e.index(0), experts, [&](Expr first) {

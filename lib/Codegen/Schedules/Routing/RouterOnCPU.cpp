@@ -18,7 +18,6 @@
 #include "Schedules/Routing/RouterAcrossExperts.h"
 #include "Schedules/SortingNetwork.h"
 #include "Schedules/Transpose.h"
-#include "Support/Limits.h"
 
 #include <numeric>
 
@@ -234,9 +233,8 @@ private:
       Expr key = load(groupKeys, group), worst = kept[groups.kept - 1];
       Expr isKept =
           (key > worst) | ((key == worst) & (group.toI32() <= kept.back()));
-      store(select(isKept, e.i32(std::numeric_limits<int32_t>::max()),
-                   kExcludedKey),
-            groupKeys, group);
+      store(select(isKept, e.i32(kGreatestKey), kExcludedKey), groupKeys,
+            group);
     });
     // A loop of its own hides the select from LLVM, which would make it a
     // masked store. Those are slow on AMD's AVX2 processors.

@@ -1,7 +1,7 @@
 //===- Routing.cpp - The router's schedules -------------------------------===//
 
 #include "Schedules/Routing/Routing.h"
-#include "Schedules/Logits/Logits.h"
+#include "Schedules/Logits/RowSums.h"
 
 using namespace mlir;
 using namespace mlir::tok;

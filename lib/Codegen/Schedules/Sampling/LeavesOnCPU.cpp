@@ -8,7 +8,6 @@ using namespace mlir;
 using namespace mlir::tok;
 
 static constexpr int64_t kLeafSize = 64;
-static constexpr int32_t kGreatestKey = std::numeric_limits<int32_t>::max();
 
 namespace {
 /// A row with at least `width` columns.
@@ -136,8 +135,7 @@ private:
           // The last vector of a row overlaps the one before it.
           Expr start = min(column, search.count - width);
           Expr values = select(getLanes(width) >= (column - start).toI32(),
-                               logits.load(start, width).toF32(),
-                               -std::numeric_limits<double>::infinity());
+                               logits.load(start, width).toF32(), -kInfinity);
           return add(values, getLanes(width) + (search.first + start).toI32(),
                      state);
         });

@@ -25,9 +25,8 @@ static std::pair<Expr, Expr> loadLeaf(Emitter &e, const LeafSearch &search,
     return logits.load(min(first + i * kWarpSize, count - 1)).toF32();
   });
   Expr columns = e.lanes(kColumnsPerLane, e.getI32Type()) * kWarpSize + first;
-  return {
-      select(columns < count, values, -std::numeric_limits<double>::infinity()),
-      columns + search.first.toI32()};
+  return {select(columns < count, values, -kInfinity),
+          columns + search.first.toI32()};
 }
 
 static void summarize(Emitter &e, const LeafSearch &search, Expr summaries,
@@ -54,9 +53,9 @@ static void summarize(Emitter &e, const LeafSearch &search, Expr summaries,
         auto getBound = [&, leaf = leaf] {
           return getGreatest(plan.scorer.getBounds(leaf.first, leaf.second));
         };
-        Exprs pair = {getGreatest(leaf.first),
-                      e.whenElse(plan.needsBounds, getBound,
-                                 e.i32(std::numeric_limits<int32_t>::max()))};
+        Exprs pair = {
+            getGreatest(leaf.first),
+            e.whenElse(plan.needsBounds, getBound, e.i32(kGreatestKey))};
         Expr index = first + i;
         e.when((block.lane == 0) & (index < numLeaves), [&] {
           e.storeVector(

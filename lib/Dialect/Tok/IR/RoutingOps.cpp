@@ -164,8 +164,6 @@ LogicalResult GroupedTopKGradOp::verify() {
 
 void GroupedTopKGradOp::addShapeConstraints(ShapeConstraints &c) {
   int64_t rank = getRank(getLogits());
-  c.requireAtMost(c.size(getTopK()), c.size(getNumExperts()),
-                  "'top_k' to be at most the number of experts");
   for (Value chosen : {getGradWeights(), getIds()}) {
     c.requireSameLeadingDims(chosen, getLogits(), rank - 1,
                              "the gradient and the ids to match the logits");

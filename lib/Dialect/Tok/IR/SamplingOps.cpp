@@ -47,7 +47,8 @@ void RowOperands::constrain(ShapeConstraints &c, VocabOpInterface op) const {
       c.requireSameLeadingDims(tensor, logits, getRank(logits) - 1,
                                name + " to match the logits");
   for (auto [tensor, name] : lists)
-    c.requireAtMost(c.dim(tensor, -1), c.size(kMaxI32 / 4), "shorter lists");
+    c.requireAtMost(c.dim(tensor, -1), c.size(kMaxI32 / 4),
+                    name + " to have shorter rows");
   c.requireSameLeadingDims(op->getResult(0), logits, getRank(logits) - 1,
                            "the result to match the logits");
   AffineExpr columns = c.dim(logits, -1);

@@ -89,7 +89,7 @@ Expr tok::toKey(Expr value) {
   // Adding +0 changes nothing but -0.
   Expr wide = value.toF32() + 0.0;
   Expr bits = wide.bitcast(value.getEmitter().getI32Type());
-  return select(isNaN(wide), kMaxI32, flipNegatives(bits));
+  return select(isNaN(wide), kGreatestKey, flipNegatives(bits));
 }
 
 Expr tok::fromKey(Expr key) {
@@ -123,12 +123,13 @@ VocabWindow::VocabWindow(Emitter &e, VocabOpInterface op, Expr extent)
   realCount = clamp(vocabSize - offset, 0, extent);
 }
 
-ListedId::ListedId(Operation *op, const VocabWindow &window, Expr id) {
+ListedId::ListedId(Operation *op, const VocabWindow &window, Expr id,
+                   int64_t none, StringRef noun) {
   id = id.toIndex();
-  std::string message = "id {} is outside the vocabulary";
+  std::string message = noun.str() + " {} is outside the vocabulary";
   if (std::optional<int64_t> size = window.vocabSize.getConstant())
     message += " of " + std::to_string(*size) + " columns";
-  Expr isNone = id == -1;
+  Expr isNone = id == none;
   isLive =
       check(op, isNone | inRange(id, window.vocabSize), id, message) & ~isNone;
   column = id - window.offset;

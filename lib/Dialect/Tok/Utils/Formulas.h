@@ -67,6 +67,8 @@ using AllReduce = function_ref<Expr(Expr, Combiner)>;
 /// Below the key and the candidate of every value.
 constexpr int32_t kExcludedKey = std::numeric_limits<int32_t>::min();
 constexpr int64_t kNoCandidate = std::numeric_limits<int64_t>::min();
+/// The key of a NaN.
+constexpr int32_t kGreatestKey = std::numeric_limits<int32_t>::max();
 /// Above every candidate.
 constexpr int64_t kCandidateCeiling = std::numeric_limits<int64_t>::max();
 
@@ -91,10 +93,12 @@ struct VocabWindow {
   Expr realCount;
 };
 
-/// An entry of a list of ids, in which -1 stands for none.
+/// An entry of a list of ids, in which one value stands for none.
 struct ListedId {
-  /// Reports an id outside the vocabulary as bad data of `op`.
-  ListedId(Operation *op, const VocabWindow &window, Expr id);
+  /// Reports an id outside the vocabulary as bad data of `op`, and calls it
+  /// `noun`.
+  ListedId(Operation *op, const VocabWindow &window, Expr id, int64_t none = -1,
+           StringRef noun = "id");
 
   Expr isLive;
   /// Its local column, and whether that is live and lies in the window.

@@ -12,8 +12,7 @@ using namespace mlir::tok;
 //===----------------------------------------------------------------------===//
 
 Expr tok::getTopKValue(Expr candidate) {
-  return select(candidate == kNoCandidate,
-                -std::numeric_limits<double>::infinity(),
+  return select(candidate == kNoCandidate, -kInfinity,
                 fromKey(getCandidateKey(candidate)));
 }
 
@@ -34,9 +33,9 @@ static Expr limitGap(Expr gap) {
   return select(gap < kWeightless, gap, kWeightless);
 }
 
-LogitSums LogitSums::ofNothing(Emitter &e, Gaps kind) {
+LogitSums LogitSums::ofNothing(Emitter &e) {
   return {e.f32(std::numeric_limits<float>::lowest()), e.f32(0), e.f32(0),
-          e.f32(0), kind};
+          e.f32(0)};
 }
 
 LogitSums LogitSums::raisePeak(Expr newPeak) const {
@@ -89,37 +88,29 @@ Exprs LogitSums::getLevels() const {
 }
 
 LossTarget::LossTarget(Operation *op, int64_t ignoreIndex, double smoothing,
-                       const VocabWindow &window, Expr target)
-    : smoothing(smoothing), realCount(window.realCount) {
-  target = target.toIndex();
-  Expr isIgnored = target == ignoreIndex;
-  std::string message = "target {} is outside the vocabulary";
-  if (std::optional<int64_t> size = window.vocabSize.getConstant())
-    message += " of " + std::to_string(*size) + " columns";
-  Expr isValid = inRange(target, window.vocabSize);
-  live = check(op, isIgnored | isValid, target, message) & ~isIgnored;
-  column = target - window.offset;
-  isOwned = live & inRange(column, realCount);
-  share = smoothing == 0 ? target.getEmitter().f32(0)
-                         : smoothing / countToF32(window.vocabSize);
-}
+                       const VocabWindow &window, Expr id)
+    : smoothing(smoothing), target(op, window, id, ignoreIndex, "target"),
+      realCount(window.realCount),
+      share(smoothing == 0 ? id.getEmitter().f32(0)
+                           : smoothing / countToF32(window.vocabSize)) {}
 
 Expr LossTarget::getWeight() const {
-  Expr spread = select(live, share * countToF32(realCount), 0.0);
-  return select(isOwned, spread + (1 - smoothing), spread);
+  Expr spread = select(target.isLive, share * countToF32(realCount), 0.0);
+  return select(target.isOwned, spread + (1 - smoothing), spread);
 }
 
 Exprs LossTarget::getLoss(const LogitSums &sums,
                           function_ref<Expr(Expr)> loadLogit) const {
-  Emitter &e = live.getEmitter();
+  Emitter &e = share.getEmitter();
   // The peak is never added and taken away again, which would cost the digits
   // of a small loss. A term whose weight is zero is left out, for it may be
   // inf.
   Expr logTotal = log(sums.total), weight = getWeight();
   Expr loss = weight * logTotal;
   if (smoothing < 1) {
-    auto getGap = [&] { return sums.peak - loadLogit(column).toF32(); };
-    loss = loss + e.whenElse(isOwned, getGap, e.f32(0)) * (1 - smoothing);
+    auto getGap = [&] { return sums.peak - loadLogit(target.column).toF32(); };
+    loss =
+        loss + e.whenElse(target.isOwned, getGap, e.f32(0)) * (1 - smoothing);
   }
   if (smoothing > 0)
     loss = loss + share * sums.gaps;

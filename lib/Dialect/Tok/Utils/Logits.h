@@ -24,7 +24,7 @@ enum class Gaps { None, Plain, Weighted };
 
 /// What one pass over some logits learns of them. All are f32 scalars.
 struct LogitSums {
-  static LogitSums ofNothing(Emitter &e, Gaps kind = Gaps::Plain);
+  static LogitSums ofNothing(Emitter &e);
   static LogitSums from(ArrayRef<Expr> list, Gaps kind = Gaps::Plain) {
     return {list[0], list[1], list[2], list[3], kind};
   }
@@ -59,9 +59,9 @@ public:
                    target) {}
 
   /// The target is neither ignored nor bad.
-  Expr isLive() const { return live; }
+  Expr isLive() const { return target.isLive; }
   /// The target's local column, which may lie outside the window.
-  Expr getColumn() const { return column; }
+  Expr getColumn() const { return target.column; }
   /// The part of the distribution that lies in the window.
   Expr getWeight() const;
 
@@ -76,10 +76,11 @@ public:
 
 private:
   LossTarget(Operation *op, int64_t ignoreIndex, double smoothing,
-             const VocabWindow &window, Expr target);
+             const VocabWindow &window, Expr id);
 
   double smoothing;
-  Expr live, column, isOwned, realCount;
+  ListedId target;
+  Expr realCount;
   /// What smoothing gives to each column.
   Expr share;
 };

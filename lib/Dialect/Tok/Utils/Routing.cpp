@@ -1,7 +1,6 @@
 //===- Routing.cpp - How a router scores and weighs -----------------------===//
 
 #include "Dialect/Tok/Utils/Routing.h"
-#include "Support/Limits.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -53,7 +52,7 @@ Expr tok::getScore(const Weighting &router, Expr logit, SoftmaxTerms softmax) {
 Expr tok::getRankKey(GroupedTopKOp op, Expr score, std::optional<Expr> bias) {
   // A score is never negative, so its bits are in order as they stand.
   if (!bias)
-    return select(isNaN(score), kMaxI32,
+    return select(isNaN(score), kGreatestKey,
                   score.bitcast(score.getEmitter().getI32Type()));
   return toKey(roundToScoreType(op, score + roundToScoreType(op, *bias)));
 }

@@ -11,6 +11,13 @@ namespace mlir::tok {
 struct SoftmaxTerms {
   Expr peak;
   Expr total;
+
+  /// One token's terms, where these are tensors of all tokens' terms.
+  SoftmaxTerms load(Emitter &e, Scoring scoring, ArrayRef<Expr> token) const {
+    if (scoring != Scoring::Softmax)
+      return {};
+    return {e.load(peak, token), e.load(total, token)};
+  }
 };
 
 /// The attributes that make weights of logits. Each routing op converts to it.

@@ -80,12 +80,9 @@ Expr tok::buildRouterGrad(Emitter &e, GroupedTopKGradOp op,
   Type type = op.getType().getElementType();
   return e.map(op.getLogits(), type, [&](ArrayRef<Expr> at, Expr logit) {
     ArrayRef<Expr> token = at.drop_back();
-    SoftmaxTerms terms;
-    if (op.getScoring() == Scoring::Softmax)
-      terms = {e.load(softmax.peak, token), e.load(softmax.total, token)};
     RouterChoice choice(e, op,
                         {op.getGradWeights(), op.getLogits(), op.getIds()},
-                        token, terms);
+                        token, softmax.load(e, op.getScoring(), token));
     return choice.getGradient(at.back(), logit).to(type);
   });
 }

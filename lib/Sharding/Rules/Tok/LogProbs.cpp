@@ -1,6 +1,7 @@
 //===- LogProbs.cpp - Rules for log-probabilities -------------------------===//
 
 #include "Dialect/Tok/Utils/Formulas.h"
+#include "Merges.h"
 #include "Sharding/Rules/Rules.h"
 #include "VocabShard.h"
 
@@ -15,15 +16,6 @@ static OpT cloneWithIds(OpT op, OpShard &shard) {
                                       getRank(op.getIds()) - 1));
   local.getIdsMutable().assign(ids);
   return local;
-}
-
-static ShardingRule getLogProbsRule(LogProbsOp op) {
-  int64_t column = getRank(op.getLogits()) - 1;
-  ShardingRule rule;
-  passRows(rule, op, column);
-  if (!op.getShardOffset())
-    rule.add(FactorKind::Merge, operandDim(0, column));
-  return rule;
 }
 
 namespace {
@@ -101,24 +93,14 @@ static SmallVector<Value> buildLogProbs(LogProbsOp op, OpShard &shard) {
   return shard.castTo(results, ArrayRef(types).take_front(results.size()));
 }
 
-static ShardingRule getGradRule(LogProbsGradOp op) {
-  int64_t column = getRank(op.getLogits()) - 1;
-  ShardingRule rule;
-  passRows(rule, op, column);
-  if (!op.getShardOffset())
-    rule.add(FactorKind::PassThrough,
-             {operandDim(op.getLogitsMutable().getOperandNumber(), column),
-              resultDim(0, column)});
-  return rule;
-}
-
 static SmallVector<Value> buildGrad(LogProbsGradOp op, OpShard &shard) {
   return {cloneWithIds(op, shard)};
 }
 
 void tok::registerLogProbsRules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, TokDialect *) {
-    attachRule<LogProbsOp, getLogProbsRule, buildLogProbs>(context);
-    attachRule<LogProbsGradOp, getGradRule, buildGrad>(context);
+    attachRule<LogProbsOp, getRowSummaryRule, buildLogProbs>(context);
+    attachRule<LogProbsGradOp, getColumnwiseRule<LogProbsGradOp>, buildGrad>(
+        context);
   });
 }

@@ -1,6 +1,7 @@
 //===- Logits.cpp - Rules for masks, top-k and the loss -------------------===//
 
 #include "Dialect/Tok/Utils/Logits.h"
+#include "Merges.h"
 #include "Sharding/Rules/Rules.h"
 #include "VocabShard.h"
 
@@ -13,19 +14,6 @@ using namespace mlir::tok;
 // Masks
 //===----------------------------------------------------------------------===//
 
-static ShardingRule getMaskRule(Operation *op) {
-  int64_t column = getRank(op->getResult(0)) - 1;
-  ShardingRule rule;
-  if (isa<TokenMaskOp>(op))
-    rule.passLeadingDims(column, {0, 1}, {0});
-  else
-    rule.passLeadingDims(column, {0}, {0});
-  if (!cast<VocabOpInterface>(op).getShardOffset())
-    rule.add(FactorKind::PassThrough,
-             {operandDim(0, column), resultDim(0, column)});
-  return rule;
-}
-
 static SmallVector<Value> buildMask(Operation *op, OpShard &shard) {
   int64_t column = getRank(op->getResult(0)) - 1;
   return cloneVocabOp(cast<VocabOpInterface>(op), shard, 0, column)
@@ -35,15 +23,6 @@ static SmallVector<Value> buildMask(Operation *op, OpShard &shard) {
 //===----------------------------------------------------------------------===//
 // Top-k
 //===----------------------------------------------------------------------===//
-
-static ShardingRule getTopKRule(TopKOp op) {
-  int64_t column = getRank(op.getInput()) - 1;
-  ShardingRule rule;
-  rule.passLeadingDims(column, {0}, {0, 1});
-  if (!op.getShardOffset())
-    rule.add(FactorKind::Merge, operandDim(0, column));
-  return rule;
-}
 
 /// Returns this shard's best columns. Each is one i64, with the value's bits
 /// above the global index, so that one collective carries both.
@@ -125,16 +104,6 @@ static OpT cloneLossOp(OpT op, OpShard &shard) {
   return local;
 }
 
-static ShardingRule getLossRule(CrossEntropyOp op) {
-  int64_t column = getRank(op.getTargets());
-  ShardingRule rule;
-  rule.passLeadingDims(column, {0, 1},
-                       llvm::to_vector(llvm::seq(op->getNumResults())));
-  if (!op.getShardOffset())
-    rule.add(FactorKind::Merge, operandDim(0, column));
-  return rule;
-}
-
 namespace {
 /// The results of `tok.cross_entropy`, in their order.
 enum LossTerm : int64_t { kLoss, kLogSumExp, kRemainder, kNumLossTerms };
@@ -201,26 +170,17 @@ static SmallVector<Value> buildLoss(CrossEntropyOp op, OpShard &shard) {
   });
 }
 
-static ShardingRule getLossGradRule(CrossEntropyGradOp op) {
-  int64_t column = getRank(op.getTargets());
-  ShardingRule rule;
-  rule.passLeadingDims(column, getTensorOperands(op), {0});
-  if (!op.getShardOffset())
-    rule.add(FactorKind::PassThrough,
-             {operandDim(1, column), resultDim(0, column)});
-  return rule;
-}
-
 static SmallVector<Value> buildLossGrad(CrossEntropyGradOp op, OpShard &shard) {
   return {cloneLossOp(op, shard)};
 }
 
 void tok::registerLogitsRules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, TokDialect *) {
-    attachRule<VocabMaskOp, getMaskRule, buildMask>(context);
-    attachRule<TokenMaskOp, getMaskRule, buildMask>(context);
-    attachRule<TopKOp, getTopKRule, buildTopK>(context);
-    attachRule<CrossEntropyOp, getLossRule, buildLoss>(context);
-    attachRule<CrossEntropyGradOp, getLossGradRule, buildLossGrad>(context);
+    attachRule<VocabMaskOp, getColumnwiseRule<VocabMaskOp>, buildMask>(context);
+    attachRule<TokenMaskOp, getColumnwiseRule<TokenMaskOp>, buildMask>(context);
+    attachRule<TopKOp, getRowSummaryRule, buildTopK>(context);
+    attachRule<CrossEntropyOp, getRowSummaryRule, buildLoss>(context);
+    attachRule<CrossEntropyGradOp, getColumnwiseRule<CrossEntropyGradOp>,
+               buildLossGrad>(context);
   });
 }

@@ -1,7 +1,6 @@
 //===- VocabShard.cpp - The shard-local form of an op ---------------------===//
 
 #include "VocabShard.h"
-#include "Support/Limits.h"
 #include "Support/Tensors.h"
 
 using namespace mlir;
@@ -36,6 +35,25 @@ void tok::passRows(ShardingRule &rule, Operation *op, int64_t rank) {
                        llvm::to_vector(llvm::seq(op->getNumResults())));
 }
 
+ShardingRule tok::getRowSummaryRule(Operation *op) {
+  int64_t column = getRank(op->getOperand(0)) - 1;
+  ShardingRule rule;
+  passRows(rule, op, column);
+  if (!cast<VocabOpInterface>(op).getShardOffset())
+    rule.add(FactorKind::Merge, operandDim(0, column));
+  return rule;
+}
+
+ShardingRule tok::getColumnwiseRule(Operation *op, unsigned logits) {
+  int64_t column = getRank(op->getResult(0)) - 1;
+  ShardingRule rule;
+  passRows(rule, op, column);
+  if (!cast<VocabOpInterface>(op).getShardOffset())
+    rule.add(FactorKind::PassThrough,
+             {operandDim(logits, column), resultDim(0, column)});
+  return rule;
+}
+
 PaddedIds tok::skipPadding(OpShard &shard, unsigned operand,
                            std::optional<int64_t> skipped) {
   Value ids = shard.getOperand(operand);
@@ -58,37 +76,4 @@ PaddedIds tok::skipPadding(OpShard &shard, unsigned operand,
     return id;
   };
   return {shard.map(ids, shard.getI64Type(), body), filler};
-}
-
-MergedLevels::MergedLevels(Emitter &e, int64_t numShards,
-                           std::function<Exprs(Expr)> getLevels)
-    : e(e), numShards(numShards), getLevels(std::move(getLevels)) {
-  auto keepGreatest = [&](Expr shard, ArrayRef<Expr> most) -> Exprs {
-    return {max(most[0], this->getLevels(shard)[0])};
-  };
-  peak = e.loop(0, numShards, 1, e.f32(std::numeric_limits<float>::lowest()),
-                keepGreatest)[0];
-  whole = log(sum([&](Expr shard) { return exp(measureFromPeak(shard)); }));
-}
-
-/// Measured so, a shard's log-sum-exp has room for its remainder.
-Expr MergedLevels::measureFromPeak(Expr shard) const {
-  Exprs levels = getLevels(shard);
-  return levels[0] - peak + levels[1];
-}
-
-Expr MergedLevels::getLogShare(Expr shard) const {
-  Expr level = measureFromPeak(shard);
-  return select(level == -kInfinity, level, level - whole);
-}
-
-Expr MergedLevels::getRemainder() const {
-  return select(whole == -kInfinity, 0.0, peak - getLogSumExp() + whole);
-}
-
-Expr MergedLevels::sum(function_ref<Expr(Expr)> term) const {
-  auto add = [&](Expr shard, ArrayRef<Expr> sofar) -> Exprs {
-    return {sofar[0] + term(shard)};
-  };
-  return e.loop(0, numShards, 1, e.f32(0), add)[0];
 }

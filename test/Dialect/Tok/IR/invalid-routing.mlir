@@ -141,14 +141,6 @@ func.func @ids_rank(%grad: tensor<3x2xf32>, %logits: tensor<3x8xf32>, %ids: tens
 
 // -----
 
-func.func @too_few_experts(%grad: tensor<3x2xf32>, %logits: tensor<3x1xf32>, %ids: tensor<3x2xi32>) {
-  // expected-error @below {{expects 'top_k' to be at most the number of experts, but 2 exceeds 1}}
-  %0 = tok.grouped_topk_grad %grad, %logits, %ids {top_k = 2} : (tensor<3x2xf32>, tensor<3x1xf32>, tensor<3x2xi32>) -> tensor<3x1xf32>
-  return
-}
-
-// -----
-
 func.func @router_tokens(%grad: tensor<3x2xf32>, %logits: tensor<3x8xf32>, %ids: tensor<4x2xi32>) {
   // expected-error @below {{expects the gradient and the ids to match the logits in dimension 0, but 4 is not 3}}
   %0 = tok.grouped_topk_grad %grad, %logits, %ids {top_k = 2} : (tensor<3x2xf32>, tensor<3x8xf32>, tensor<4x2xi32>) -> tensor<3x8xf32>
