@@ -37,6 +37,7 @@ class Layer:
     has_gradient: bool = True
     # A result whose size depends on the data makes the host wait.
     can_be_captured: bool = True
+    tolerance: float = 1e-4
 
 
 def _draw_ids(*shape: int) -> Tensor:
@@ -92,6 +93,24 @@ def _plain_pad(packed: Tensor, indices: Tensor) -> Any:
     return rows.unflatten(0, (_BATCH, _LENGTH))
 
 
+def _draw_head() -> list[Tensor]:
+    weight = torch.randn(_VOCABULARY, _HIDDEN) / 8
+    return [_draw_states().bfloat16(), weight.bfloat16(), _draw_ids()]
+
+
+def _plain_head_loss(states: Tensor, weight: Tensor, targets: Tensor) -> Any:
+    return _plain_loss(states.float() @ weight.float().T, targets).mean()[None]
+
+
+def _draw_choices() -> list[Tensor]:
+    return [_draw_states(), _draw_ids(2) % 8, torch.rand(_BATCH, _LENGTH, 2)]
+
+
+def _send_to_experts(states: Tensor, ids: Tensor, weights: Tensor) -> Any:
+    rows, plan = tt.dispatch(states, ids, 8, align=4)
+    return tt.combine(rows.sin(), plan.slots, weights)
+
+
 @tokir.jit
 def _find_likeliest(logits: Any) -> Any:
     return tokir.ops.topk(logits * 2.0, 5, vocab_size=_VOCABULARY)
@@ -136,6 +155,27 @@ LAYERS = [
         lambda: lambda *x: tt.vocab_parallel_cross_entropy(*x, vocab_size=_VOCABULARY),
         _plain_loss,
         lambda: [_draw_logits(), _draw_ids()],
+    ),
+    Layer(
+        "linear_cross_entropy",
+        lambda: lambda *x: tt.linear_cross_entropy(*x)[None],
+        _plain_head_loss,
+        _draw_head,
+        can_be_captured=False,
+        tolerance=0.02,
+    ),
+    Layer(
+        "sample from the top 1",
+        lambda: lambda x: tt.sample(x, 7, 0, top_k=1, vocab_size=_VOCABULARY),
+        lambda logits: logits[..., :_VOCABULARY].argmax(-1),
+        lambda: [_draw_logits()],
+        has_gradient=False,
+    ),
+    Layer(
+        "dispatch and combine",
+        lambda: _send_to_experts,
+        lambda states, ids, weights: states.sin() * weights.sum(-1, keepdim=True),
+        _draw_choices,
     ),
     Layer(
         "pad_input",
@@ -211,7 +251,8 @@ class _Trial:
             if result.device != inputs[0].device:
                 raise AssertionError(f"a result is on {result.device}")
             widened = result.cpu().to(answer.dtype)
-            torch.testing.assert_close(widened, answer, rtol=1e-4, atol=1e-5)
+            bound = self._layer.tolerance
+            torch.testing.assert_close(widened, answer, rtol=bound, atol=bound / 10)
 
     def forward(self) -> None:
         inputs = self._draw()

@@ -197,7 +197,7 @@ def test_a_masked_token_has_no_expert():
         assert_equal(found[0], weights * np.float32([[1], [0], [1]]), 0, "weights")
         assert_equal(found[1], np.where(is_real[:, None], chosen, -1), 0, "ids")
         check("route_weights", padded, found[1], scale=2.0, tolerance=1e-6)
-    with raises(TypeError, "mask: expected bool or integers, got f32"):
+    with raises(TypeError, "mask: expected i1, i8, i16, i32 or i64, got f32"):
         ops.grouped_topk(logits, top_k=2, mask=logits[:, 0])
     with raises(ValueError, r"mask: expected the shape \[3\], got \[2, 4\]"):
         ops.grouped_topk(logits, top_k=2, mask=mask)

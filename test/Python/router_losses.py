@@ -35,9 +35,9 @@ def check_loss(ours, theirs):
     assert_close((loss, gate.weight.grad), (expected, wanted))
 
 
-def balance(logits, mask=None, **options):
-    ids = logits.topk(TOP_K).indices
-    return tt.load_balancing_loss(logits, ids, mask, group=here.group, **options)
+def balance(logits, mask=None, scoring="softmax"):
+    ids, options = logits.topk(TOP_K).indices, {"data_group": here.group}
+    return tt.load_balancing_loss(logits, ids, mask, scoring=scoring, **options)
 
 
 def test_load_balancing():
@@ -45,7 +45,13 @@ def test_load_balancing():
         layers = (logits.flatten(0, 1),)
         return load_balancing_loss_func(layers, EXPERTS, TOP_K, MASK) / TOP_K
 
+    def without_a_mask(logits, mask):
+        ids = logits.topk(TOP_K).indices.where(mask[..., None] != 0, -1)
+        options = {"scoring": "softmax", "data_group": here.group}
+        return tt.load_balancing_loss(logits, ids, **options)
+
     check_loss(balance, theirs)
+    check_loss(without_a_mask, theirs)
 
 
 def test_other_scores():
@@ -65,7 +71,7 @@ def test_other_scores():
 
 def test_the_z_loss():
     check_loss(
-        lambda logits, mask: tt.router_z_loss(logits, mask, group=here.group),
+        lambda logits, mask: tt.router_z_loss(logits, mask, data_group=here.group),
         lambda logits: logits[MASK != 0].logsumexp(-1).square().mean(),
     )
 
@@ -81,16 +87,17 @@ def test_one_collective_and_a_whole_graph():
 def test_no_tokens_and_bad_input():
     logits, ids = torch.randn(3, 7, EXPERTS), torch.zeros(3, 7, 1, dtype=torch.int32)
     assert balance(logits, MASK * 0) == 0 and tt.router_z_loss(logits[:0]) == 0
-    assert tt.load_balancing_loss(logits, ids - 1) == 0
+    assert tt.load_balancing_loss(logits, ids - 1, scoring="softmax") == 0
     for kind, message, arguments in [
         (TypeError, "mask: expected bool or integers", (ids, MASK.float())),
         (ValueError, "mask: expected 21 tokens, got 7", (ids, MASK[0])),
         (ValueError, "ids: expected the shape", (ids[0],)),
-        (RuntimeError, "out of bounds", (ids + EXPERTS,)),
-        (RuntimeError, "out of bounds", (ids - 2,)),
+        (ValueError, r"mask: expected the shape \[3, 7\]", (ids, MASK.T)),
+        (IndexError, "id 8 is outside the 8 experts", (ids + EXPERTS,)),
+        (IndexError, "id -2 is outside", (ids - 2,)),
     ]:
         with raises(kind, message):
-            tt.load_balancing_loss(logits, *arguments)
+            tt.load_balancing_loss(logits, *arguments, scoring="softmax")
 
 
 run_on_ranks(globals(), here, int(sys.argv[1]), sys.argv[2])

@@ -9,6 +9,7 @@ from torch.utils.checkpoint import checkpoint
 
 import tokir.torch as tt
 from runner import raises, run_tests
+from tokir.torch._dispatch import _plan_and_fetch
 
 torch.manual_seed(0)
 EXPERTS, HIDDEN = 8, 16
@@ -74,6 +75,14 @@ def test_one_graph_for_any_batch():
         assert_close(torch.autograd.grad(y.sum(), x)[0], x.cos() * total)
 
 
+def test_one_program_for_any_batch():
+    ids = torch.zeros(9, 2).long()
+    tt.dispatch(torch.ones(5, HIDDEN), ids[:5], EXPERTS)
+    before = len(_plan_and_fetch.programs)
+    assert tt.dispatch(torch.ones(9, HIDDEN), ids, EXPERTS)[0].shape == (18, HIDDEN)
+    assert len(_plan_and_fetch.programs) == before
+
+
 def test_no_tokens_and_a_single_one():
     for shape in ((0,), ()):
         x = torch.ones(*shape, HIDDEN, requires_grad=True)
@@ -86,7 +95,9 @@ def test_padding_is_not_routed():
     for scoring in ("sigmoid", "softmax"):
         logits = torch.randn(3, 7, EXPERTS).masked_fill(~mask[..., None], torch.nan)
         logits.requires_grad_()
-        weights, ids = tt.grouped_topk(logits, top_k=2, scoring=scoring, mask=mask)
+        weights, ids = tt.grouped_topk(
+            logits, top_k=2, scoring=scoring, mask=mask.byte()
+        )
         (grad,) = torch.autograd.grad(weights[..., 0].sum(), logits)
         assert (ids[~mask] == -1).all() and (ids[mask] >= 0).all()
         assert not weights[~mask].any() and not grad[~mask].any() and grad[mask].any()
@@ -111,6 +122,22 @@ def test_replay():
     assert not torch.equal(layer.router(states, mask)[2], recorded)
     with raises(ValueError, "no ids for the router 'router'"):
         tt.replay_routing(layer, {}).__enter__()
+
+
+def test_replay_of_an_inference():
+    layer = Layer()
+    with torch.inference_mode(), tt.record_routing(layer) as routing:
+        layer(states)
+    expected = step(layer, layer)
+    with tt.replay_routing(layer, routing):
+        assert_close(step(layer, layer), expected, rtol=1e-4, atol=1e-5)
+
+
+def test_more_choices_than_experts():
+    logits = torch.randn(1, 2, requires_grad=True)
+    weights = tt.route_weights(logits, torch.tensor([[1, -1, 0, -1]]))
+    expected = logits.sigmoid()[0, 1] / logits.sigmoid().sum()
+    assert_close(*(torch.autograd.grad(y, logits) for y in (weights[0, 0], expected)))
 
 
 def test_bad_input():

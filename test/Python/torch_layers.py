@@ -100,6 +100,10 @@ def test_the_embedding_function():
         torch.autograd.backward(results, [grad, grad])
         found = [x.full_tensor() if placement else x for x in (ours, ours.grad)]
         assert_close(found, [table, table.grad])
+    for sharding in ("rows", "columns"):
+        table = nn.Embedding(7, 4)
+        layer = tt.ParallelEmbedding.from_embedding(table, group=group, split=sharding)
+        assert_close(tt.embedding(ids, layer.weight, padding_idx=6), table(ids))
 
 
 def test_heads():

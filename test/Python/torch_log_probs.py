@@ -14,7 +14,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import tokir.torch as tt
 from ranks import Place, count_collectives, run_on_ranks
 from runner import raises
-from tokir.torch._fused_head import _linear_log_probs
+from tokir.torch._fused_head_ops import score_tokens
 
 here = Place()
 # Each of three ranks has two blocks of columns, and the last rank has fewer columns.
@@ -191,9 +191,7 @@ def test_no_tensor_is_as_large_as_the_logits():
     states, weight, _, ids = draw_head(300, vocab=20000)
     # A mode does not see into a custom op.
     with Largest() as largest:
-        _linear_log_probs._init_fn(
-            states, weight, None, ids, None, 1, None, 20000, 0, None
-        )
+        score_tokens._init_fn(states, weight, None, ids, None, 1, None, 20000, 0, None)
     assert 0 < largest.size < 300 * 20000 / 10
 
 
@@ -244,6 +242,10 @@ def test_every_rank_reports_bad_input():
     if here.mesh:
         with raises(ValueError, "weight: expected shards of one width"):
             tt.linear_log_probs(states, weight[: 5 + here.rank], ids, group=here.group)
+        # As under FSDP2, each rank has tokens of its own.
+        targets = torch.tensor([0, 1, 2]).where(torch.arange(3) >= here.rank, -100)
+        with raises(ValueError, "weight: is split over ranks whose ids or targets"):
+            tt.linear_cross_entropy(states, here.distribute(weight, 0), targets)
 
 
 run_on_ranks(globals(), here, int(sys.argv[1]), sys.argv[2])

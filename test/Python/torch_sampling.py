@@ -33,6 +33,7 @@ def test_tokens_are_those_of_one_device():
         {"top_k": 50, "top_p": torch.rand(2, 3).double(), "top_p_of": "top_k"},
         {"top_k": counts, "top_p": 0.8, "max_top_k": 64},
         {"top_k": counts, "top_p": 0.8},
+        {"top_k": counts, "max_top_k": 2**31 - 1},
     ]:
         arrays = {k: v.numpy() if torch.is_tensor(v) else v for k, v in options.items()}
         expected = reference.sample(
@@ -41,6 +42,11 @@ def test_tokens_are_those_of_one_device():
         for part, split in here.list_forms(logits, -1):
             tokens = tt.sample(part, seeds, positions, **options, **split)
             assert_close(tokens, torch.from_numpy(expected).long())
+
+
+def test_an_unsigned_seed():
+    logits = draw_logits()
+    assert_close(tt.sample(logits, 2**64 - 5, 0), tt.sample(logits, -5, 0))
 
 
 def test_another_number_compiles_nothing():
@@ -142,6 +148,8 @@ def test_every_rank_reports_bad_input():
         ]:
             with raises(kind, message):
                 getattr(tt, name)(part, *arguments, **options, **split)
+    with raises(ValueError, "at most 500, got 1001; a shard needs its `group`"):
+        tt.penalize(logits[:, :500], ids, ids, repetition=2, vocab_size=VOCAB)
     with raises(ValueError, "has no gradient"):
         tt.penalize(logits.requires_grad_(), ids, ids)
     if here.mesh:

@@ -39,6 +39,15 @@ def dispatch_plan(
     return b.build(*(("i32", s) for s in ([rows], ids.shape, [offsets], [counts])))
 
 
+def fetch_rows(x: Array, sources: Array) -> Array:
+    """Unlike a table in `embedding`, `x` may have any number of rows in one program."""
+    b = Builder("embedding", x=x, sources=sources)
+    x, sources = b.tensor("x", FLOATS, rank=2), b.tensor("sources", IDS, rank=1)
+    x.shape[1].specialize()
+    b.integer("pad_id", -1)
+    return b.build((x.dtype, [*sources.shape, x.shape[1]]))
+
+
 def _add_combined(b: Builder, segments: Int) -> tuple[Tracer, Tracer]:
     """Returns the rows and the weights."""
     rows, slots = b.tensor("rows", FLOATS, rank=2), b.tensor("slots", IDS, rank=2)

@@ -73,7 +73,7 @@ def grouped_topk(
     if mask is None:
         return weights, ids
     mask = lift(logits.graph, "mask", mask)
-    check_type("mask", mask.dtype, INTEGERS)
+    check_type("mask", mask.dtype, [t for t in INTEGERS if not t.startswith("u")])
     match_shape("mask", mask, logits.shape[:-1])
     return where(mask[..., None], weights, 0), where(mask[..., None], ids, -1)
 

@@ -9,6 +9,7 @@ from ._builder import FLOATS, IDS, Array, Builder, Int, to_int
 
 # Up to here, sending each shard's k best columns costs less than gathering the logits.
 MAX_INFERRED_TOP_K = 1024
+TOP_P_OF = ("kept", "top_k", "all")
 
 
 @jit
@@ -102,5 +103,5 @@ def sample(
     b.vocabulary(vocab_size, None)
     if max_top_k is not None:
         b.integer("max_top_k", max_top_k, minimum=1)
-    b.choice("top_p_of", top_p_of, ("kept", "top_k", "all"))
+    b.choice("top_p_of", top_p_of, TOP_P_OF)
     return b.build(("i32", rows))

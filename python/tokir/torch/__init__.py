@@ -18,14 +18,14 @@ from ._masks import token_mask, vocab_mask
 from ._model_routers import take_over_routers
 from ._packing import make_attention_bias, pad, pad_input, unpad, unpad_input
 from ._replay import record_routing, replay_routing
+from ._router import GroupedTopKRouter
 from ._router_losses import load_balancing_loss, router_z_loss
-from ._routing import GroupedTopKRouter, grouped_topk, route_weights
+from ._routing import grouped_topk, route_weights
 from ._sampling import logit_bias, penalize, sample
 from ._style import VocabParallel
 
 # A saved model names its layers' modules, and those of release 0.1 name these.
 sys.modules[f"{__name__}._padding"] = sys.modules[f"{__name__}._packing"]
-sys.modules[f"{__name__}._router"] = sys.modules[f"{__name__}._routing"]
 sys.modules[f"{__name__}._vocabulary"] = sys.modules[f"{__name__}._logits"]
 
 __all__ = [

@@ -25,6 +25,7 @@ def check_tensor(
     value: Any,
     dtypes: Sequence[torch.dtype] = (),
     *,
+    rank: int | None = None,
     min_rank: int = 0,
     beside: Tensor | None = None,
 ) -> None:
@@ -38,6 +39,8 @@ def check_tensor(
         raise TypeError(
             f"{name}: expected a tensor on {beside.device}, got {value.device}"
         )
+    if rank is not None and value.ndim != rank:
+        raise ValueError(f"{name}: expected {rank} dimensions, got {value.ndim}")
     if value.ndim < min_rank:
         raise ValueError(
             f"{name}: expected {min_rank} or more dimensions, got {value.ndim}"

@@ -11,6 +11,11 @@ import torch.distributed as dist
 from torch import Tensor
 
 
+def find_stride(total: int, ranks: int) -> int:
+    """The length of a full part, where `ranks` split a dimension."""
+    return (total + ranks - 1) // ranks
+
+
 class Ranks(NamedTuple):
     """Unlike a group, this can be copied and pickled with a module."""
 
@@ -21,16 +26,16 @@ class Ranks(NamedTuple):
 
     def locate(self, total: int) -> tuple[int, int]:
         """The start and the length of this rank's part of a dimension."""
-        stride = (total + self.size - 1) // self.size
+        stride = find_stride(total, self.size)
         start = min(self.rank * stride, total)
         return start, min(stride, total - start)
 
 
-def describe_group(group: Any) -> Ranks:
+def describe_group(group: Any, name: str = "group") -> Ranks:
     if group is None:
         return Ranks(None, 0, 1)
     if not isinstance(group, dist.ProcessGroup):
-        raise TypeError("group: expected a ProcessGroup that this process belongs to")
+        raise TypeError(f"{name}: expected a ProcessGroup that this process belongs to")
     size = group.size()
     return Ranks(group.group_name if size > 1 else None, group.rank(), size)
 
@@ -76,7 +81,7 @@ def _restore(x: Tensor, dim: int) -> Tensor:
 @torch.library.custom_op("tokir::all_gather", mutates_args=())
 def all_gather(x: Tensor, dim: int, start: int, total: int, group: str) -> Tensor:
     """Joins the ranks' parts of a dimension."""
-    stride = -(-total // find_group(group).size())
+    stride = find_stride(total, find_group(group).size())
     parts = stack_ranks(_extend(x.movedim(dim, 0), stride), group)
     return _restore(parts.flatten(0, 1)[:total], dim)
 
@@ -102,7 +107,7 @@ all_gather.register_autograd(_take_part, setup_context=_save_part)
 def reduce_scatter(x: Tensor, dim: int, start: int, length: int, group: str) -> Tensor:
     """Sums over the ranks, and keeps this rank's part of a dimension."""
     ranks = find_group(group)
-    stride = -(-x.shape[dim] // ranks.size())
+    stride = find_stride(x.shape[dim], ranks.size())
     terms = _extend(x.movedim(dim, 0), stride * ranks.size())
     part = _resize(terms, 0, stride)
     if part.numel():

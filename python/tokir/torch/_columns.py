@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.distributed.tensor import DTensor, Replicate
 
 from ._checks import FLOATS, check_int, check_tensor
-from ._collectives import Ranks, describe_group, stack_ranks
+from ._collectives import Ranks, describe_group, find_stride, stack_ranks
 from ._split import Split, describe_mesh, find_split
 
 _checked_layouts: set[tuple[object, ...]] = set()
@@ -27,7 +27,12 @@ def guess_columns(width: int, ranks: Ranks, vocab_size: int | None) -> Columns:
     """Of plain shards, which are equal and padded, or split as a DTensor's are."""
     if vocab_size is None:
         vocab_size = width * ranks.size
-    stride = max(width, (vocab_size + ranks.size - 1) // ranks.size)
+    if ranks.name is None and vocab_size > width:
+        raise ValueError(
+            f"vocab_size: expected at most {width}, got {vocab_size}; a shard needs"
+            " its `group`"
+        )
+    stride = max(width, find_stride(vocab_size, ranks.size))
     return Columns(vocab_size, stride * ranks.rank, ranks.name)
 
 
@@ -38,7 +43,7 @@ def find_columns(split: Split, vocab_size: int | None) -> Columns:
         raise ValueError(
             f"vocab_size: expected at most {split.total}, got {vocab_size}"
         )
-    stride = (split.total + split.ranks.size - 1) // split.ranks.size
+    stride = find_stride(split.total, split.ranks.size)
     return Columns(vocab_size, stride * split.ranks.rank, split.ranks.name)
 
 
@@ -56,6 +61,16 @@ def locate_columns(
         raise ValueError("group: expected None, or the group of the logits' mesh")
     split = find_split("logits", logits, (logits.ndim - 1,))
     return split.unwrap(logits), find_columns(split, vocab_size)
+
+
+def locate_unmerged_columns(
+    logits: Tensor, group: Any, vocab_size: int | None
+) -> tuple[Tensor, Columns]:
+    """For an op that needs the group only to compare layouts, which a DTensor knows."""
+    part, columns = locate_columns(logits, group, vocab_size)
+    if isinstance(logits, DTensor):
+        columns = Columns(columns.vocab_size, columns.offset, None)
+    return part, columns
 
 
 def wrap_like(logits: Tensor, part: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from .. import ops
 from .._function import jit
+from ..ops._dispatch import fetch_rows
 from ._checks import FLOATS, IDS, check_int, check_shape, check_tensor
 
 
@@ -31,7 +32,7 @@ class DispatchPlan(NamedTuple):
 @jit
 def _plan_and_fetch(x: Any, ids: Any, **options: Any) -> Any:
     plan = ops.dispatch_plan(ids, **options)
-    return ops.embedding(x, plan[0], pad_id=-1), *plan
+    return fetch_rows(x, plan[0]), *plan
 
 
 @torch.library.custom_op("tokir::dispatch", mutates_args=())
@@ -53,6 +54,16 @@ def _(
     shapes = (rows,), ids.shape, (num_experts + 1,), (num_experts,)
     plan = (ids.new_empty(shape, dtype=torch.int32) for shape in shapes)
     return x.new_empty(rows, x.shape[1]), *plan
+
+
+@torch.library.custom_op("tokir::count_choices", mutates_args=())
+def count_choices(ids: Tensor, num_experts: int) -> Tensor:
+    return ops.dispatch_plan(ids, num_experts=num_experts)[3]
+
+
+@count_choices.register_fake
+def _(ids: Tensor, num_experts: int) -> Tensor:
+    return ids.new_empty(num_experts, dtype=torch.int32)
 
 
 @torch.library.custom_op("tokir::combine", mutates_args=())
@@ -100,7 +111,7 @@ _combine.register_autograd(
 )
 
 
-def _check_choices(name: str, choices: Tensor, beside: Tensor) -> None:
+def check_choices(name: str, choices: Tensor, beside: Tensor) -> None:
     check_tensor(name, choices, IDS, min_rank=1, beside=beside)
     if choices.shape[-1] == 0:
         raise ValueError(f"{name}: expected at least one choice for each token")
@@ -124,7 +135,7 @@ def dispatch(
     row. Each expert starts at a multiple of `align`, or has exactly `capacity` rows.
     """
     check_tensor("x", x, FLOATS, min_rank=1)
-    _check_choices("ids", ids, x)
+    check_choices("ids", ids, x)
     check_shape("ids", ids, (*x.shape[:-1], ids.shape[-1]))
     check_int("num_experts", num_experts, minimum=1)
     check_int("align", align, minimum=1)
@@ -143,10 +154,8 @@ def combine(rows: Tensor, slots: Tensor, weights: Tensor) -> Tensor:
 
     `slots` `[..., K]` are those of the plan, and the result is `[..., H]`.
     """
-    check_tensor("rows", rows, FLOATS)
-    if rows.ndim != 2:
-        raise ValueError(f"rows: expected 2 dimensions, got {rows.ndim}")
-    _check_choices("slots", slots, rows)
+    check_tensor("rows", rows, FLOATS, rank=2)
+    check_choices("slots", slots, rows)
     check_tensor("weights", weights, FLOATS, beside=rows)
     check_shape("weights", weights, slots.shape)
     sums: Tensor = _combine(rows, _flatten_tokens(slots), _flatten_tokens(weights))

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import torch
 from torch import Tensor
 from torch.distributed.tensor import DTensor
 
@@ -17,163 +16,19 @@ from ._checks import (
     check_tensor,
 )
 from ._collectives import Ranks, describe_group
-from ._columns import Columns, Layouts, find_columns, guess_columns
+from ._columns import Columns, find_columns, guess_columns
+from ._fused_head_ops import score_tokens
 from ._head import share_states
-from ._head_blocks import HeadBlocks, merge_sums
-from ._log_probs import LogProbs, make_fake_results, to_id_lists
+from ._log_probs import LogProbs, to_id_lists
 from ._logits import reduce_losses
 from ._split import find_split, read_mark, to_whole
-
-
-def _flatten(x: Tensor, tokens: torch.Size) -> Tensor:
-    return x.reshape(math.prod(tokens), *x.shape[len(tokens) :])
-
-
-def _select(x: Tensor, kept: Tensor) -> Tensor:
-    return x if len(kept) == len(x) else x[kept]
-
-
-def _spread(x: Tensor, kept: Tensor, tokens: torch.Size) -> Tensor:
-    """Undoes `_select` and `_flatten`, with zeros for the other tokens."""
-    if len(kept) < math.prod(tokens):
-        x = x.new_zeros(math.prod(tokens), *x.shape[1:]).index_copy_(0, kept, x)
-    # Autograd would refuse in-place changes to a result that is a view.
-    return x.view((*tokens, *x.shape[1:])).detach()
-
-
-def _check_ids(ids: Tensor, ignore_index: int | None, vocab_size: int) -> None:
-    """A block's program would name a position in the block."""
-    name, none = ("ids", -1) if ignore_index is None else ("targets", ignore_index)
-    is_bad = ((ids < 0) | (ids >= vocab_size)) & (ids != none)
-    for position in is_bad.flatten().nonzero()[:1].flatten().tolist():
-        raise IndexError(
-            f"{name}: at position {position}, id {ids.flatten()[position].item()} is"
-            f" outside [0, {vocab_size})"
-        )
-
-
-@torch.library.custom_op("tokir::linear_log_probs", mutates_args=())
-def _linear_log_probs(
-    states: Tensor,
-    weight: Tensor,
-    bias: Tensor | None,
-    ids: Tensor,
-    ignore_index: int | None,
-    temperature: float,
-    softcap: float | None,
-    vocab_size: int,
-    offset: int,
-    group: str | None,
-) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """With an `ignore_index`, a token that has only such ids gives zeros."""
-    tokens = ids.shape[:-1]
-    ids = _flatten(ids, tokens)
-    kept = torch.arange(len(ids), device=ids.device)
-    if ignore_index is not None:
-        kept = kept[(ids != ignore_index).any(-1)]
-    states, wanted = _select(_flatten(states, tokens), kept), _select(ids, kept)
-    blocks = HeadBlocks(states, weight, bias, temperature, softcap, vocab_size, offset)
-    # Bad ids are reported once the ranks are known to agree on the vocabulary.
-    sums = blocks.sum_rows(wanted.clamp(-1, vocab_size - 1))
-    if group is not None:
-        layouts = Layouts(len(weight), Columns(vocab_size, offset, group), "weight")
-        words = layouts.gather(sums.view(torch.int32).flatten())
-        layouts.check()
-        parts = words.clone().view(len(words), len(sums), 2 * sums.shape[1])
-        sums = merge_sums(parts.view(torch.float64))
-    _check_ids(ids, ignore_index, vocab_size)
-    level, entropy = sums[:, 0], sums[:, 1]
-    log_probs = (sums[:, 2:] - level[:, None]).where(wanted >= 0, 0)
-    remainder = (level - level.float()).nan_to_num(0)
-    results = log_probs, level, entropy, remainder
-    return tuple(_spread(x.float(), kept, tokens) for x in results)
-
-
-@_linear_log_probs.register_fake
-def _(
-    states: Tensor, weight: Tensor, bias: Tensor | None, ids: Tensor, *options: object
-) -> tuple[Tensor, ...]:
-    return make_fake_results(ids)
-
-
-@torch.library.custom_op("tokir::linear_log_probs_grad", mutates_args=())
-def _linear_log_probs_grad(
-    states: Tensor,
-    weight: Tensor,
-    bias: Tensor | None,
-    rows: list[Tensor],
-    for_states: bool,
-    for_weight: bool,
-    temperature: float,
-    softcap: float | None,
-    vocab_size: int,
-    offset: int,
-) -> tuple[Tensor, Tensor, Tensor]:
-    """`rows` are the operands of `log_probs_grad` but the logits."""
-    tokens = states.shape[:-1]
-    rows = [_flatten(x, tokens) for x in rows]
-    kept = (rows[0].ne(0).any(-1) | rows[1].ne(0) | rows[2].ne(0)).nonzero().flatten()
-    options = temperature, softcap, vocab_size, offset
-    grad_states, grad_weight, grad_bias = HeadBlocks(
-        _select(_flatten(states, tokens), kept), weight, bias, *options
-    ).differentiate([_select(x, kept) for x in rows], for_states, for_weight)
-    grad_states = grad_states.to(states.dtype)
-    if for_states:
-        grad_states = _spread(grad_states, kept, tokens)
-    return grad_states, grad_weight, grad_bias
-
-
-@_linear_log_probs_grad.register_fake
-def _(
-    states: Tensor,
-    weight: Tensor,
-    bias: Tensor | None,
-    rows: list[Tensor],
-    for_states: bool,
-    for_weight: bool,
-    *options: object,
-) -> tuple[Tensor, Tensor, Tensor]:
-    unwanted = 0, weight.shape[1]
-    return (
-        states.new_empty(states.shape if for_states else unwanted),
-        weight.new_empty(weight.shape if for_weight else unwanted),
-        weight.new_empty(0 if bias is None else bias.shape, dtype=torch.float32),
-    )
-
-
-def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
-    ctx.save_for_backward(*inputs[:4], *output[1:])
-    ctx.ignore_index, *ctx.options, _ = inputs[4:]
-    ctx.mark_non_differentiable(output[3])
-
-
-def _differentiate(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-    states, weight, bias, ids, *results = ctx.saved_tensors
-    grad = (
-        grads[0]
-        if ctx.ignore_index is None
-        else grads[0].where(ids != ctx.ignore_index, 0)
-    )
-    is_wanted = ctx.needs_input_grad[:3]
-    rows = [grad, *grads[1:3], ids, *results]
-    found = _linear_log_probs_grad(
-        states, weight, bias, rows, *is_wanted[:2], *ctx.options
-    )
-    return *(
-        x if wanted else None for x, wanted in zip(found, is_wanted, strict=True)
-    ), *[None] * 7
-
-
-_linear_log_probs.register_autograd(_differentiate, setup_context=_save)
 
 
 def _locate_rows(
     weight: Tensor, bias: Tensor | None, group: Any, vocab_size: int | None
 ) -> tuple[Tensor, Tensor | None, Ranks, Columns]:
     """Returns this rank's part of a head as plain tensors, and where it lies."""
-    check_tensor("weight", weight, FLOATS)
-    if weight.ndim != 2:
-        raise ValueError(f"weight: expected 2 dimensions, got {weight.ndim}")
+    check_tensor("weight", weight, FLOATS, rank=2)
     if bias is not None:
         check_tensor("bias", bias, FLOATS, min_rank=1, beside=weight)
     if vocab_size is not None:
@@ -213,10 +68,6 @@ def _apply(
     if bias is not None:
         bias = to_whole("bias", bias)
         check_shape("bias", bias, weight.shape[:1])
-    if ranks.name is None and columns.vocab_size > len(weight):
-        raise ValueError(
-            f"vocab_size: expected at most {len(weight)}, got {vocab_size}"
-        )
     check_tensor("hidden_states", states, FLOATS, min_rank=1, beside=weight)
     check_shape("hidden_states", states, (*states.shape[:-1], weight.shape[1]))
     _check_positive("temperature", temperature)
@@ -226,7 +77,7 @@ def _apply(
         states = to_whole("hidden_states", states)
     states = share_states(states, ranks, None)
     options = ignore_index, temperature, softcap, *columns
-    picked, *others, _ = _linear_log_probs(
+    picked, *others, _ = score_tokens(
         states, weight, bias, to_id_lists(ids, states), *options
     )
     return LogProbs(picked.view(ids.shape), *others)

@@ -14,7 +14,7 @@ from . import _embedding_ops
 from ._checks import FLOATS, IDS, check_int, check_number, check_tensor
 from ._collectives import describe_group, reduce_scatter
 from ._shortcut import is_unobserved, make_example
-from ._split import Split, find_split, to_whole
+from ._split import Split, find_split, read_mark, to_whole
 
 
 def check_sequence_dim(sequence_dim: int | None, split_dim: int = 0) -> None:
@@ -144,24 +144,21 @@ def embedding(
     *,
     sequence_dim: int | None = None,
 ) -> Tensor:
-    """`F.embedding`, for a `weight` that is whole or a DTensor of rows or columns.
+    """`F.embedding`, for a `weight` that is whole, a DTensor or a layer's own part.
 
     The result is a plain tensor, as that of `ParallelEmbedding` is.
     """
-    check_tensor("weight", weight, FLOATS)
-    if weight.ndim != 2:
-        raise ValueError(f"weight: expected 2 dimensions, got {weight.ndim}")
+    check_tensor("weight", weight, FLOATS, rank=2)
     if isinstance(weight, DTensor):
         split = find_split("weight", weight, (0, 1))
         is_copied = split.ranks.size < weight.device_mesh.size()
         if sequence_dim is not None and is_copied:
             raise ValueError("sequence_dim: expected a weight of Shard(0) to scatter")
     else:
-        split = Split(describe_group(None), 0, weight.shape[0])
+        split = read_mark(weight) or Split(describe_group(None), 0, weight.shape[0])
     check_sequence_dim(sequence_dim, split.dim)
-    padding_idx = check_lookup_options(
-        weight.shape[0], padding_idx, max_norm, norm_type
-    )
+    rows = split.total if split.dim == 0 else weight.shape[0]
+    padding_idx = check_lookup_options(rows, padding_idx, max_norm, norm_type)
     options = padding_idx, max_norm, norm_type, scale_grad_by_freq, sparse
     return look_up_split(split, sequence_dim, ids, weight, *options)
 

@@ -5,11 +5,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.distributed.tensor import DTensor
 
 from .. import ops
 from ._checks import check_int, check_number, check_shape, check_tensor
-from ._columns import Columns, compare_layouts, locate_columns, wrap_like
+from ._columns import Columns, compare_layouts, locate_unmerged_columns, wrap_like
 from ._split import to_whole
 
 
@@ -53,13 +52,11 @@ _mask.register_autograd(_differentiate, setup_context=_save)
 def _apply(
     logits: Tensor, bits: Tensor | None, fill: float, group: Any, vocab_size: int | None
 ) -> Tensor:
-    part, columns = locate_columns(logits, group, vocab_size)
+    part, columns = locate_unmerged_columns(logits, group, vocab_size)
     check_number("fill", fill)
     if bits is not None:
         check_tensor("bits", bits, (torch.int32,), min_rank=1, beside=part)
         check_shape("bits", bits, (*part.shape[:-1], bits.shape[-1]))
-    if isinstance(logits, DTensor):
-        columns = Columns(columns.vocab_size, columns.offset, None)
     return wrap_like(logits, _mask(part, bits, fill, *columns))
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from torch import Tensor, nn
 
 from ._checks import FLOATS, check_shape, check_tensor
-from ._routing import GroupedTopKRouter, apply_gate_in_f32, route_or_replay
+from ._router import GroupedTopKRouter, apply_gate_in_f32, route_or_replay
 
 
 class _Recipe(NamedTuple):

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from ._checks import IDS, check_tensor
 from ._model_routers import is_taken_over
-from ._routing import REPLAYED_IDS, GroupedTopKRouter
+from ._router import REPLAYED_IDS, GroupedTopKRouter
 
 
 def _name_routers(model: nn.Module) -> dict[str, nn.Module]:

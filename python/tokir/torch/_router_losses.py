@@ -1,5 +1,6 @@
 """The losses that keep a router balanced, and its logits small."""
 
+import math
 from typing import Any
 
 import torch
@@ -7,26 +8,32 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..ops._routing import SCORINGS
-from ._checks import FLOATS, IDS, check_choice, check_mask, check_shape, check_tensor
+from ._checks import FLOATS, check_choice, check_mask, check_shape, check_tensor
 from ._collectives import all_reduce, describe_group
+from ._dispatch import check_choices, count_choices
 
 
-def _find_real_tokens(logits: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
-    """Returns `[tokens, experts]` in f32, with zeros for padding, and `[tokens, 1]`."""
+def _find_real_tokens(logits: Tensor, mask: Tensor | None) -> Tensor:
+    """Returns `[tokens, 1]`. Either tensor may have its tokens flattened."""
     check_tensor("logits", logits, FLOATS, min_rank=2)
-    logits = logits.flatten(0, -2).float()
+    tokens = math.prod(logits.shape[:-1])
     if mask is None:
-        return logits, logits.new_ones(len(logits), 1, dtype=torch.bool)
+        return logits.new_ones(tokens, 1, dtype=torch.bool)
     check_mask("mask", mask, logits)
-    if mask.numel() != len(logits):
-        raise ValueError(f"mask: expected {len(logits)} tokens, got {mask.numel()}")
-    is_real = mask.reshape(-1, 1) != 0
-    return logits.where(is_real, 0), is_real
+    if mask.numel() != tokens:
+        raise ValueError(f"mask: expected {tokens} tokens, got {mask.numel()}")
+    if mask.ndim > 1 and logits.ndim > 2:
+        check_shape("mask", mask, logits.shape[:-1])
+    return mask.reshape(-1, 1) != 0
+
+
+def _clear_padding(logits: Tensor, is_real: Tensor) -> Tensor:
+    return logits.flatten(0, -2).float().where(is_real, 0)
 
 
 def _average(terms: Tensor, is_real: Tensor, group: Any) -> Tensor:
     """Divides this rank's sums by the real tokens, both added up over the group."""
-    ranks = describe_group(group)
+    ranks = describe_group(group, "data_group")
     sums = torch.cat([terms, is_real.sum(0)])
     if ranks.name is not None:
         # Data parallelism will divide the gradient by the number of ranks.
@@ -52,31 +59,31 @@ def load_balancing_loss(
     ids: Tensor,
     mask: Tensor | None = None,
     *,
-    scoring: str = "softmax",
-    group: Any = None,
+    scoring: str,
+    data_group: Any = None,
 ) -> Tensor:
     """`E * sum(share of the choices * mean share of the scores)` over the E experts.
 
-    It is 1 if they are balanced. Tokens where `mask` is 0 are left out, and the means
-    are over the tokens of all ranks of the data-parallel `group`.
+    It is 1 if they are balanced. `scoring` is the router's. Tokens are left out where
+    `mask` is 0 or all `ids` are -1. The means are over all ranks of `data_group`.
     """
     check_choice("scoring", scoring, SCORINGS)
-    rows, is_real = _find_real_tokens(logits, mask)
-    check_tensor("ids", ids, IDS, min_rank=2, beside=logits)
+    is_real = _find_real_tokens(logits, mask)
+    check_choices("ids", ids, logits)
     check_shape("ids", ids, (*logits.shape[:-1], ids.shape[-1]))
-    experts, top_k = rows.shape[1], ids.shape[-1]
-    # The first count is of what chooses no expert.
-    bins = (ids.flatten(0, -2).long() + 1).where(is_real, 0).flatten()
-    counts = bins.new_zeros(experts + 1).scatter_add(0, bins, torch.ones_like(bins))
-    shares = _to_log_scores(rows, scoring).softmax(-1).where(is_real, 0).sum(0)
-    means = _average(torch.cat([counts[1:], shares]), is_real, group)
-    return (means[:experts] * means[experts:]).sum() * (experts / max(top_k, 1))
+    experts, top_k = logits.shape[-1], ids.shape[-1]
+    ids = ids.flatten(0, -2).where(is_real, -1)
+    is_real = (ids != -1).any(-1, keepdim=True)
+    shares = _to_log_scores(_clear_padding(logits, is_real), scoring).softmax(-1)
+    sums = torch.cat([count_choices(ids, experts), shares.where(is_real, 0).sum(0)])
+    means = _average(sums, is_real, data_group)
+    return (means[:experts] * means[experts:]).sum() * (experts / top_k)
 
 
 def router_z_loss(
-    logits: Tensor, mask: Tensor | None = None, *, group: Any = None
+    logits: Tensor, mask: Tensor | None = None, *, data_group: Any = None
 ) -> Tensor:
     """The mean square of the tokens' logsumexp, as `load_balancing_loss` averages."""
-    rows, is_real = _find_real_tokens(logits, mask)
-    squares = rows.logsumexp(-1, keepdim=True).square().where(is_real, 0)
-    return _average(squares.sum(0), is_real, group)[0]
+    is_real = _find_real_tokens(logits, mask)
+    levels = _clear_padding(logits, is_real).logsumexp(-1, keepdim=True)
+    return _average(levels.square().where(is_real, 0).sum(0), is_real, data_group)[0]

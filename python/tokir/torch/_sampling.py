@@ -13,7 +13,7 @@ from torch.distributed.tensor import DTensor
 
 from .. import ops
 from .._function import jit
-from ..ops._sampling import MAX_INFERRED_TOP_K
+from ..ops._sampling import MAX_INFERRED_TOP_K, TOP_P_OF
 from ._checks import (
     FLOATS,
     IDS,
@@ -23,7 +23,13 @@ from ._checks import (
     check_shape,
     check_tensor,
 )
-from ._columns import Columns, compare_layouts, locate_columns, wrap_like
+from ._columns import (
+    Columns,
+    compare_layouts,
+    locate_columns,
+    locate_unmerged_columns,
+    wrap_like,
+)
 from ._split import to_whole
 from ._split_programs import run_split
 
@@ -63,14 +69,12 @@ def _name_given(**operands: Tensor | None) -> dict[str, Any]:
 def _locate_edited(
     logits: Tensor, group: Any, vocab_size: int | None, inplace: bool
 ) -> tuple[Tensor, Columns]:
-    """Returns the part to overwrite. Only plain shards have a layout to compare."""
-    part, columns = locate_columns(logits, group, vocab_size)
+    """Returns the part to overwrite."""
+    part, columns = locate_unmerged_columns(logits, group, vocab_size)
     if part.requires_grad and torch.is_grad_enabled():
         raise ValueError(
             "logits: a penalty or a bias has no gradient; use detach() or no_grad()"
         )
-    if isinstance(logits, DTensor):
-        columns = Columns(columns.vocab_size, columns.offset, None)
     return part if inplace else part.clone(), columns
 
 
@@ -230,11 +234,14 @@ def sample(
     A tensor of `top_k` beside `top_p` needs `max_top_k` to leave the logits split.
     """
     part, columns = locate_columns(logits, group, vocab_size)
-    check_choice("top_p_of", top_p_of, ("kept", "top_k", "all"))
+    check_choice("top_p_of", top_p_of, TOP_P_OF)
     if max_top_k is not None:
         check_int("max_top_k", max_top_k, minimum=1)
     elif columns.group is not None:
         max_top_k = _bound_top_k(top_k)
+    # PyTorch's own seeds are unsigned.
+    if isinstance(seeds, int | np.uint64) and 2**63 <= seeds < 2**64:
+        seeds = int(seeds) - 2**64
     return _sample(
         part.detach(),
         _to_rows("seeds", seeds, torch.int64, part),

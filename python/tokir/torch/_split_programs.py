@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .._function import Function, jit
 from .._program import Program
-from ._collectives import find_group
+from ._collectives import find_group, find_stride
 from ._columns import Columns, Layouts
 from ._communicator import Exchange, connect
 
@@ -63,7 +63,7 @@ def run_split(
     group = find_group(columns.group)
     *tokens, width = logits.shape
     count, size = math.prod(tokens), group.size()
-    stride = max(width, -(-columns.vocab_size // size))
+    stride = max(width, find_stride(columns.vocab_size, size))
     if group.rank():
         stride = columns.offset // group.rank()
     if width < stride:

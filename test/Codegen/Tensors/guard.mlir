@@ -92,7 +92,7 @@ func.func @lowest_padding(%x: tensor<8xf32>, %fill: f32) -> tensor<?xf32> {
 // CHECK-LABEL: @unranked(
 // CHECK-SAME:    %[[X:.*]]: tensor<4xf32>, %[[DIM:.*]]: index
 // CHECK-NEXT:    %[[ANY:.*]] = tensor.cast %[[X]]
-// CHECK-NEXT:    %[[SIZE:.*]] = tensor.dim %[[ANY]], %[[DIM]]
+// CHECK-NEXT:    %[[SIZE:.*]] = tensor.dim %[[X]], %[[DIM]]
 // CHECK-NEXT:    return %[[ANY]], %[[SIZE]]
 func.func @unranked(%x: tensor<4xf32>, %dim: index) -> (tensor<*xf32>, index) {
   %any = tensor.cast %x : tensor<4xf32> to tensor<*xf32>
