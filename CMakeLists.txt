@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Tokir VERSION 0.1.0 LANGUAGES C CXX)
+project(Tokir VERSION 0.2.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

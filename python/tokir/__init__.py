@@ -10,7 +10,7 @@ from ._program import KernelStats, Program, Stats, Value, load
 from ._tools import get_cmake_dir
 from ._tracer import Tracer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Collective",

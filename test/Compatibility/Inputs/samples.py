@@ -84,6 +84,6 @@ def freeze(llvm_lib_dir):
 
 if __name__ == "__main__":
     libraries = Path(sys.argv[2]).absolute()
-    os.environ["PATH"] += os.pathsep + str(libraries.parent / "bin")
+    os.environ["PATH"] = f"{libraries.parent}/bin{os.pathsep}{os.environ['PATH']}"
     os.chdir(sys.argv[1])
     freeze(libraries)
