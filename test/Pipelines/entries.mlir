@@ -1,5 +1,6 @@
-// RUN: tokir-opt %s --tok-lower-to-cpu=entries=ours | FileCheck %s
-// RUN: not tokir-opt %s --tok-lower-to-cpu=entries=other 2>&1 | FileCheck %s --check-prefix=MISSING
+// RUN: tokir-opt %s --tok-lower-to-cpu="cpu=x86-64-v3 entries=ours" | FileCheck %s
+// RUN: not tokir-opt %s --tok-lower-to-cpu="cpu=x86-64-v3 entries=other" 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=MISSING
 
 // CHECK: llvm.func internal @tokir.entry.ours(
 // CHECK: func.func @theirs(%[[X:.*]]: f32)

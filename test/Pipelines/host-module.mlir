@@ -1,5 +1,5 @@
 // The pipelines compile our functions, and leave a host's as they are.
-// RUN: tokir-opt %s --split-input-file --tok-lower-to-cpu --verify-diagnostics \
+// RUN: tokir-opt %s --split-input-file --tok-lower-to-cpu=cpu=x86-64-v3 --verify-diagnostics \
 // RUN:   | FileCheck %s --implicit-check-not=seed
 // RUN: tokir-opt %s --split-input-file --tok-lower-to-gpu --verify-diagnostics -o /dev/null
 

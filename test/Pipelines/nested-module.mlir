@@ -1,5 +1,5 @@
 // A pass adds symbols to its own module, which a nested one could not call.
-// RUN: tokir-opt %s --tok-lower-collectives --tok-map-to-tasks --tok-outline-tasks \
+// RUN: tokir-opt %s --tok-lower-collectives --tok-map-to-tasks=cpu=x86-64-v3 --tok-outline-tasks \
 // RUN:   | FileCheck %s --implicit-check-not=call
 // RUN: tokir-opt %s --tok-lower-collectives --tok-map-to-threads --tok-outline-kernels \
 // RUN:   | FileCheck %s --implicit-check-not=gpu.launch_func

@@ -1,8 +1,13 @@
 // REQUIRES: cuda
 // RUN: tokir-opt %s --tok-serialize-kernels --split-input-file --verify-diagnostics | FileCheck %s
 
+// libdevice's function is linked in, and the PTX stores through the third parameter.
 // CHECK: gpu.binary @kernels
+// CHECK-NOT: .extern
 // CHECK-SAME: .entry power(
+// CHECK-SAME: ld.param.b64 \09%[[OUT:rd[0-9]+]], [power_param_2]
+// CHECK-SAME: cvta.to.global.u64 \09%[[GLOBAL:rd[0-9]+]], %[[OUT]];
+// CHECK-SAME: st.global.b32 \09[%[[GLOBAL]]],
 // CHECK-NOT: .extern
 gpu.module @kernels [#nvvm.target<chip = "sm_80">] {
   llvm.func @__nv_powif(f32, i32) -> f32

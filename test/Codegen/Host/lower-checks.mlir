@@ -4,10 +4,18 @@
 // CHECK: module attributes {{.*}}first {} is bad{{.*}}
 // CHECK-LABEL: func.func @two_checks(
 // CHECK: %[[RECORD:.*]] = llvm.call @tokirRtGetBadDataRecord
-// CHECK: scf.if
-// CHECK: llvm.atomicrmw add %[[RECORD]]
-// CHECK: scf.if
-// CHECK-COUNT-2: llvm.store
+// CHECK-DAG: %[[FIRST_FAILED:.*]] = arith.xori %arg0,
+// CHECK-DAG: %[[SECOND_FAILED:.*]] = arith.xori %arg1,
+// CHECK-DAG: %[[FAILED:.*]] = arith.ori %[[FIRST_FAILED]], %[[SECOND_FAILED]] :
+// CHECK-DAG: %[[MESSAGE:.*]] = arith.select %[[FIRST_FAILED]],
+// CHECK: scf.if %[[FAILED]] {
+// CHECK: %[[EARLIER:.*]] = llvm.atomicrmw add %[[RECORD]],
+// CHECK: %[[IS_FIRST:.*]] = arith.cmpi eq, %[[EARLIER]], %c0_i64
+// CHECK-NEXT: scf.if %[[IS_FIRST]] {
+// CHECK-NEXT: %[[FIELD:.*]] = llvm.getelementptr %[[RECORD]][1]
+// CHECK-NEXT: llvm.store %[[MESSAGE]], %[[FIELD]] {
+// CHECK-NEXT: %[[FIELD:.*]] = llvm.getelementptr %[[RECORD]][2]
+// CHECK-NEXT: llvm.store %arg2, %[[FIELD]] {
 // CHECK-NOT: scf.if
 // CHECK: return %arg0, %arg1
 func.func @two_checks(%first: i1, %second: i1, %value: i64) -> (i1, i1) {

@@ -3,21 +3,40 @@
 // RUN: tokir-opt %s --tok-map-to-tasks=cpu=neoverse-n1 --canonicalize | FileCheck %s -DWIDTH=8
 // RUN: tokir-opt %s --tok-map-to-threads --canonicalize | FileCheck %s --check-prefix=GPU
 
-// The id and its test stay scalar, and the row moves in vectors.
+// A task takes a range of rows. The id and its test stay scalar, the row moves in
+// vectors, and the next id's row is prefetched.
 // CHECK-LABEL: @lookup(
-// CHECK: scf.parallel
-// CHECK: memref.load %arg1
-// CHECK: memref.prefetch %arg0
-// CHECK: scf.if {{.*}} -> (vector<[[WIDTH]]xbf16>)
-// CHECK-NEXT: vector.load %arg0
-// CPU: vector.store {{.*}}nontemporal = true
+// CHECK: scf.parallel (%[[TASK:.*]]) =
+// CHECK: %[[BEGIN:.*]] = arith.muli %[[TASK]], %[[BATCH:.*]] : index
+// CHECK: %[[LIMIT:.*]] = arith.addi %[[BEGIN]], %[[BATCH]] :
+// CHECK: %[[END:.*]] = arith.minsi %[[LIMIT]], %arg3 :
+// CHECK: scf.for %[[ROW:.*]] = %[[BEGIN]] to %[[END]] step %c1 {
+// CHECK: %[[ID:.*]] = memref.load %arg1[%[[ROW]]]
+// CHECK: %[[IS_OWNED:.*]] = arith.cmpi ult, %[[ID]], %c99 : index
+// CHECK: %[[NEXT_ID:.*]] = memref.load %arg1[
+// CHECK: scf.for %[[COLUMN:.*]] = %c0 to %c1024 step %c[[WIDTH]] {
+// CHECK: %[[AHEAD:.*]] = arith.select %{{.*}}, %[[NEXT_ID]], %c0 :
+// CHECK: memref.prefetch %arg0[%[[AHEAD]], %[[COLUMN]]]
+// CHECK: %[[PART:.*]] = scf.if %[[IS_OWNED]] -> (vector<[[WIDTH]]xbf16>)
+// CHECK-NEXT: %[[LOADED:.*]] = vector.load %arg0[%[[ID]], %[[COLUMN]]]
+// CHECK-NEXT: scf.yield %[[LOADED]] :
+// CHECK: vector.store %[[PART]], %arg2[%[[ROW]], %[[COLUMN]]]
+// CPU-SAME: nontemporal = true
 // CPU: llvm.fence
 
+// Neighbouring threads take neighbouring 16 bytes of a row, and the test is a mask.
 // GPU-LABEL: @lookup(
-// GPU: gpu.launch
-// GPU: memref.load %arg1
-// GPU: vector.maskedload %arg0{{.*}} {alignment = 16 : i64} {{.*}} into vector<8xbf16>
-// GPU: vector.store {{.*}} {alignment = 16 : i64}
+// GPU: gpu.launch blocks(%[[BLOCK:[^,]*]], {{.*}} threads(%[[THREAD:[^,]*]],
+// GPU: %[[FIRST:.*]] = arith.muli %[[BLOCK]], %c256 :
+// GPU: %[[INDEX:.*]] = arith.addi %[[FIRST]], %[[THREAD]] :
+// GPU-DAG: %[[PLACE:.*]] = arith.remui %[[INDEX]], %c64 :
+// GPU-DAG: %[[COLUMN:.*]] = arith.muli %[[PLACE]], %c8 :
+// GPU-DAG: %[[ROW:.*]] = arith.divui %[[INDEX]], %c64 :
+// GPU-DAG: %[[ID:.*]] = memref.load %arg1[%[[ROW]]]
+// GPU-DAG: %[[IS_OWNED:.*]] = arith.cmpi ult, %[[ID]], %c99 :
+// GPU: %[[MASK:.*]] = vector.broadcast %[[IS_OWNED]] : i1 to vector<8xi1>
+// GPU: %[[PART:.*]] = vector.maskedload %arg0[%[[ID]], %[[COLUMN]]], %[[MASK]], {{.*}} {alignment = 16 : i64}
+// GPU: vector.store %[[PART]], %arg2[%[[ROW]], %[[COLUMN]]] {alignment = 16 : i64}
 // GPU-NOT: memref.store
 func.func @lookup(%table: memref<99x1024xbf16>, %ids: memref<?xindex>, %rows: memref<?x1024xbf16>, %n: index) {
   %c0 = arith.constant 0 : index
@@ -43,10 +62,11 @@ func.func @lookup(%table: memref<99x1024xbf16>, %ids: memref<?xindex>, %rows: me
 // CHECK-LABEL: @short_rows(
 // CHECK: scf.parallel
 // CHECK-NOT: memref.prefetch
-// CHECK: scf.for
+// CHECK: scf.for %[[ROW:[^ ]*]] =
+// CHECK-NEXT: %[[ID:.*]] = memref.load %arg1[%[[ROW]]]
 // CHECK-NOT: {{memref.prefetch|scf.if}}
-// CHECK: vector.load %arg0
-// CHECK-NEXT: vector.store
+// CHECK: %[[PART:.*]] = vector.load %arg0[%[[ID]], %[[COLUMN:.*]]] :
+// CHECK-NEXT: vector.store %[[PART]], %arg2[%[[ROW]], %[[COLUMN]]]
 // GPU-LABEL: @short_rows(
 func.func @short_rows(%table: memref<99x16xbf16>, %ids: memref<?xindex>, %rows: memref<?x16xbf16>, %n: index) {
   %c0 = arith.constant 0 : index
@@ -62,19 +82,25 @@ func.func @short_rows(%table: memref<99x16xbf16>, %ids: memref<?xindex>, %rows: 
 
 // A CPU needs no alignment. On a GPU, rows of odd length have none.
 // CHECK-LABEL: @odd_rows(
-// CHECK: vector.store
-// CHECK: memref.store
+// CHECK: scf.for %[[ROW:.*]] = %c0 to %c4 step
+// CHECK: scf.for %[[COLUMN:.*]] = %c0 to %[[TAIL:.*]] step %c[[WIDTH]] {
+// CHECK: %[[SPREAD:.*]] = vector.broadcast %arg0 :
+// CHECK: vector.store %[[SPREAD]], %arg1[%[[ROW]], %[[COLUMN]]]
+// CHECK: scf.for %[[COLUMN:.*]] = %[[TAIL]] to %c1003 step %c1 {
+// CHECK-NEXT: memref.store %arg0, %arg1[%[[ROW]], %[[COLUMN]]]
 
 // GPU-LABEL: @odd_rows(
-// GPU-NOT: vector.store
-// GPU: memref.store
-func.func @odd_rows(%x: bf16, %rows: memref<4x1001xbf16>) {
+// GPU-DAG: %[[FIRST:.*]] = arith.remui %[[INDEX:.*]], %c1003 :
+// GPU-DAG: %[[ROW:.*]] = arith.divui %[[INDEX]], %c1003 :
+// GPU: scf.for %[[COLUMN:.*]] = %[[FIRST]] to %c1003
+// GPU-NEXT: memref.store %arg0, %arg1[%[[ROW]], %[[COLUMN]]]
+func.func @odd_rows(%x: bf16, %rows: memref<4x1003xbf16>) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c4 = arith.constant 4 : index
-  %c1001 = arith.constant 1001 : index
-  scf.parallel (%i, %j) = (%c0, %c0) to (%c4, %c1001) step (%c1, %c1) {
-    memref.store %x, %rows[%i, %j] : memref<4x1001xbf16>
+  %c1003 = arith.constant 1003 : index
+  scf.parallel (%i, %j) = (%c0, %c0) to (%c4, %c1003) step (%c1, %c1) {
+    memref.store %x, %rows[%i, %j] : memref<4x1003xbf16>
   }
   return
 }

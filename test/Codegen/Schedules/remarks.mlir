@@ -1,4 +1,4 @@
-// RUN: tokir-opt %s --tok-schedule-for-cpu --verify-diagnostics -o /dev/null
+// RUN: tokir-opt %s --tok-schedule-for-cpu=cpu=x86-64-v3 --verify-diagnostics -o /dev/null
 // RUN: tokir-opt %s --tok-schedule-for-gpu --verify-diagnostics -o /dev/null
 
 func.func @huge_router(%logits: tensor<?x4096xf32>) -> tensor<?x8xi32> {

@@ -1,9 +1,23 @@
 // RUN: tokir-opt %s --split-input-file --verify-diagnostics --tok-declare-entries | FileCheck %s
 
-// The name cannot clash with the C library's.
-// CHECK: func.func @tokir.entry.free({{.*}} attributes {tokir.entry = {{.*}}"free"
-func.func @free(%x: tensor<?xf32>) -> tensor<?xf32> {
-  return %x : tensor<?xf32>
+// The name cannot clash with the C library's. The record has each value's name, whole
+// type and axes, in order, and the body is left alone.
+// CHECK: func.func @tokir.entry.free(%[[SHARD:.*]]: tensor<4x6xf32> {{.*}}, %[[COUNT:.*]]: i32)
+// CHECK-SAME: tokir.entry = {arguments = [
+// CHECK-SAME: {axes = [array<i16: 1>, array<i16>], donated = true, name = "rows", table = false, type = [[WHOLE:tensor<15x6xf32>]]},
+// CHECK-SAME: {axes = [], donated = false, name = "", table = false, type = i32}],
+// CHECK-SAME: grid = array<i64: 2, 4>, name = "free", results = [
+// CHECK-SAME: {axes = [], donated = false, name = "", table = false, type = i32},
+// CHECK-SAME: {axes = [array<i16: 1>, array<i16>], donated = false, name = "", table = false, type = [[WHOLE]]}]
+// CHECK-NEXT: return %[[COUNT]], %[[SHARD]] :
+shard.grid @grid(shape = 2x4)
+#rows = #tok.sharding<@grid, [[1], []]>
+!whole = tensor<15x6xf32>
+func.func @free(%shard: tensor<4x6xf32> {tok.donate, tok.global_type = !whole, tok.sharding = #rows} loc("rows"),
+                %count: i32)
+    -> (i32, tensor<4x6xf32> {tok.global_type = !whole, tok.sharding = #rows})
+    attributes {tok.partitioned} {
+  return %count, %shard : i32, tensor<4x6xf32>
 }
 
 // -----

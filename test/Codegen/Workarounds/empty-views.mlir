@@ -7,8 +7,10 @@
 
 // The size folds to 0, and the verifier would refuse the view's offset.
 // CHECK-LABEL: @view(
-// CHECK-NOT: memref.subview
-// CHECK: memref.reinterpret_cast
+// CHECK-SAME: %[[SIZE:.*]]: index)
+// CHECK-NEXT: %[[BUFFER:.*]] = memref.alloc() : memref<4x0xf32>
+// CHECK-NEXT: %[[VIEW:.*]] = memref.reinterpret_cast %[[BUFFER]] to offset: [0], sizes: [4, %[[SIZE]]],
+// CHECK-NEXT: return %[[VIEW]] :
 func.func @view(%size: index) -> memref<4x?xf32, strided<[?, 1]>> {
   %zero = arith.constant 0 : index
   %buffer = memref.alloc(%zero) : memref<4x?xf32>
@@ -17,9 +19,12 @@ func.func @view(%size: index) -> memref<4x?xf32, strided<[?, 1]>> {
   return %view : memref<4x?xf32, strided<[?, 1]>>
 }
 
+// The dimension that the view drops has no size in the cast.
 // CHECK-LABEL: @row(
-// CHECK-NOT: memref.subview
-// CHECK: memref.reinterpret_cast
+// CHECK-SAME: %[[SIZE:.*]]: index)
+// CHECK-NEXT: %[[BUFFER:.*]] = memref.alloc() : memref<4x0xf32>
+// CHECK-NEXT: %[[VIEW:.*]] = memref.reinterpret_cast %[[BUFFER]] to offset: [0], sizes: [%[[SIZE]]], strides: [1]
+// CHECK-NEXT: return %[[VIEW]] :
 func.func @row(%size: index) -> memref<?xf32, strided<[1], offset: ?>> {
   %zero = arith.constant 0 : index
   %buffer = memref.alloc(%zero) : memref<4x?xf32>

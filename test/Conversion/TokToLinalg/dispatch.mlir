@@ -30,3 +30,36 @@ func.func @combine(%rows: tensor<?x8xbf16>, %slots: tensor<?x1xi32>,
       : (tensor<?x8xbf16>, tensor<?x1xi32>, tensor<?x1xf32>) -> tensor<?x8xbf16>
   return %0 : tensor<?x8xbf16>
 }
+
+// A row sums the weighted gradients of the choices that took it, which a sort has
+// brought together. A weight's gradient is the dot product of its token's and its row.
+// CHECK-LABEL: @combine_grad(
+// CHECK-SAME: %[[GRAD:.*]]: tensor<4x64xf32>, %[[ROWS:.*]]: tensor<8x64xf32>,
+// CHECK-SAME: %[[SLOTS:.*]]: tensor<4x2xi32>, %[[WEIGHTS:.*]]: tensor<4x2xf32>)
+// CHECK: %[[SORTED:.*]]:2 = scf.for
+// CHECK: %[[OF_ROWS:.*]] = linalg.generic {{.*}} outs(%{{.*}} : tensor<8x64xf32>)
+// CHECK:   %[[COLUMN:.*]] = linalg.index 1
+// CHECK:   %[[ENTRY:.*]] = tensor.extract %[[SORTED]]#0[
+// CHECK:   %[[CHOICE:.*]] = arith.index_cast %[[ENTRY]] :
+// CHECK-DAG: %[[TOKEN:.*]] = arith.divui %[[CHOICE]], %c2 :
+// CHECK-DAG: %[[PICK:.*]] = arith.remui %[[CHOICE]], %c2 :
+// CHECK-DAG: %[[INCOMING:.*]] = tensor.extract %[[GRAD]][%[[TOKEN]], %[[COLUMN]]]
+// CHECK-DAG: %[[WEIGHT:.*]] = tensor.extract %[[WEIGHTS]][%[[TOKEN]], %[[PICK]]]
+// CHECK:   arith.mulf %[[INCOMING]], %[[WEIGHT]] :
+// CHECK: %[[OF_WEIGHTS:.*]] = linalg.generic {{.*}} ins(%[[SLOTS]] :
+// CHECK-NEXT: ^bb0(%[[SLOT:[^:]*]]:
+// CHECK:   %[[TOKEN:.*]] = linalg.index 0
+// CHECK:   %[[ROW:.*]] = arith.index_cast %[[SLOT]] :
+// CHECK:   %[[DOT:.*]] = scf.for %[[COLUMN:.*]] = %c0 to
+// CHECK-DAG: %[[INCOMING:.*]] = tensor.extract %[[GRAD]][%[[TOKEN]], %[[COLUMN]]]
+// CHECK-DAG: %[[ELEMENT:.*]] = tensor.extract %[[ROWS]][%[[ROW]], %[[COLUMN]]]
+// CHECK:   arith.mulf %[[INCOMING]], %[[ELEMENT]] :
+// CHECK:   linalg.yield %[[DOT]] :
+// CHECK: return %[[OF_ROWS]], %[[OF_WEIGHTS]] :
+func.func @combine_grad(%grad: tensor<4x64xf32>, %rows: tensor<8x64xf32>, %slots: tensor<4x2xi32>,
+                        %weights: tensor<4x2xf32>) -> (tensor<8x64xf32>, tensor<4x2xf32>) {
+  %0:2 = tok.combine_grad %grad, %rows, %slots, %weights
+      : (tensor<4x64xf32>, tensor<8x64xf32>, tensor<4x2xi32>, tensor<4x2xf32>)
+      -> (tensor<8x64xf32>, tensor<4x2xf32>)
+  return %0#0, %0#1 : tensor<8x64xf32>, tensor<4x2xf32>
+}
