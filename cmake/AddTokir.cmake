@@ -10,7 +10,11 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter)
 # instantiated, and linted, once for many files. So within a library, the names
 # that are local to a file must differ too.
 option(TOKIR_UNITY_BUILD "Compile the libraries' sources in batches" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 36)
+
+# Most of a compilation is spent in MLIR and LLVM themselves, so optimising our
+# passes less costs little. The runtime and the simulator are not affected.
+option(TOKIR_QUICK_BUILD "Build the compiler's own code with -O1" OFF)
 
 # Generated code counts as a system header, so that it is not linted.
 add_library(TokirMLIR INTERFACE)
@@ -19,6 +23,9 @@ target_include_directories(TokirMLIR SYSTEM INTERFACE
   "$<BUILD_INTERFACE:${MLIR_INCLUDE_DIRS};${LLVM_INCLUDE_DIRS}>")
 target_compile_features(TokirMLIR INTERFACE cxx_std_17)
 target_link_libraries(TokirMLIR INTERFACE TokirHeaders)
+if(TOKIR_QUICK_BUILD)
+  target_compile_options(TokirMLIR INTERFACE $<BUILD_INTERFACE:-O1>)
+endif()
 if(NOT LLVM_ENABLE_RTTI)
   target_compile_options(TokirMLIR INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)

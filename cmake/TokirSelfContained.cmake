@@ -17,3 +17,12 @@ foreach(target AArch64 NVPTX X86)
   endforeach()
 endforeach()
 target_sources(Tokir PRIVATE ${PROJECT_SOURCE_DIR}/cmake/StaticLLVM.cpp)
+
+# What is linked in must travel with its licence. These are Debian's copies.
+set(TOKIR_LLVM_LICENSES
+  /usr/share/doc/llvm-${LLVM_VERSION_MAJOR}-dev/copyright
+  /usr/share/common-licenses/Apache-2.0 CACHE STRING "LLVM's licence files")
+set(TOKIR_ZSTD_LICENSES /usr/share/doc/libzstd1/copyright
+  CACHE STRING "zstd's licence files")
+install(FILES ${TOKIR_LLVM_LICENSES} DESTINATION share/licenses/LLVM)
+install(FILES ${TOKIR_ZSTD_LICENSES} DESTINATION share/licenses/zstd)
