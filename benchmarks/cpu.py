@@ -31,6 +31,7 @@ from packing_ops import Pad, Plan, Unpad
 from routing_ops import ROUTERS, RouterGrad
 from row_steps import RMSNorm, Softmax, TemperatureTopK
 from sampling_ops import LogProbs, Penalize, Sample
+from steps import Step
 from workload import Workload, print_table, select
 
 
@@ -159,7 +160,8 @@ def compare(goals: list[Goal], peers: Sequence[str], chart: Path | None) -> None
     contenders = [OURS, *peers, FLOOR, FMA_FLOOR]
     for goal in goals:
         measurement = measure(goal.workload, peers=peers, baseline=goal.baseline)
-        if speedup := _speedup(measurement.seconds):
+        speedup = _speedup(measurement.seconds)
+        if speedup and isinstance(goal.workload, Step):
             speedups[goal.workload.name] = speedup
         figures = _list_figures(goal, measurement)
         rows.append(
@@ -188,7 +190,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--section", choices=sections, action="append")
     parser.add_argument("--filter", default="", help="a regex for the ops to compare")
-    parser.add_argument("--chart", type=Path, help="where to draw the speed-ups")
+    parser.add_argument("--chart", type=Path, help="where to draw the steps' speed-ups")
     parser.add_argument("--llama", type=Path, help="the libllama.so of llama.cpp")
     parser.add_argument(
         "--peers", type=_parse_peers, default=PEERS, help=f"some of {','.join(PEERS)}"
