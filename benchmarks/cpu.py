@@ -161,7 +161,7 @@ def compare(goals: list[Goal], peers: Sequence[str], chart: Path | None) -> None
     for goal in goals:
         measurement = measure(goal.workload, peers=peers, baseline=goal.baseline)
         speedup = _speedup(measurement.seconds)
-        if speedup and isinstance(goal.workload, Step):
+        if speedup and isinstance(goal.workload, Step | TemperatureTopK):
             speedups[goal.workload.name] = speedup
         figures = _list_figures(goal, measurement)
         rows.append(

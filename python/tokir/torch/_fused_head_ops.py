@@ -10,6 +10,9 @@ from ._columns import Columns, Layouts
 from ._head_blocks import HeadBlocks, merge_sums
 from ._log_probs import make_fake_results
 
+# Any large odd number would do.
+_SCRAMBLER = 0x2545F4914F6CDD1D
+
 
 def _flatten(x: Tensor, tokens: torch.Size) -> Tensor:
     return x.reshape(math.prod(tokens), *x.shape[len(tokens) :])
@@ -40,9 +43,8 @@ def _check_ids(ids: Tensor, ignore_index: int | None, vocab_size: int) -> None:
 
 def _merge_ranks(sums: Tensor, ids: Tensor, layouts: Layouts) -> Tensor:
     """A checksum of the ids travels along. FSDP2's weights look like split ones."""
-    checksum = (
-        ids.flatten() * torch.arange(1, ids.numel() + 1, device=ids.device)
-    ).sum()
+    factors = torch.arange(1, ids.numel() + 1, device=ids.device) * _SCRAMBLER
+    checksum = (ids.flatten() * (factors ^ (factors >> 29))).sum()
     own = torch.cat([sums.view(torch.int64).flatten(), checksum[None]])
     words = layouts.gather(own.view(torch.int32)).clone().view(torch.int64)
     layouts.check()
