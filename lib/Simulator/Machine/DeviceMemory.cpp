@@ -162,6 +162,8 @@ Allocation::Allocation(size_t size)
                       mapPages(getMappedBytes(size), PROT_READ | PROT_WRITE))),
       writtenFlags(data + size) {}
 
+// The address space exists before any allocation, so getting it cannot fail.
+// NOLINTNEXTLINE(bugprone-exception-escape)
 Allocation::~Allocation() {
   munmap(data, getMappedBytes(size));
   AddressSpace &space = AddressSpace::get();
