@@ -18,6 +18,9 @@ foreach(target AArch64 NVPTX X86)
 endforeach()
 target_sources(Tokir PRIVATE ${PROJECT_SOURCE_DIR}/cmake/StaticLLVM.cpp)
 
+add_library(TokirConditionWait OBJECT ${PROJECT_SOURCE_DIR}/cmake/ConditionWait.cpp)
+target_link_libraries(Tokir PRIVATE TokirConditionWait)
+
 # What is linked in must travel with its licence. These are Debian's copies.
 set(TOKIR_LLVM_LICENSES
   /usr/share/doc/llvm-${LLVM_VERSION_MAJOR}-dev/copyright

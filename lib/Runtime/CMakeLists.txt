@@ -29,6 +29,10 @@ target_link_options(TokirRuntime PRIVATE LINKER:-z,defs,-z,nodelete)
 set_target_properties(TokirRuntime PROPERTIES UNITY_BUILD ${TOKIR_UNITY_BUILD}
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
+if(TOKIR_SELF_CONTAINED)
+  target_link_libraries(TokirRuntime PRIVATE TokirConditionWait)
+endif()
+
 if(TOKIR_HAS_CUDA)
   target_sources(TokirRuntime PRIVATE CopyKernel.cpp CudaDevice.cpp CudaDriver.cpp)
   target_include_directories(TokirRuntime SYSTEM PRIVATE

@@ -1,5 +1,5 @@
 add_executable(tokir-link tokir-link.cpp)
-target_link_libraries(tokir-link PRIVATE Tokir
+target_link_libraries(tokir-link PRIVATE Tokir TokirConditionWait
   ${LLVM_LIBRARY_DIR}/liblldELF.a ${LLVM_LIBRARY_DIR}/liblldCommon.a)
 # Debian's link-time optimiser names Polly, which has no archive. It never runs here.
 target_link_options(tokir-link PRIVATE LINKER:--defsym=_Z18getPollyPluginInfov=0)
